@@ -1,0 +1,137 @@
+#!/usr/bin/env bash
+# Fetches or builds the named tools into the cache, and links them under its bin/.
+# Nothing is installed into the system, and a tool that is there already costs nothing.
+#
+#   hack/tools.sh kubernetes etcd containerd pulumi pulumi-kubernetes rclone golangci-lint ...
+set -euo pipefail
+# shellcheck source=hack/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+kubernetes_version=1.34.3
+pulumi_version=v3.277.0
+pulumi_yaml_version=v1.36.0
+pulumi_kubernetes_version=v4.0.0-20260115033456-f47bc2d6f199
+
+# once NAME COMMAND...: runs COMMAND to fill $dir, unless an earlier call finished it.
+once() {
+  dir=$cache/tools/$1
+  shift
+  mkdir -p "$cache/tools" "$bin"
+  (
+    flock 9
+    [[ -e $dir/.done ]] && exit
+    echo "Preparing ${dir##*/} (once)" >&2
+    rm -rf "$dir"
+    "$@"
+    touch "$dir/.done"
+  ) 9>"$dir.lock"
+}
+
+link() { for file; do ln -sfn "$dir/$file" "$bin/${file##*/}"; done; }
+
+conda() {
+  need micromamba "see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+  # A home of its own keeps micromamba from registering the prefix in the user's.
+  HOME=$cache MAMBA_ROOT_PREFIX=$cache/mamba micromamba create -y -q -p "$dir" --override-channels -c conda-forge "$@" >&2
+}
+
+# debian PACKAGE=VERSION...: unpacks packages without installing them. The upstream version
+# is pinned and Debian's revision is not, since the archive drops a revision that it has patched.
+debian() {
+  need apt-get "the local cluster takes containerd from Debian 12; elsewhere use kind (docs/development.md)"
+  local apt=(-qq -o "Dir::State::Lists=$dir/lists" -o "Dir::Cache=$dir/apt" -o APT::Sandbox::User=root)
+  mkdir -p "$dir/lists/partial" "$dir/apt/archives/partial"
+  cd "$dir"
+  apt-get "${apt[@]}" update
+  for package; do
+    apt-get "${apt[@]}" download "$package*" || die "apt has no $package: the local cluster needs Debian 12; elsewhere use kind (docs/development.md)"
+  done
+  for deb in *.deb; do dpkg-deb -x "$deb" .; done
+  rm -rf ./*.deb lists apt
+}
+
+# Each Go program gets a module of its own, because they disagree on their dependencies.
+go_module() {
+  need go "see https://go.dev/doc/install"
+  mkdir -p "$dir/src" && cd "$dir/src"
+  go mod init tool 2>/dev/null
+}
+
+go_build() { CGO_ENABLED=0 go build -gcflags="all=-dwarf=false ${4:-}" -ldflags "-s -w ${3:-}" -o "$dir/$1" "$2"; }
+
+# go_tool PACKAGE VERSION [LDFLAGS]
+go_tool() {
+  go_module
+  go get -tool "$1@$2" 2>"$dir/get.log" || die "$(cat "$dir/get.log")"
+  go_build "${1##*/}" "$1" "${3:-}"
+}
+
+# The provider's own main package lacks a generated file in the published module.
+kubernetes_provider() {
+  local module=github.com/pulumi/pulumi-kubernetes/provider/v4
+  go_module
+  cat >main.go <<GO
+package main
+
+import (
+	_ "embed"
+
+	"$module/pkg/provider"
+	"$module/pkg/version"
+)
+
+//go:embed schema.json
+var schema []byte
+
+func main() { provider.Serve("kubernetes", version.Version, schema, []byte("{}")) }
+GO
+  go get "$module/pkg/provider@$pulumi_kubernetes_version" 2>"$dir/get.log" || die "$(cat "$dir/get.log")"
+  install -m 644 "$(go list -m -f '{{.Dir}}' $module)/cmd/pulumi-resource-kubernetes/schema.json" .
+  # Unoptimised, it builds in about half the time.
+  go_build pulumi-resource-kubernetes . "-X $module/pkg/version.Version=4.25.0" "-N -l"
+}
+
+# conda_tool PACKAGE VERSION [PROGRAM]
+conda_tool() {
+  once "$1-$2" conda "$1=$2"
+  link "bin/${3:-$1}"
+}
+
+for tool; do
+  case $tool in
+  kubernetes)
+    once "kubernetes-$kubernetes_version" conda kubernetes-{server,node,client}="$kubernetes_version" cni-plugins=1.3.0
+    link bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubectl} lib/cni
+    ;;
+  etcd)
+    once etcd-3.4.23 debian etcd-server=3.4.23
+    link usr/bin/etcd
+    ;;
+  containerd)
+    once containerd-1.6.20 debian containerd=1.6.20 runc=1.1.5 busybox-static=1:1.35.0
+    link usr/bin/{containerd,containerd-shim-runc-v2,ctr} usr/sbin/runc bin/busybox
+    ;;
+  pulumi)
+    once "pulumi-$pulumi_version" go_tool github.com/pulumi/pulumi/pkg/v3/cmd/pulumi "$pulumi_version" \
+      "-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$pulumi_version"
+    link pulumi
+    once "pulumi-yaml-$pulumi_yaml_version" go_tool github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml "$pulumi_yaml_version"
+    link pulumi-language-yaml
+    ;;
+  pulumi-kubernetes)
+    once "pulumi-kubernetes-$pulumi_kubernetes_version" kubernetes_provider
+    link pulumi-resource-kubernetes
+    ;;
+  controller-gen)
+    once controller-gen-v0.22.0 go_tool sigs.k8s.io/controller-tools/cmd/controller-gen v0.22.0
+    link controller-gen
+    ;;
+  golangci-lint) conda_tool golangci-lint 2.12.2 ;;
+  actionlint) conda_tool actionlint 1.7.12 ;;
+  shellcheck) conda_tool shellcheck 0.11.0 ;;
+  helm) conda_tool kubernetes-helm 4.2.0 helm ;;
+  rclone) conda_tool rclone 1.73.3 ;;
+  promtool) conda_tool prometheus 2.34.0 promtool ;;
+  *) die "hack/tools.sh knows no tool named $tool" ;;
+  esac
+done
