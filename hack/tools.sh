@@ -54,7 +54,7 @@ debian() {
 go_module() {
   need go "see https://go.dev/doc/install"
   mkdir -p "$dir/src" && cd "$dir/src"
-  go mod init tool 2>/dev/null
+  go mod init stackjob-tool 2>/dev/null
 }
 
 go_build() { CGO_ENABLED=0 go build -gcflags="all=-dwarf=false ${4:-}" -ldflags "-s -w ${3:-}" -o "$dir/$1" "$2"; }
