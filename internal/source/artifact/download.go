@@ -1,0 +1,106 @@
+package artifact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+const (
+	// Retries are few and quick: they bridge a blip, and the controller sees to a real outage.
+	maxTries   = 5
+	firstRetry = 250 * time.Millisecond
+	// stallTimeout bounds silence rather than the whole download, whose size may be unlimited.
+	stallTimeout = 30 * time.Second
+)
+
+var errStalled = fmt.Errorf("the server sent nothing for %s", stallTimeout)
+
+// download writes the artifact to the start of file and returns its size.
+func download(ctx context.Context, source *url.URL, file *os.File, maxBytes int64) (int64, error) {
+	delays := backoff.NewExponentialBackOff()
+	delays.InitialInterval = firstRetry
+	return backoff.Retry(ctx, func() (int64, error) {
+		return downloadOnce(ctx, source, io.NewOffsetWriter(file, 0), maxBytes)
+	}, backoff.WithBackOff(delays), backoff.WithMaxTries(maxTries))
+}
+
+func downloadOnce(ctx context.Context, source *url.URL, to io.Writer, maxBytes int64) (int64, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	watchdog := time.AfterFunc(stallTimeout, func() { cancel(errStalled) })
+	defer watchdog.Stop()
+
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, source.String(), http.NoBody)
+	if err != nil {
+		return 0, backoff.Permanent(withoutURL(err))
+	}
+	// The digest is of the compressed bytes, which the client would otherwise be free to inflate.
+	req.Header.Set("Accept-Encoding", "identity")
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return 0, withoutURL(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if err := checkStatus(resp); err != nil {
+		return 0, err
+	}
+
+	tooLarge := backoff.Permanent(fmt.Errorf("%w: the download exceeds %d bytes; %s", ErrTooLarge, maxBytes, sizeAdvice))
+	if resp.ContentLength > maxBytes {
+		return 0, tooLarge
+	}
+	body := watched{Reader: resp.Body, watchdog: watchdog}
+	size, err := io.Copy(to, io.LimitReader(body, maxBytes))
+	if err != nil {
+		return 0, err
+	}
+	switch _, err := io.CopyN(io.Discard, body, 1); {
+	case err == nil:
+		return 0, tooLarge
+	case errors.Is(err, io.EOF):
+		return size, nil
+	default:
+		return 0, err
+	}
+}
+
+func checkStatus(resp *http.Response) error {
+	refusal := fmt.Errorf("the server answered %s", resp.Status)
+	switch code := resp.StatusCode; {
+	case code == http.StatusOK:
+		return nil
+	case code == http.StatusNotFound, code == http.StatusGone:
+		return backoff.Permanent(fmt.Errorf("%w: %w", ErrGone, refusal))
+	case code >= http.StatusInternalServerError, code == http.StatusTooManyRequests, code == http.StatusRequestTimeout:
+		return refusal
+	default:
+		return backoff.Permanent(refusal)
+	}
+}
+
+// withoutURL drops the wrapper that repeats the URL with its query.
+func withoutURL(err error) error {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		return wrapper.Err
+	}
+	return err
+}
+
+// watched puts the watchdog off for as long as data arrives.
+type watched struct {
+	io.Reader
+	watchdog *time.Timer
+}
+
+func (w watched) Read(p []byte) (int, error) {
+	w.watchdog.Reset(stallTimeout)
+	return w.Reader.Read(p)
+}

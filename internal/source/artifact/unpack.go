@@ -1,0 +1,81 @@
+package artifact
+
+import (
+	"archive/tar"
+	"bufio"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	fluxtar "github.com/fluxcd/pkg/tar"
+)
+
+const sizeAdvice = "raise the limit, or leave files out with the source's ignore rules"
+
+func contents(archive io.ReaderAt, size int64) io.Reader {
+	return bufio.NewReader(io.NewSectionReader(archive, 0, size))
+}
+
+// inspect reads the archive through once. Flux's extractor guards against the same faults, but only on reaching
+// them, with the earlier files written and an error that cannot be told from any other.
+func inspect(ctx context.Context, archive io.Reader, maxBytes int64) error {
+	inflated, err := gzip.NewReader(archive)
+	if err != nil {
+		return fmt.Errorf("it is not a gzipped tarball: %w", err)
+	}
+	entries := tar.NewReader(inflated)
+	for left := maxBytes; ctx.Err() == nil; {
+		entry, err := entries.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("it is not a sound tarball: %w", err)
+		}
+		if err := checkEntry(entry); err != nil {
+			return err
+		}
+		if left -= max(entry.Size, 0); left < 0 {
+			return fmt.Errorf("%w: it unpacks to more than %d bytes; %s", ErrTooLarge, maxBytes, sizeAdvice)
+		}
+	}
+	return ctx.Err()
+}
+
+func checkEntry(entry *tar.Header) error {
+	switch entry.Typeflag {
+	case tar.TypeXGlobalHeader:
+		return nil
+	case tar.TypeReg, tar.TypeDir, tar.TypeSymlink:
+	default:
+		return fmt.Errorf("%w: %q is a hard link or a special file", ErrUnsafe, entry.Name)
+	}
+	if !filepath.IsLocal(entry.Name) || strings.Contains(entry.Name, "../") || strings.Contains(entry.Name, `\`) {
+		return fmt.Errorf("%w: %q could lead out of the directory", ErrUnsafe, entry.Name)
+	}
+	return nil
+}
+
+func unpack(archive io.Reader, dir string) error {
+	// The extractor refuses a directory that is a symbolic link, or relative and above the working directory.
+	dir, err := filepath.EvalSymlinks(dir)
+	if err == nil {
+		dir, err = filepath.Abs(dir)
+	}
+	if err != nil {
+		return err
+	}
+	return fluxtar.Untar(archive, dir,
+		fluxtar.WithMaxUntarSize(fluxtar.UnlimitedUntarSize), fluxtar.WithSkipSymlinks(), fluxtar.WithFilter(isMetadata))
+}
+
+// isMetadata spots the header that `git archive` writes, which would otherwise be unpacked as a file.
+func isMetadata(_ string, info fs.FileInfo) bool {
+	header, ok := info.Sys().(*tar.Header)
+	return ok && header.Typeflag == tar.TypeXGlobalHeader
+}

@@ -1,0 +1,172 @@
+package git
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+const schemeSSH = "ssh"
+
+var (
+	defaultPorts = map[string]int{"http": 80, "https": 443, schemeSSH: 22}
+
+	// scpForm is [user@]host:[port:]path. The port is an extension by go-git that existing manifests may use.
+	scpForm  = regexp.MustCompile(`^(?:([^:/]+)@)?(\[[^\]]+\]|[^:/@]+):(?:(\d{1,5}):)?([^:\\@][^@]*)$`)
+	hostName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*$`)
+	scheme   = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
+)
+
+// address is a repository's URL. The path is as the server gets it: escaped for HTTP, plain for SSH, and
+// relative to the user's home if it came from the scp form without a leading slash.
+type address struct {
+	scheme         string
+	user, password string
+	host           string
+	port           int
+	path           string
+}
+
+// ValidateURL accepts http, https and ssh URLs and the scp form, user@host:path. Its error is an ErrInvalid.
+func ValidateURL(url string) error {
+	_, err := parseAddress(url)
+	return err
+}
+
+// Redact returns the URL without userinfo, query or fragment. It is safe on URLs that do not parse.
+func Redact(url string) string {
+	url = strings.TrimSpace(url)
+	prefix := scheme.FindString(url)
+	rest := url[len(prefix):]
+	start := strings.LastIndex(rest, "@") + 1
+	end := strings.IndexAny(rest, "?#")
+	switch {
+	case end < 0:
+		return prefix + rest[start:]
+	case end < start:
+		// Either a password holds the "?" or a query holds the "@", so no part is known to be harmless.
+		return prefix + redacted
+	default:
+		return prefix + rest[start:end]
+	}
+}
+
+func parseAddress(raw string) (address, error) {
+	raw = strings.TrimSpace(raw)
+	parse := parseSCP
+	if strings.Contains(raw, "://") {
+		parse = parseURL
+	}
+	addr, problem := parse(raw)
+	if problem = cmp.Or(problem, addr.problem()); problem != "" {
+		return address{}, failf(ErrInvalid, "repository URL %q %s", Redact(raw), problem)
+	}
+	addr.host = strings.ToLower(addr.host)
+	addr.path = strings.TrimRight(addr.path, "/")
+	return addr, nil
+}
+
+const notRemote = "is not a remote repository: write https://host/path, ssh://user@host/path or user@host:path"
+
+func parseURL(raw string) (addr address, problem string) {
+	u, err := url.Parse(raw)
+	if err != nil {
+		// The parser's own message quotes the URL, password and all.
+		return addr, "is malformed: check the port, and percent-encode special characters"
+	}
+	if _, known := defaultPorts[u.Scheme]; !known {
+		return addr, notRemote
+	}
+	if strings.ContainsAny(raw, "?#") {
+		return addr, "has a query or fragment: remove it, and name the branch and directory in their own fields"
+	}
+	// An "@" after a slash is usually the end of a credential that holds a slash and was taken for the host.
+	if _, path, _ := strings.Cut(strings.TrimPrefix(raw[len(u.Scheme):], "://"), "/"); strings.Contains(path, "@") {
+		return addr, `has "@" after a slash: percent-encode special characters`
+	}
+	addr = address{scheme: u.Scheme, user: u.User.Username(), host: u.Hostname(), path: u.EscapedPath()}
+	addr.password, _ = u.User.Password()
+	addr.port = parsePort(u.Port(), u.Scheme)
+	if addr.isSSH() {
+		addr.path = u.Path
+	}
+	return addr, ""
+}
+
+func parseSCP(raw string) (addr address, problem string) {
+	m := scpForm.FindStringSubmatch(raw)
+	if m == nil {
+		return addr, notRemote
+	}
+	user, host, port, path := m[1], strings.Trim(m[2], "[]"), m[3], m[4]
+	// C:/repo, file:/repo and https:/host/repo have the shape of the scp form and mean something else.
+	if user == "" && (len(host) == 1 || slices.Contains([]string{"file", "http", "https", schemeSSH}, strings.ToLower(host))) {
+		return addr, notRemote
+	}
+	return address{scheme: schemeSSH, user: user, host: host, port: parsePort(port, schemeSSH), path: path}, ""
+}
+
+// parsePort returns 0 for a port that is out of range.
+func parsePort(port, scheme string) int {
+	if port == "" {
+		return defaultPorts[scheme]
+	}
+	n, err := strconv.ParseUint(port, 10, 16)
+	if err != nil {
+		return 0
+	}
+	return int(n)
+}
+
+func (a address) problem() string {
+	switch {
+	case !hostName.MatchString(a.host) && net.ParseIP(a.host) == nil:
+		return "has no valid host"
+	case a.port == 0:
+		return "has a port outside 1-65535"
+	case strings.Trim(a.path, "/") == "":
+		return "has no repository path"
+	case strings.HasPrefix(a.path, "-"), strings.ContainsFunc(a.path, unicode.IsControl):
+		return "has a path that starts with a dash or holds a control character"
+	}
+	return ""
+}
+
+func (a address) isSSH() bool { return a.scheme == schemeSSH }
+
+func (a address) hostPort() string { return net.JoinHostPort(a.host, strconv.Itoa(a.port)) }
+
+// authority is the host, and the port unless it is the scheme's own.
+func (a address) authority() string {
+	return strings.TrimSuffix(a.hostPort(), fmt.Sprintf(":%d", defaultPorts[a.scheme]))
+}
+
+func (a address) sameServer(b address) bool {
+	return a.scheme == b.scheme && a.hostPort() == b.hostPort()
+}
+
+// String returns the URL without userinfo.
+func (a address) String() string { return a.format("") }
+
+// origin is the URL to record in a checkout. An SSH login name is no secret; an HTTP one may be a token.
+func (a address) origin() string {
+	if a.isSSH() {
+		return a.format(a.sshUser() + "@")
+	}
+	return a.String()
+}
+
+func (a address) format(login string) string {
+	if strings.HasPrefix(a.path, "/") {
+		return a.scheme + "://" + login + a.authority() + a.path
+	}
+	return login + a.authority() + ":" + a.path
+}
+
+func (a address) sshUser() string { return cmp.Or(a.user, "git") }

@@ -1,0 +1,117 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	gogit "github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/config"
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// CheckoutOptions tunes Checkout.
+type CheckoutOptions struct {
+	// Shallow fetches as little history as the server allows.
+	Shallow bool
+	// Ref is the branch or tag where the commit was seen, if known. It narrows the search when the server does
+	// not serve commits by ID.
+	Ref string
+	// SystemKnownHosts verifies SSH servers against SSH_KNOWN_HOSTS, or else ~/.ssh/known_hosts and
+	// /etc/ssh/ssh_known_hosts, if one exists and the Remote has no known hosts of its own.
+	SystemKnownHosts bool
+}
+
+// Checkout puts the commit and its submodules in dir, with HEAD detached and no credential recorded.
+// The directory must be empty or missing, and is left empty on failure.
+func Checkout(ctx context.Context, remote Remote, commit, dir string, opts CheckoutOptions) error {
+	if !IsCommit(commit) {
+		return failf(ErrInvalid, "%q is not a commit: give all 40 digits", commit)
+	}
+	root, err := remote.endpoint()
+	if err != nil {
+		return err
+	}
+	root.systemKnownHosts = opts.SystemKnownHosts
+	if entries, err := os.ReadDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot check out %s: %w", remote, err)
+	} else if len(entries) > 0 {
+		return fmt.Errorf("cannot check out %s: %s is not empty", remote, dir)
+	}
+	c := checkout{root: root, shallow: opts.Shallow}
+	if err := c.repository(ctx, root, plumbing.NewHash(commit), opts.Ref, dir); err != nil {
+		return errors.Join(err, empty(dir))
+	}
+	return nil
+}
+
+// checkout is what a repository and all its submodules share.
+type checkout struct {
+	root    endpoint
+	shallow bool
+}
+
+func (c checkout) repository(ctx context.Context, e endpoint, hash plumbing.Hash, ref, dir string) error {
+	repo, err := gogit.PlainInit(dir, false)
+	if err == nil {
+		_, err = repo.CreateRemote(&config.RemoteConfig{Name: gogit.DefaultRemoteName, URLs: []string{e.origin()}})
+	}
+	if err != nil {
+		return fmt.Errorf("cannot create a repository in %s: %w", dir, err)
+	}
+	commit, err := fetcher{endpoint: e, store: repo.Storer}.fetch(ctx, hash, c.attempts(hash, ref)...)
+	if err != nil {
+		return err
+	}
+	worktree, err := repo.Worktree()
+	if err == nil {
+		err = worktree.Checkout(&gogit.CheckoutOptions{Hash: hash, Force: true})
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the files of commit %s to %s: %w", hash, dir, err)
+	}
+
+	modules, err := submodulesOf(commit)
+	if err != nil {
+		return err
+	}
+	for _, m := range modules {
+		sub, err := submoduleEndpoint(c.root, e.address, m.url)
+		if err == nil {
+			err = c.repository(ctx, sub, m.commit, m.branch, filepath.Join(dir, m.path))
+		}
+		if err != nil {
+			return fmt.Errorf("submodule %s: %w", m.path, err)
+		}
+	}
+	return nil
+}
+
+func (c checkout) attempts(hash plumbing.Hash, ref string) []attempt {
+	attempts := []attempt{directly(hash, fullHistory)}
+	if c.shallow {
+		attempts = []attempt{directly(hash, 1)}
+		if ref != "" {
+			attempts = append(attempts, behindRef(ref, recentHistory))
+		}
+	}
+	if ref != "" {
+		attempts = append(attempts, behindRef(ref, fullHistory))
+	}
+	return append(attempts, behindRefs(true), behindRefs(false))
+}
+
+// empty keeps dir itself, which may be a mount point.
+func empty(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, entry.Name())))
+	}
+	return err
+}

@@ -1,0 +1,108 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+)
+
+// httpClient is private so that nothing else in the binary can swap it through go-git's protocol registry.
+var httpClient = githttp.NewClient(&http.Client{Transport: cappedTransport{}})
+
+// cappedTransport limits the bodies that go-git reads into memory, which is all but packs.
+type cappedTransport struct{}
+
+func (cappedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := http.DefaultTransport.RoundTrip(req)
+	if err == nil && (req.Method == http.MethodGet || resp.StatusCode != http.StatusOK) {
+		resp.Body = &capped{ReadCloser: resp.Body, left: maxListingBytes}
+	}
+	return resp, err
+}
+
+type httpSession struct {
+	endpoint endpoint
+	login    *githttp.BasicAuth
+	server   transport.UploadPackSession
+}
+
+func openHTTP(ctx context.Context, e endpoint) (session, error) {
+	login, err := httpLogin(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	target := &transport.Endpoint{Protocol: e.scheme, Host: e.host, Port: e.port, Path: e.path}
+	if strings.Contains(e.host, ":") {
+		target.Host = "[" + e.host + "]"
+	}
+	// go-git takes a nil *BasicAuth as anonymous.
+	server, err := httpClient.NewUploadPackSession(target, login)
+	if err != nil {
+		return nil, outage(ctx, e.address, err)
+	}
+	return &httpSession{endpoint: e, login: login, server: server}, nil
+}
+
+func httpLogin(ctx context.Context, e endpoint) (*githttp.BasicAuth, error) {
+	switch a := e.auth; {
+	case a.Token != "":
+		return &githttp.BasicAuth{Username: cmp.Or(a.Username, "git"), Password: a.Token}, nil
+	case a.isApp():
+		token, err := appTokens.get(ctx, e)
+		return &githttp.BasicAuth{Username: "x-access-token", Password: token}, err
+	case a.SSHPrivateKey != "":
+		return nil, failf(ErrInvalid, "an SSH key cannot open %s: use the repository's SSH URL, or a token", e.address)
+	case a.Username != "" || a.Password != "":
+		return &githttp.BasicAuth{Username: cmp.Or(a.Username, e.user, "git"), Password: a.Password}, nil
+	case e.user != "" || e.password != "":
+		return &githttp.BasicAuth{Username: e.user, Password: e.password}, nil
+	}
+	return nil, nil
+}
+
+func (s *httpSession) list(ctx context.Context) (*packp.AdvRefs, error) {
+	refs, err := s.server.AdvertisedReferencesContext(ctx)
+	if errors.Is(err, transport.ErrEmptyRemoteRepository) {
+		return packp.NewAdvRefs(), nil
+	}
+	return refs, err
+}
+
+func (s *httpSession) upload(ctx context.Context, req *packp.UploadPackRequest) (*packp.UploadPackResponse, error) {
+	// Azure DevOps refuses clients without multi_ack. go-git hides it from the listing because it cannot
+	// negotiate, but a request that has no "have" lines negotiates nothing, and git itself needs this capability
+	// from every smart HTTP server.
+	if err := req.Capabilities.Set(capability.MultiACKDetailed); err != nil {
+		return nil, err
+	}
+	return s.server.UploadPack(ctx, req)
+}
+
+func (s *httpSession) explain(ctx context.Context, err error) error {
+	addr := s.endpoint.address
+	unauthenticated := errors.Is(err, transport.ErrAuthenticationRequired)
+	refused := unauthenticated || errors.Is(err, transport.ErrAuthorizationFailed)
+	switch {
+	case refused && s.login == nil:
+		return failf(ErrAuth, "%s needs a credential: give a token, a GitHub App, or a user name and password", addr)
+	case refused:
+		if unauthenticated {
+			appTokens.discard(s.endpoint, s.login.Password)
+		}
+		return failf(ErrAuth, "%s refused the credential: check that it is current and may read the repository", addr)
+	case errors.Is(err, transport.ErrRepositoryNotFound):
+		return failf(ErrAuth, "%s was not found: check the URL, and that the credential may read the repository", addr)
+	case s.login == nil:
+		return outage(ctx, addr, err)
+	}
+	header := base64.StdEncoding.EncodeToString([]byte(s.login.Username + ":" + s.login.Password))
+	return outage(ctx, addr, err, header, cmp.Or(s.login.Password, s.login.Username), s.endpoint.password)
+}

@@ -1,0 +1,234 @@
+package git
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Query asks where a ref points.
+type Query struct {
+	Remote Remote
+	// Ref is anything that Resolve takes.
+	Ref string
+	// Interval is the longest time between listings. With zero, the ref is resolved once and keeps that commit
+	// until Refresh, even if other keys poll the same remote.
+	Interval time.Duration
+	// Paths are doublestar globs from the root of the repository. A match covers everything below it.
+	Paths []string
+	// Since is the commit to compare with, for Paths.
+	Since string
+}
+
+// Answer is what is known about a Query.
+type Answer struct {
+	// Commit is the last one that the ref was seen at, also while Err is set or the answer is Pending.
+	Commit string
+	// Untouched is true if it is certain that no file which matches Paths differs between Since and Commit.
+	Untouched bool
+	// Err is why the last listing did not resolve the ref.
+	Err error
+	// Pending means that the answer must not be acted on yet. The key is notified when it can be.
+	Pending bool
+	// At is when the last listing for this key ended.
+	At time.Time
+}
+
+// same ignores At, which moves with every listing.
+func (a Answer) same(b Answer) bool {
+	return a.Commit == b.Commit && a.Untouched == b.Untouched && a.Pending == b.Pending &&
+		(a.Err == nil) == (b.Err == nil) && (a.Err == nil || a.Err.Error() == b.Err.Error())
+}
+
+// Poller follows refs in the background, so that its callers never wait on a git server. Keys with the same
+// URL and credential share one listing.
+type Poller[K comparable] struct {
+	notify func(K)
+	wake   chan struct{}
+
+	listings, comparisons limiter
+
+	mu    sync.Mutex
+	subs  map[K]*subscription
+	feeds map[Remote]*feed[K]
+}
+
+// NewPoller returns a Poller that calls notify when a key has a new answer that is not Pending. The calls come
+// from several goroutines, and may use the Poller.
+func NewPoller[K comparable](notify func(K)) *Poller[K] {
+	return &Poller[K]{
+		notify:      notify,
+		wake:        make(chan struct{}, 1),
+		listings:    newLimiter(16, 256, 30*time.Second),
+		comparisons: newLimiter(2, 8, 2*time.Minute),
+		subs:        map[K]*subscription{},
+		feeds:       map[Remote]*feed[K]{},
+	}
+}
+
+// Get subscribes key to the query, in place of any earlier one, and returns what is known. The answer for a new
+// remote or ref is Pending until a listing that started after the call has ended.
+func (p *Poller[K]) Get(key K, q Query) Answer {
+	q.Remote = Remote{URL: strings.TrimSpace(q.Remote.URL), Auth: q.Remote.Auth.tidy()}
+	q.Paths = slices.Clone(q.Paths)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	sub, known := p.subs[key]
+	if known && sub.query.equal(q) {
+		return sub.answer
+	}
+	if !known {
+		sub = &subscription{}
+		p.subs[key] = sub
+	} else if sub.query.Remote != q.Remote {
+		p.leaveFeed(key, sub.query.Remote)
+	}
+	f := p.joinFeed(key, sub, q.Remote)
+	sub.ask(q, f.started)
+	sub.answer = f.answer(sub)
+	p.poke()
+	return sub.answer
+}
+
+// Refresh asks for a listing now. The key is Pending until one that started after the call has ended.
+func (p *Poller[K]) Refresh(key K) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if sub, ok := p.subs[key]; ok {
+		f := p.feeds[sub.query.Remote]
+		sub.await(f.started)
+		sub.answer = f.answer(sub)
+		p.poke()
+	}
+}
+
+// Forget ends the key's subscription. A remote that has none left is no longer polled.
+func (p *Poller[K]) Forget(key K) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if sub, ok := p.subs[key]; ok {
+		delete(p.subs, key)
+		p.leaveFeed(key, sub.query.Remote)
+		p.poke()
+	}
+}
+
+func (p *Poller[K]) joinFeed(key K, sub *subscription, remote Remote) *feed[K] {
+	f, ok := p.feeds[remote]
+	if !ok {
+		f = newFeed[K](remote)
+		p.feeds[remote] = f
+	}
+	f.subs[key] = sub
+	return f
+}
+
+func (p *Poller[K]) leaveFeed(key K, remote Remote) {
+	f := p.feeds[remote]
+	delete(f.subs, key)
+	if len(f.subs) == 0 {
+		f.stop()
+		delete(p.feeds, remote)
+	}
+}
+
+func (p *Poller[K]) poke() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Start polls until ctx ends. Subscriptions made before it are served once it runs.
+func (p *Poller[K]) Start(ctx context.Context) error {
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	for ctx.Err() == nil {
+		select {
+		case <-time.After(p.dispatch(ctx, &calls)):
+		case <-p.wake:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// dispatch starts whatever is due, at most one listing and one comparison per remote, and returns how long it
+// is until more will be.
+func (p *Poller[K]) dispatch(ctx context.Context, calls *sync.WaitGroup) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	sleep := never
+	for _, f := range p.feeds {
+		if wait := f.untilListing(); wait > 0 {
+			sleep = min(sleep, wait)
+		} else {
+			ctx, cancel := context.WithCancel(ctx)
+			f.cancelListing = cancel
+			calls.Go(func() { defer cancel(); p.list(ctx, f) })
+		}
+		if s, ok := f.nextComparison(); ok {
+			ctx, cancel := context.WithCancel(ctx)
+			f.comparing, f.cancelComparison = s, cancel
+			calls.Go(func() { defer cancel(); p.compare(ctx, f, s) })
+		}
+	}
+	return sleep
+}
+
+func (p *Poller[K]) list(ctx context.Context, f *feed[K]) {
+	var l listing
+	l.err = p.listings.do(ctx, func(ctx context.Context) (err error) {
+		// Numbered only now, so that it also serves the keys that arrived while it waited for a slot.
+		p.mu.Lock()
+		f.started++
+		l.number = f.started
+		p.mu.Unlock()
+		l.refs, err = listRefs(ctx, f.remote)
+		return err
+	})
+	p.publish(f, func() {
+		f.cancelListing = nil
+		if ctx.Err() == nil {
+			f.listed(l)
+		}
+	})
+}
+
+func (p *Poller[K]) compare(ctx context.Context, f *feed[K], s span) {
+	var changes []change
+	err := p.comparisons.do(ctx, func(ctx context.Context) (err error) {
+		changes, err = s.changes(ctx)
+		return err
+	})
+	p.publish(f, func() {
+		f.cancelComparison = nil
+		if ctx.Err() == nil {
+			f.diffs[s] = diff{changes: changes, known: err == nil}
+		}
+	})
+}
+
+// publish applies an update to a feed and notifies the keys for which it is news.
+func (p *Poller[K]) publish(f *feed[K], update func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	update()
+	var changed []K
+	for key, sub := range f.subs {
+		before := sub.answer
+		if sub.answer = f.answer(sub); !sub.answer.Pending && !sub.answer.same(before) {
+			changed = append(changed, key)
+		}
+	}
+	p.poke()
+	// A receiver that blocks, as a controller's queue may at shutdown, must hold up neither polling nor Start.
+	go func() {
+		for _, key := range changed {
+			p.notify(key)
+		}
+	}()
+}

@@ -1,0 +1,88 @@
+package git
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+)
+
+var (
+	fullCommit  = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
+	shortCommit = regexp.MustCompile(`^[0-9a-fA-F]{7,39}$`)
+)
+
+// IsCommit reports whether ref is a full commit ID.
+func IsCommit(ref string) bool { return fullCommit.MatchString(ref) }
+
+// Resolve returns the commit that a branch, a tag, a full ref or HEAD points at. A branch wins over a tag of
+// the same name. A commit ID resolves to itself, without a call to the server.
+func Resolve(ctx context.Context, remote Remote, ref string) (commit string, err error) {
+	if IsCommit(ref) {
+		return pinned(remote, ref)
+	}
+	refs, err := listRefs(ctx, remote)
+	if err != nil {
+		return "", err
+	}
+	return resolveIn(refs, remote, ref)
+}
+
+func pinned(remote Remote, commit string) (string, error) {
+	if err := ValidateURL(remote.URL); err != nil {
+		return "", err
+	}
+	return strings.ToLower(commit), nil
+}
+
+func listRefs(ctx context.Context, remote Remote) (*packp.AdvRefs, error) {
+	e, err := remote.endpoint()
+	if err != nil {
+		return nil, err
+	}
+	var listing *packp.AdvRefs
+	err = e.converse(ctx, func(_ context.Context, _ session, refs *packp.AdvRefs) error {
+		listing = refs
+		return nil
+	})
+	return listing, err
+}
+
+func resolveIn(refs *packp.AdvRefs, remote Remote, ref string) (string, error) {
+	ref = strings.TrimSpace(ref)
+	switch found, ok := findRef(refs, ref); {
+	case ok:
+		return found.commit.String(), nil
+	case ref == "":
+		return "", failf(ErrInvalid, "no branch, tag or commit of %s is named", remote)
+	case shortCommit.MatchString(ref):
+		return "", failf(ErrInvalid, "%s has no branch or tag %q: if that is a commit, give all 40 digits", remote, ref)
+	default:
+		return "", failf(ErrRefNotFound, "%s has no branch or tag %q: check the name, or push it", remote, ref)
+	}
+}
+
+// tip is where a ref points. The two hashes differ for an annotated tag.
+type tip struct{ object, commit plumbing.Hash }
+
+func findRef(refs *packp.AdvRefs, ref string) (tip, bool) {
+	if ref == plumbing.HEAD.String() && refs.Head != nil {
+		return tip{object: *refs.Head, commit: *refs.Head}, true
+	}
+	for _, prefix := range []string{"", "refs/heads/", "refs/tags/", "refs/", "refs/remotes/"} {
+		if _, ok := refs.References[prefix+ref]; ok {
+			return tipOf(refs, prefix+ref), true
+		}
+	}
+	return tip{}, false
+}
+
+func tipOf(refs *packp.AdvRefs, name string) tip {
+	object := refs.References[name]
+	if commit, annotated := refs.Peeled[name]; annotated {
+		return tip{object: object, commit: commit}
+	}
+	return tip{object: object, commit: object}
+}

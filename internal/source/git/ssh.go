@@ -1,0 +1,164 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"regexp"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"golang.org/x/crypto/ssh"
+)
+
+const maxStderrBytes = 4 << 10
+
+// denial matches how git and the hosting services say, over SSH, that a repository is missing or off limits.
+var denial = regexp.MustCompile(`(?i)not found|not be found|not exist|not appear to be|denied|not authorized|permission`)
+
+// sshSession stands in for go-git's SSH transport, which reads ~/.ssh/config and cannot be cancelled while a
+// server stalls in the handshake.
+type sshSession struct {
+	addr   address
+	stdin  io.WriteCloser
+	stdout io.ReadCloser
+	// stderr delivers the start of the command's error output, once that has ended.
+	stderr <-chan string
+}
+
+func openSSH(ctx context.Context, e endpoint) (session, error) {
+	config, err := sshConfig(e)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", e.hostPort())
+	if err != nil {
+		return nil, outage(ctx, e.address, err)
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+
+	client, channels, requests, err := ssh.NewClientConn(conn, e.hostPort(), config)
+	if err != nil {
+		return nil, explainHandshake(ctx, e.address, err)
+	}
+	s, err := startUploadPack(ssh.NewClient(client, channels, requests), e.address)
+	if err != nil {
+		return nil, outage(ctx, e.address, err)
+	}
+	return s, nil
+}
+
+func sshConfig(e endpoint) (*ssh.ClientConfig, error) {
+	if e.auth.SSHPrivateKey == "" {
+		return nil, failf(ErrInvalid, "%s is reached over SSH: give an SSH private key, or use an HTTPS URL", e.address)
+	}
+	signer, err := parseSSHKey(e.auth)
+	if err != nil {
+		return nil, err
+	}
+	config := &ssh.ClientConfig{User: e.sshUser(), Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}}
+	return config, verifyHost(config, e)
+}
+
+func parseSSHKey(a Auth) (ssh.Signer, error) {
+	key := []byte(a.SSHPrivateKey + "\n")
+	signer, err := ssh.ParsePrivateKey(key)
+	if err == nil {
+		return signer, nil
+	}
+	if _, encrypted := errors.AsType[*ssh.PassphraseMissingError](err); !encrypted {
+		return nil, failf(ErrInvalid, "the SSH private key is not in OpenSSH, PKCS#1 or unencrypted PKCS#8 form")
+	}
+	if signer, err = ssh.ParsePrivateKeyWithPassphrase(key, []byte(a.Password)); err != nil {
+		return nil, failf(ErrInvalid, "the SSH private key is encrypted, and its password is missing or wrong")
+	}
+	return signer, nil
+}
+
+func explainHandshake(ctx context.Context, addr address, err error) error {
+	if hostKey, ok := errors.AsType[*failure](err); ok {
+		return hostKey
+	}
+	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && mismatch.What == "host key" {
+		return failf(ErrAuth, "%s has no host key of a type in the known hosts: add its current key", addr.authority())
+	}
+	// The library has no type for this error.
+	if strings.Contains(err.Error(), "unable to authenticate") {
+		return failf(ErrAuth, "%s refused the SSH key: check that its public half may read the repository", addr)
+	}
+	return outage(ctx, addr, err)
+}
+
+func startUploadPack(client *ssh.Client, addr address) (*sshSession, error) {
+	command, err := client.NewSession()
+	if err != nil {
+		return nil, err
+	}
+	stdin, inErr := command.StdinPipe()
+	stdout, outErr := command.StdoutPipe()
+	stderr, errErr := command.StderrPipe()
+	if err := errors.Join(inErr, outErr, errErr); err != nil {
+		return nil, err
+	}
+	said := make(chan string, 1)
+	go func() {
+		// A broken connection also shows on stdout, and is reported from there.
+		text, _ := io.ReadAll(io.LimitReader(stderr, maxStderrBytes))
+		said <- string(text)
+		_, _ = io.Copy(io.Discard, stderr)
+	}()
+	s := &sshSession{addr: addr, stdin: stdin, stdout: io.NopCloser(stdout), stderr: said}
+	return s, command.Start("git-upload-pack " + shellQuote(sshPath(addr.path)))
+}
+
+// sshPath follows git in reading ssh://host/~user/repo as relative to that user's home.
+func sshPath(path string) string {
+	if strings.HasPrefix(path, "/~") {
+		return path[1:]
+	}
+	return path
+}
+
+func shellQuote(s string) string {
+	return "'" + strings.NewReplacer(`'`, `'\''`, `!`, `'\!'`).Replace(s) + "'"
+}
+
+func (s *sshSession) list(ctx context.Context) (*packp.AdvRefs, error) {
+	refs := packp.NewAdvRefs()
+	switch err := refs.Decode(&capped{ReadCloser: s.stdout, left: maxListingBytes}); {
+	case err == nil, errors.Is(err, packp.ErrEmptyAdvRefs):
+		return refs, nil
+	case errors.Is(err, packp.ErrEmptyInput):
+		select {
+		case said := <-s.stderr:
+			if said != "" {
+				return nil, &pktline.ErrorLine{Text: said}
+			}
+		case <-ctx.Done():
+		}
+		return nil, io.ErrUnexpectedEOF
+	default:
+		return nil, err
+	}
+}
+
+func (s *sshSession) upload(_ context.Context, req *packp.UploadPackRequest) (*packp.UploadPackResponse, error) {
+	if err := req.UploadRequest.Encode(s.stdin); err != nil {
+		return nil, err
+	}
+	if err := pktline.NewEncoder(s.stdin).EncodeString("done\n"); err != nil {
+		return nil, err
+	}
+	resp := packp.NewUploadPackResponse(req)
+	return resp, resp.Decode(s.stdout)
+}
+
+func (s *sshSession) explain(ctx context.Context, err error) error {
+	if said, ok := errors.AsType[*pktline.ErrorLine](err); ok && denial.MatchString(said.Text) {
+		return failf(ErrAuth, "%s said %q: check the URL, and that the SSH key may read the repository",
+			s.addr, quote(said.Text))
+	}
+	return outage(ctx, s.addr, err)
+}

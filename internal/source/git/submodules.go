@@ -1,0 +1,107 @@
+package git
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/format/config"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+type submodule struct {
+	path, url, branch string
+	commit            plumbing.Hash
+}
+
+// submodulesOf returns the submodules that `git clone --recurse-submodules` would fetch.
+func submodulesOf(commit *object.Commit) ([]submodule, error) {
+	tree, err := commit.Tree()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read commit %s: %w", commit.Hash, err)
+	}
+	declared, err := readGitmodules(tree)
+	if err != nil {
+		return nil, failf(ErrInvalid, "cannot read .gitmodules of commit %s: %v", commit.Hash, err)
+	}
+	var modules []submodule
+	for _, section := range declared {
+		dir := path.Clean(section.Option("path"))
+		if !filepath.IsLocal(dir) {
+			return nil, failf(ErrInvalid, "submodule path %q leads out of the repository: correct .gitmodules", dir)
+		}
+		// An entry that outlived its submodule is common, and git ignores it.
+		entry, err := tree.FindEntry(dir)
+		if err != nil || entry.Mode != filemode.Submodule || section.Option("update") == "none" ||
+			slices.ContainsFunc(modules, func(m submodule) bool { return m.path == dir }) {
+			continue
+		}
+		modules = append(modules, submodule{
+			path:   dir,
+			url:    section.Option("url"),
+			branch: cmp.Or(section.Option("branch"), plumbing.HEAD.String()),
+			commit: entry.Hash,
+		})
+	}
+	return modules, nil
+}
+
+func readGitmodules(tree *object.Tree) (config.Subsections, error) {
+	file, err := tree.File(".gitmodules")
+	if errors.Is(err, object.ErrFileNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	text, err := file.Contents()
+	if err != nil {
+		return nil, err
+	}
+	parsed := config.New()
+	if err := config.NewDecoder(strings.NewReader(tidyText(text) + "\n")).Decode(parsed); err != nil {
+		return nil, errors.New("it is not in git's configuration format") // the cause may quote a URL's password
+	}
+	return parsed.Section("submodule").Subsections, nil
+}
+
+// submoduleEndpoint decides where a submodule comes from. Whoever can commit chooses its URL, so the root
+// repository's credentials go to the root's server and no other.
+func submoduleEndpoint(root endpoint, parent address, url string) (endpoint, error) {
+	addr, err := submoduleAddress(parent, url)
+	if err != nil {
+		return endpoint{}, err
+	}
+	// Developers write git@host:org/lib where a pipeline has only a token for https://host/org/lib.
+	if addr.isSSH() && !root.isSSH() && addr.host == root.host && addr.port == defaultPorts[schemeSSH] {
+		addr.path = "/" + strings.TrimPrefix(addr.path, "/")
+		addr.scheme, addr.port = root.scheme, root.port
+	}
+	switch {
+	case addr.sameServer(root.address):
+		root.path = addr.path
+		return root, nil
+	case addr.isSSH():
+		return endpoint{}, failf(ErrAuth, "%s needs an SSH key, and credentials go only to %s: "+
+			"give the submodule a relative or a public HTTPS URL", addr, root.authority())
+	default:
+		return endpoint{address: addr}, nil
+	}
+}
+
+func submoduleAddress(parent address, url string) (address, error) {
+	if !strings.HasPrefix(url, "./") && !strings.HasPrefix(url, "../") {
+		return parseAddress(url)
+	}
+	parent.path = path.Join(parent.path, url)
+	if problem := parent.problem(); problem != "" {
+		return address{}, failf(ErrInvalid, "relative URL %q %s", url, problem)
+	}
+	return parent, nil
+}
