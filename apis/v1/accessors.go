@@ -1,0 +1,118 @@
+package v1
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Request is the value of the request annotation.
+func (s *Stack) Request() string { return s.Annotations[AnnotationRequest] }
+
+// Deleting reports whether the Stack has been deleted and is held by a finalizer.
+func (s *Stack) Deleting() bool { return s.DeletionTimestamp != nil }
+
+// Suspended reports whether the spec or the annotation forbids new runs.
+func (s *Stack) Suspended() bool {
+	return s.Spec.Suspend || s.Annotations[AnnotationSuspend] == "true"
+}
+
+// Abandoned reports whether the user has given up on the Stack's destroy.
+func (s *Stack) Abandoned() bool { return s.Annotations[AnnotationAbandon] == "true" }
+
+// Destroys reports whether deleting the Stack destroys its resources.
+func (s *StackSpec) Destroys() bool { return s.DestroyOnFinalize && !s.Preview }
+
+// Workspace returns the spec of the workspace template, which may be empty.
+func (s *StackSpec) Workspace() WorkspaceSpec {
+	if s.WorkspaceTemplate == nil || s.WorkspaceTemplate.Spec == nil {
+		return WorkspaceSpec{}
+	}
+	return *s.WorkspaceTemplate.Spec
+}
+
+// Update returns the spec of the update template, which may be empty.
+func (s *StackSpec) Update() UpdateSpec {
+	if s.UpdateTemplate == nil || s.UpdateTemplate.Spec == nil {
+		return UpdateSpec{}
+	}
+	return *s.UpdateTemplate.Spec
+}
+
+// StackName is the name that Pulumi is given.
+func (s *StackSpec) StackName() string { return cmp.Or(s.Update().StackName, s.Stack) }
+
+// Operation is what brings the Stack up to date.
+func (s *StackSpec) Operation() Operation {
+	if s.Preview {
+		return cmp.Or(s.Update().Type, OperationPreview)
+	}
+	return cmp.Or(s.Update().Type, OperationUp)
+}
+
+// Refreshes reports whether an update or a preview refreshes first.
+func (s *StackSpec) Refreshes() bool {
+	if refresh := s.Update().Refresh; refresh != nil {
+		return *refresh
+	}
+	return s.Refresh
+}
+
+// ResyncPeriod is the time between polls of a branch, and between resyncs.
+func (s *StackSpec) ResyncPeriod() time.Duration {
+	const year = 365 * 24 * 3600
+	return time.Duration(min(max(s.ResyncFrequencySeconds, 60), year)) * time.Second
+}
+
+// PendingCreates returns the pending operations that need a person's answer.
+func (s *StackStatus) PendingCreates() []PendingOperation {
+	return slices.DeleteFunc(slices.Clone(s.PendingOperations), func(op PendingOperation) bool {
+		return op.Type != PendingCreate
+	})
+}
+
+// Resolution answers the pending creates that a run found.
+//
+// +kubebuilder:object:generate=false
+type Resolution struct {
+	Run string `json:"run"`
+	// Import maps the URN of each resource that exists to its ID.
+	Import map[string]string `json:"import,omitempty"`
+	// Discard lists the URNs of the resources that do not exist.
+	Discard []string `json:"discard,omitempty"`
+}
+
+// Answers reports whether the resolution says what to do about urn.
+func (r *Resolution) Answers(urn string) bool {
+	return r != nil && (r.Import[urn] != "" || slices.Contains(r.Discard, urn))
+}
+
+// Resolution returns the answer to the Stack's pending creates. It is nil if there is none, or
+// if it answers another run; the error says what is wrong with one that is meant for this run.
+func (s *Stack) Resolution() (*Resolution, error) {
+	text, creates := s.Annotations[AnnotationResolvePending], s.Status.PendingCreates()
+	if text == "" || len(creates) == 0 {
+		return nil, nil
+	}
+	var resolution Resolution
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&resolution); err != nil {
+		return nil, fmt.Errorf("the annotation %s cannot be read: %w", AnnotationResolvePending, err)
+	}
+	if resolution.Run != creates[0].Run {
+		return nil, nil
+	}
+	for _, op := range creates {
+		if !resolution.Answers(op.URN) {
+			return nil, fmt.Errorf("the annotation %s has no answer for %s", AnnotationResolvePending, op.URN)
+		}
+		if resolution.Import[op.URN] != "" && slices.Contains(resolution.Discard, op.URN) {
+			return nil, fmt.Errorf("the annotation %s both imports and discards %s", AnnotationResolvePending, op.URN)
+		}
+	}
+	return &resolution, nil
+}

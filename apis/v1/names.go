@@ -1,0 +1,133 @@
+package v1
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Finalizers.
+const (
+	// StackFinalizer is on every Stack.
+	StackFinalizer = "finalizer.stack.pulumi.com"
+	// OutcomeFinalizer holds a Job and its pod until their outcome is recorded.
+	OutcomeFinalizer = "stackjob.io/outcome"
+)
+
+// Labels of the objects that the operator makes. Values pass through LabelValue.
+const (
+	LabelStackName  = "pulumi.com/stack-name"
+	LabelStackUID   = "stackjob.io/stack-uid"
+	LabelComponent  = "stackjob.io/component"
+	LabelRun        = "stackjob.io/run"
+	LabelOperation  = "stackjob.io/operation"
+	LabelPurpose    = "stackjob.io/purpose"
+	LabelGeneration = "stackjob.io/generation"
+	LabelRequest    = "stackjob.io/request"
+	LabelRevision   = "stackjob.io/revision"
+	// LabelLive is on the objects of a run until the operator has no more use for them.
+	LabelLive = "stackjob.io/live"
+)
+
+// Values of LabelComponent.
+const (
+	ComponentRun      = "run"
+	ComponentOutputs  = "outputs"
+	ComponentRetained = "retained"
+	ComponentPlan     = "plan"
+)
+
+// Annotations that people put on a Stack.
+const (
+	// AnnotationRequest asks for a run whenever its value changes.
+	AnnotationRequest = "pulumi.com/reconciliation-request"
+	// AnnotationApprove holds the id of the plan to carry out.
+	AnnotationApprove = "stackjob.io/approve"
+	// AnnotationCancel holds the name of the run to cancel.
+	AnnotationCancel = "stackjob.io/cancel"
+	// AnnotationUnlock holds the name of a lost run, and confirms that its pod is dead.
+	AnnotationUnlock = "stackjob.io/unlock"
+	// AnnotationResolvePending holds a Resolution as JSON.
+	AnnotationResolvePending = "stackjob.io/resolve-pending"
+	// AnnotationSuspend is "true" to start nothing new.
+	AnnotationSuspend = "stackjob.io/suspend"
+	// AnnotationAbandon is "true" to let a deleted Stack go without a destroy.
+	AnnotationAbandon = "stackjob.io/abandon"
+)
+
+// Annotations of other objects.
+const (
+	// AnnotationRelease is "true" on an object that the deletion guard should let go.
+	AnnotationRelease = "stackjob.io/release"
+	// AnnotationStack holds the whole name of the Stack that an object belongs to.
+	AnnotationStack = "stackjob.io/stack"
+	// AnnotationSecretOutputs lists the secret keys of an outputs Secret, as a JSON array.
+	AnnotationSecretOutputs = "pulumi.com/secrets"
+)
+
+// Names inside the pod that pod templates can rely on.
+const (
+	PulumiContainer = "pulumi"
+	FetchContainer  = "fetch"
+	ShareVolume     = "share"
+)
+
+// Digest returns a short, stable digest of its parts.
+func Digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		hash.Write([]byte(strconv.Itoa(len(part)) + ":" + part))
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:10])
+}
+
+var notInLabel = regexp.MustCompile(`[^-_.a-zA-Z0-9]`)
+
+// LabelValue returns text itself if it is a valid label value, and otherwise as much of it as
+// fits beside a digest of the whole.
+func LabelValue(text string) string {
+	if len(validation.IsValidLabelValue(text)) == 0 {
+		return text
+	}
+	stem := shorten(notInLabel.ReplaceAllString(text, "-"), validation.LabelValueMaxLength-9)
+	return strings.TrimLeft(stem+"-"+Digest(text)[:8], "-_.")
+}
+
+// RunName names the Job and ConfigMap of a run. It leaves room for the suffix of the pod's name,
+// which is then the pod's hostname too.
+func (s *Stack) RunName(sequence int64) string {
+	return s.stem() + "-" + strconv.FormatInt(sequence, 10)
+}
+
+// RunSequence returns the number in the name of a run.
+func RunSequence(run string) int64 {
+	sequence, _ := strconv.ParseInt(run[strings.LastIndex(run, "-")+1:], 10, 64)
+	return sequence
+}
+
+// RetainedSecretName names the Secret that keeps the settings which a destroy needs.
+func (s *Stack) RetainedSecretName() string { return s.stem() + "-retained" }
+
+// OutputsSecretName is `<stack>-outputs`, shortened if that would be too long for a name.
+func (s *Stack) OutputsSecretName() string {
+	const suffix = "-outputs"
+	if room := validation.DNS1123SubdomainMaxLength - len(suffix); len(s.Name) > room {
+		return shorten(s.Name, room-9) + "-" + Digest(s.Name)[:8] + suffix
+	}
+	return s.Name + suffix
+}
+
+// PlanSecretName names one of the Secrets that hold the plan made by a run.
+func PlanSecretName(run string, part int32) string { return run + "-plan-" + strconv.Itoa(int(part)) }
+
+func (s *Stack) stem() string {
+	return shorten(strings.ReplaceAll(s.Name, ".", "-"), 40) + "-" + Digest(s.Name, string(s.UID))[:6]
+}
+
+func shorten(text string, length int) string {
+	return strings.TrimRight(text[:min(len(text), length)], "-_.")
+}

@@ -1,0 +1,81 @@
+package v1
+
+// Condition types. Ready is always present once the operator has seen a Stack. Reconciling and
+// Stalled exclude each other, and are removed when they do not apply.
+const (
+	ConditionReady       = "Ready"
+	ConditionReconciling = "Reconciling"
+	ConditionStalled     = "Stalled"
+	// ConditionDrifted reports the last drift check.
+	ConditionDrifted = "Drifted"
+	// ConditionSourceUnavailable is on a Stack that cannot tell whether its source has changed.
+	ConditionSourceUnavailable = "SourceUnavailable"
+	// ConditionOutputsStale is on a Stack whose outputs Secret lacks something of its last update.
+	ConditionOutputsStale = "OutputsStale"
+)
+
+// Reasons of Ready.
+const (
+	ReasonCompleted  = "ProcessingCompleted"
+	ReasonInProgress = "NotReadyInProgress"
+	ReasonNotReady   = "NotReadyStalled"
+)
+
+// Reasons for which a Stack waits.
+const (
+	ReasonProcessing        = "StackProcessing"
+	ReasonQueued            = "Queued"
+	ReasonPaused            = "OperatorPaused"
+	ReasonSuspended         = "Suspended"
+	ReasonJobSuspended      = "JobSuspended"
+	ReasonRetrying          = "RetryingAfterFailure"
+	ReasonPreviewFailed     = "PreviewFailed"
+	ReasonPrerequisite      = "PrerequisiteNotSatisfied"
+	ReasonWaitingForSource  = "WaitingForSource"
+	ReasonAwaitingApproval  = "AwaitingApproval"
+	ReasonDependentsRemain  = "DependentsRemain"
+	ReasonUpstreamInFlight  = "UpstreamUpdateInFlight"
+	ReasonPodCannotStart    = "PodCannotStart"
+	ReasonSpecInvalid       = "SpecInvalid"
+	ReasonPrerequisiteCycle = "PrerequisiteCycle"
+	ReasonSourceUnavailable = "SourceUnavailable"
+	ReasonRunLost           = "RunLost"
+	ReasonNamespaceGoing    = "NamespaceTerminating"
+)
+
+// Reasons for which a run fails. A Stack that is out of retries stalls with the last one.
+const (
+	ReasonUpdateFailed       = "UpdateFailed"
+	ReasonWorkspaceFailed    = "WorkspaceFailed"
+	ReasonVersionTooLow      = "PulumiVersionTooLow"
+	ReasonUpdateConflict     = "UpdateConflict"
+	ReasonRefreshChanges     = "RefreshFoundChanges"
+	ReasonDestroyIncomplete  = "DestroyIncomplete"
+	ReasonProtectedResource  = "ProtectedResource"
+	ReasonPendingOperations  = "PendingOperations"
+	ReasonHelmReleasePending = "HelmReleasePending"
+	ReasonProviderCrashed    = "ProviderCrashed"
+	ReasonKilled             = "Killed"
+	ReasonOutcomeUnknown     = "OutcomeUnknown"
+	ReasonCancelled          = "Cancelled"
+	ReasonTimedOut           = "TimedOut"
+	ReasonGraceExceeded      = "GracePeriodExceeded"
+	ReasonEvicted            = "Evicted"
+	ReasonNodeShutdown       = "NodeShutdown"
+)
+
+// Reasons for which a run ends having changed nothing. They do not count as failures.
+const (
+	ReasonReplaced    = "Replaced"
+	ReasonPlanChanged = "PlanChanged"
+)
+
+// Reasons of Drifted and OutputsStale.
+const (
+	ReasonDriftDetected    = "DriftDetected"
+	ReasonNoDrift          = "NoDrift"
+	ReasonDriftCheckFailed = "DriftCheckFailed"
+	ReasonNameTaken        = "NameTaken"
+	ReasonNotReported      = "NotReported"
+	ReasonOutputsTooLarge  = "OutputsTooLarge"
+)

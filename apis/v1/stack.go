@@ -1,0 +1,277 @@
+package v1
+
+import (
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Stack is a Pulumi stack that the operator keeps up to date, one Job for each operation.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:storageversion
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=pulumi
+// +kubebuilder:printcolumn:name="Stack",type=string,JSONPath=`.spec.stack`,priority=10
+// +kubebuilder:printcolumn:name="Last Update",type=string,JSONPath=`.status.lastUpdate.state`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.status.lastUpdate.lastResyncTime`
+// +kubebuilder:printcolumn:name="Last Commit",type=string,JSONPath=`.status.lastUpdate.lastAttemptedCommit`,priority=10
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reconciling",type=string,JSONPath=`.status.conditions[?(@.type=="Reconciling")].reason`
+// +kubebuilder:printcolumn:name="Stalled",type=string,JSONPath=`.status.conditions[?(@.type=="Stalled")].reason`
+// +kubebuilder:printcolumn:name="Permalink",type=string,JSONPath=`.status.lastUpdate.permalink`
+// +kubebuilder:printcolumn:name="Job",type=string,JSONPath=`.status.currentUpdate.name`,priority=10
+// +kubebuilder:printcolumn:name="Drifted",type=string,JSONPath=`.status.conditions[?(@.type=="Drifted")].status`,priority=10
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=10
+type Stack struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// What to deploy, and how.
+	// +optional
+	Spec StackSpec `json:"spec,omitzero"`
+	// What the operator has seen and done. The default makes kstatus wait for the operator's first word.
+	// +kubebuilder:default={observedGeneration: -1}
+	// +optional
+	Status StackStatus `json:"status,omitzero"`
+}
+
+// StackList is a list of Stacks.
+//
+// +kubebuilder:object:root=true
+type StackList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Stack `json:"items"`
+}
+
+// StackSpec says what to deploy, and how.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.branch) && size(self.branch) > 0 && has(self.commit) && size(self.commit) > 0)",message="set either branch or commit, not both"
+type StackSpec struct {
+	// The Pulumi stack: `dev`, `org/dev` or `org/project/dev`.
+	// +kubebuilder:validation:MinLength=1
+	Stack string `json:"stack"`
+	// URL of the state backend. Empty means the one in Pulumi.yaml, or else Pulumi Cloud.
+	Backend string `json:"backend,omitempty"`
+	// Secrets provider of a stack that the operator creates. An existing stack keeps its own.
+	SecretsProvider string `json:"secretsProvider,omitempty"`
+	// Fail if the backend has no such stack, instead of creating it.
+	UseLocalStackOnly bool `json:"useLocalStackOnly,omitempty"`
+
+	GitSource `json:",inline"`
+	// A Flux source that holds the project. Used when no git field is set.
+	FluxSource *FluxSource `json:"fluxSource,omitempty"`
+	// A Program in this namespace. Used when neither git nor fluxSource is set.
+	ProgramRef *ProgramReference `json:"programRef,omitempty"`
+
+	// Plain configuration: strings or structured values. A key is literal, not a path; without a
+	// colon it belongs to the project.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Config map[string]apiextensionsv1.JSON `json:"config,omitempty"`
+	// Plain configuration from ConfigMaps. A change to a value starts a run.
+	ConfigRef map[string]ConfigMapRef `json:"configRef,omitempty"`
+	// Secret configuration, in clear text. Prefer secretsRef.
+	Secrets map[string]string `json:"secrets,omitempty"`
+	// Secret configuration. A change to a value starts a run.
+	SecretsRef map[string]ResourceRef `json:"secretsRef,omitempty"`
+	// Pulumi ESC environments to add to the stack's settings.
+	// +listType=atomic
+	Environment []string `json:"environment,omitempty"`
+
+	// Environment variables of the pulumi container.
+	EnvRefs map[string]ResourceRef `json:"envRefs,omitempty"`
+	// ConfigMaps whose keys become environment variables.
+	Envs []string `json:"envs,omitempty"`
+	// Secrets whose keys become environment variables.
+	EnvSecrets []string `json:"envSecrets,omitempty"`
+	// A Secret whose key `accessToken` becomes PULUMI_ACCESS_TOKEN.
+	AccessTokenSecret string `json:"accessTokenSecret,omitempty"`
+
+	// URNs to which an update or a preview is limited.
+	Targets []string `json:"targets,omitempty"`
+	// Include what depends on the targets.
+	TargetDependents bool `json:"targetDependents,omitempty"`
+	// Refresh the state as part of each update or preview.
+	Refresh bool `json:"refresh,omitempty"`
+	// With refresh: fail, changing nothing, if the refresh would find a difference.
+	ExpectNoRefreshChanges bool `json:"expectNoRefreshChanges,omitempty"`
+	// Preview instead of updating. Such a Stack never destroys.
+	Preview bool `json:"preview,omitempty"`
+	// Destroy the resources when the Stack is deleted.
+	DestroyOnFinalize bool `json:"destroyOnFinalize,omitempty"`
+	// Run the program during a destroy, as delete hooks require.
+	RunProgram bool `json:"runProgram,omitempty"`
+
+	// Stacks in this namespace that are updated before this one, and destroyed after it.
+	Prerequisites []Prerequisite `json:"prerequisites,omitempty"`
+	// Repeat the operation every resync period, also when nothing has changed.
+	ContinueResyncOnCommitMatch bool `json:"continueResyncOnCommitMatch,omitempty"`
+	// Seconds between polls of the branch, and between resyncs. The default and the least is 60.
+	ResyncFrequencySeconds int64 `json:"resyncFrequencySeconds,omitempty"`
+	// Keep retrying for as long as someone else holds the stack, beyond the usual three retries.
+	RetryOnUpdateConflict bool `json:"retryOnUpdateConflict,omitempty"`
+	// The longest wait between retries, in seconds. The default is 300.
+	RetryMaxBackoffDurationSeconds int64 `json:"retryMaxBackoffDurationSeconds,omitempty"`
+
+	// The ServiceAccount of the pod. The default is `default`.
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+	// Changes to the pod that runs Pulumi.
+	WorkspaceTemplate *WorkspaceTemplate `json:"workspaceTemplate,omitempty"`
+	// Has no effect: no pod outlives its run.
+	// +kubebuilder:validation:Enum=Retain;Delete
+	WorkspaceReclaimPolicy string `json:"workspaceReclaimPolicy,omitempty"`
+	// Options for every operation.
+	UpdateTemplate *UpdateTemplate `json:"updateTemplate,omitempty"`
+
+	// Start nothing new, a destroy included. A run in progress goes on.
+	Suspend bool `json:"suspend,omitempty"`
+	// Cancel an operation gracefully after this long. Scheduling, fetch and install get as long again.
+	Timeout Duration `json:"timeout,omitempty"`
+	// How long a deleted or evicted pod may take to finish its operation. The default is 3600.
+	// +kubebuilder:validation:Minimum=1
+	TerminationGracePeriodSeconds *int64 `json:"terminationGracePeriodSeconds,omitempty"`
+	// What an eviction does: `Finish` (the default) lets the operation end within the grace period,
+	// `Block` makes drains wait for it, `Cancel` stops it at the next checkpoint.
+	OnEviction EvictionPolicy `json:"onEviction,omitempty"`
+	// Finished runs to keep. The default is 5. A run that the status names is always kept.
+	// +kubebuilder:validation:Minimum=0
+	HistoryLimit *int32 `json:"historyLimit,omitempty"`
+	// `Automatic` (the default), or `Manual`: each plan with changes waits for approval.
+	Approval ApprovalPolicy `json:"approval,omitempty"`
+	// Compare the resources with the state this often, changing neither.
+	DriftCheckInterval Duration `json:"driftCheckInterval,omitempty"`
+	// Do not run `pulumi install`, because the image has what the program needs.
+	SkipInstall bool `json:"skipInstall,omitempty"`
+	// Keeps plugins and packages between runs.
+	Cache *Cache `json:"cache,omitempty"`
+}
+
+// Duration is a length of time such as `90s` or `1h30m`. It stays text so that one Stack's bad
+// value cannot keep a client from decoding a list of them.
+//
+// +kubebuilder:validation:Pattern=`^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$`
+type Duration string
+
+// Parse returns the length of time, which is zero for an empty value.
+func (d Duration) Parse() (time.Duration, error) {
+	if d == "" {
+		return 0, nil
+	}
+	return time.ParseDuration(string(d))
+}
+
+// Value is Parse for a value that has been validated.
+func (d Duration) Value() time.Duration {
+	value, _ := d.Parse()
+	return value
+}
+
+// EvictionPolicy says what an eviction does to an operation.
+//
+// +kubebuilder:validation:Enum=Finish;Block;Cancel
+type EvictionPolicy string
+
+// The values of spec.onEviction.
+const (
+	EvictionFinish EvictionPolicy = "Finish"
+	EvictionBlock  EvictionPolicy = "Block"
+	EvictionCancel EvictionPolicy = "Cancel"
+)
+
+// ApprovalPolicy says whether changes wait for a person.
+//
+// +kubebuilder:validation:Enum=Automatic;Manual
+type ApprovalPolicy string
+
+// The values of spec.approval.
+const (
+	ApprovalAutomatic ApprovalPolicy = "Automatic"
+	ApprovalManual    ApprovalPolicy = "Manual"
+)
+
+// Cache is a volume for plugins and packages.
+type Cache struct {
+	// A PersistentVolumeClaim in this namespace. Stacks may share one.
+	// +kubebuilder:validation:MinLength=1
+	ClaimName string `json:"claimName"`
+}
+
+// Prerequisite is a Stack that has to be up to date first.
+type Prerequisite struct {
+	// Name of the Stack.
+	Name string `json:"name"`
+	// What is asked of it besides success.
+	Requirement *Requirement `json:"requirement,omitempty"`
+}
+
+// Requirement is a demand on a prerequisite.
+type Requirement struct {
+	// If its last success is older than this, it is run again first.
+	SucceededWithinDuration Duration `json:"succeededWithinDuration,omitempty"`
+}
+
+// ConfigMapRef selects a key of a ConfigMap in the Stack's namespace.
+type ConfigMapRef struct {
+	// Name of the ConfigMap.
+	Name string `json:"name"`
+	// The key.
+	Key string `json:"key"`
+	// Read the value as JSON.
+	JSON bool `json:"json,omitempty"`
+}
+
+// ResourceRef is a value, given literally or by a Secret.
+type ResourceRef struct {
+	// `Secret` or `Literal`. `Env` and `FS` would read the operator's own, and stall the Stack.
+	// +kubebuilder:validation:Enum=Secret;Literal;Env;FS
+	Type RefType `json:"type"`
+	// For type Secret.
+	Secret *SecretSelector `json:"secret,omitempty"`
+	// For type Literal.
+	Literal *LiteralSelector `json:"literal,omitempty"`
+	// Not supported.
+	Env *EnvSelector `json:"env,omitempty"`
+	// Not supported.
+	FileSystem *FileSelector `json:"filesystem,omitempty"`
+}
+
+// RefType says where a ResourceRef's value comes from.
+type RefType string
+
+// The types of ResourceRef that can be used.
+const (
+	RefSecret  RefType = "Secret"
+	RefLiteral RefType = "Literal"
+)
+
+// SecretSelector selects a key of a Secret.
+type SecretSelector struct {
+	// Name of the Secret.
+	Name string `json:"name"`
+	// The key.
+	Key string `json:"key"`
+	// Empty, or the Stack's own namespace.
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// LiteralSelector is a value written in place.
+type LiteralSelector struct {
+	// The value.
+	Value string `json:"value"`
+}
+
+// EnvSelector names an environment variable of the operator.
+type EnvSelector struct {
+	// Name of the variable.
+	Name string `json:"name"`
+}
+
+// FileSelector names a file of the operator.
+type FileSelector struct {
+	// Path of the file.
+	Path string `json:"path"`
+}

@@ -1,0 +1,273 @@
+package v1
+
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// StackStatus is what the operator has seen and done.
+type StackStatus struct {
+	// The generation that the conditions describe.
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// The request annotation that the conditions describe.
+	ObservedReconcileRequest string `json:"observedReconcileRequest,omitempty"`
+	// Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable and OutputsStale.
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Present when nothing more will happen by itself for an input. Pipelines wait on it.
+	Settled *Settled `json:"settled,omitempty"`
+
+	// The outputs of the last update, secret ones as "[secret]". Large ones are left out.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Outputs map[string]apiextensionsv1.JSON `json:"outputs,omitempty"`
+	// The project of the last successful operation.
+	ProjectInfo *ProjectInfo `json:"projectInfo,omitempty"`
+
+	// The number of the latest run.
+	Sequence int64 `json:"sequence,omitempty"`
+	// The run in progress.
+	CurrentUpdate *CurrentUpdate `json:"currentUpdate,omitempty"`
+	// The last run that ended, other than a drift check, a recovery or a successful plan.
+	LastUpdate *LastUpdate `json:"lastUpdate,omitempty"`
+	// The last drift check.
+	LastDriftCheck *DriftCheck `json:"lastDriftCheck,omitempty"`
+	// The plan that waits for approval, or is being carried out.
+	PendingPlan *Plan `json:"pendingPlan,omitempty"`
+
+	// The Pulumi states that this Stack has written to, oldest first. A deletion empties each.
+	States []State `json:"states,omitempty"`
+	// The objects without which a destroy cannot start. The deletion guard reads this.
+	Needs []Need `json:"needs,omitempty"`
+	// Runs that were killed and may have left a lock, each with the proof that it is dead.
+	DeadRuns []DeadRun `json:"deadRuns,omitempty"`
+	// Resource operations that began and whose end is unknown.
+	PendingOperations []PendingOperation `json:"pendingOperations,omitempty"`
+}
+
+// Input is everything that decides what a run does, apart from its revision.
+type Input struct {
+	// The Stack's generation.
+	Generation int64 `json:"generation,omitempty"`
+	// The request annotation.
+	ReconcileRequest string `json:"reconcileRequest,omitempty"`
+	// A digest of the Program and of the referenced values that count as configuration.
+	ConfigDigest string `json:"configDigest,omitempty"`
+	// A digest of the referenced credentials, and of the answer to pending operations.
+	CredentialsDigest string `json:"credentialsDigest,omitempty"`
+}
+
+// Purpose says why a run was started.
+type Purpose string
+
+// The purposes of a run.
+const (
+	// PurposeApply is the operation that the spec asks for.
+	PurposeApply Purpose = "apply"
+	// PurposeFinalize destroys one state of a Stack that is being deleted.
+	PurposeFinalize Purpose = "finalize"
+	// PurposePlan previews an update or a destroy for approval.
+	PurposePlan Purpose = "plan"
+	// PurposeDriftCheck previews a refresh.
+	PurposeDriftCheck Purpose = "drift-check"
+	// PurposeRecover cleans up after a killed run that is not going to be retried.
+	PurposeRecover Purpose = "recover"
+)
+
+// CurrentUpdate is a run in progress.
+type CurrentUpdate struct {
+	Input `json:",inline"`
+	// Name of the Job and of its ConfigMap.
+	Name string `json:"name,omitempty"`
+	// The revision of the source.
+	Commit string `json:"commit,omitempty"`
+	// The operation: up, preview, refresh or destroy.
+	Type Operation `json:"type,omitempty"`
+	// apply, finalize, plan, drift-check or recover. Empty if another operator started the update.
+	Purpose Purpose `json:"purpose,omitempty"`
+	// What started it.
+	Trigger string `json:"trigger,omitempty"`
+	// When it was started.
+	StartTime metav1.Time `json:"startTime,omitzero"`
+	// The entry of status.states that it destroys, or plans to.
+	StateID string `json:"stateID,omitempty"`
+	// The plan that it is held to.
+	PlanID string `json:"planID,omitempty"`
+	// A digest of where its source is.
+	SourceID string `json:"sourceID,omitempty"`
+	// Present once a pod has begun the operation.
+	Claim *Claim `json:"claim,omitempty"`
+}
+
+// Claim says which pod carries out a run, and on which state.
+type Claim struct {
+	Holder `json:",inline"`
+	// The state that it writes to.
+	State State `json:"state"`
+}
+
+// Holder is a pod that may hold the lock of a stack.
+type Holder struct {
+	// Name of the pod.
+	Pod string `json:"pod"`
+	// Its node.
+	Node string `json:"node,omitempty"`
+	// The name that Pulumi writes into its locks.
+	Hostname string `json:"hostname,omitempty"`
+	// When it began.
+	Since metav1.Time `json:"since,omitzero"`
+}
+
+// LastUpdate is a run that has ended.
+type LastUpdate struct {
+	Input `json:",inline"`
+	// Name of the Job and of its ConfigMap.
+	Name string `json:"name,omitempty"`
+	// The operation: up, preview, refresh or destroy.
+	Type Operation `json:"type,omitempty"`
+	// succeeded or failed.
+	State Outcome `json:"state,omitempty"`
+	// Why it failed, in a word.
+	Reason string `json:"reason,omitempty"`
+	// Why it failed.
+	Message string `json:"message,omitempty"`
+	// Trying the same again cannot help.
+	Final bool `json:"final,omitempty"`
+	// The revision that it ran.
+	LastAttemptedCommit string `json:"lastAttemptedCommit,omitempty"`
+	// The revision of the last success.
+	LastSuccessfulCommit string `json:"lastSuccessfulCommit,omitempty"`
+	// The update in Pulumi Cloud.
+	Permalink string `json:"permalink,omitempty"`
+	// When its result was recorded.
+	LastResyncTime metav1.Time `json:"lastResyncTime,omitzero"`
+	// Retries of this input that have failed: 0 after a first failure.
+	// +optional
+	Failures int64 `json:"failures"`
+}
+
+// Outcome is how something ended.
+type Outcome string
+
+// The outcomes. A run has one of the first two.
+const (
+	OutcomeSucceeded        Outcome = "succeeded"
+	OutcomeFailed           Outcome = "failed"
+	OutcomeAwaitingApproval Outcome = "awaiting-approval"
+)
+
+// Settled is the final word on an input.
+type Settled struct {
+	// The Stack's generation.
+	Generation int64 `json:"generation"`
+	// The request annotation.
+	Request string `json:"request,omitempty"`
+	// The revision of the source.
+	Revision string `json:"revision,omitempty"`
+	// succeeded, failed or awaiting-approval.
+	Outcome Outcome `json:"outcome"`
+	// The run whose ConfigMap has the details. Empty if the input failed before any run.
+	Run string `json:"run,omitempty"`
+}
+
+// DriftCheck is a drift check that has ended.
+type DriftCheck struct {
+	// Name of the Job and of its ConfigMap.
+	Name string `json:"name"`
+	// When it ended.
+	Time metav1.Time `json:"time"`
+}
+
+// Plan is a set of changes that a preview found.
+type Plan struct {
+	Input `json:",inline"`
+	// The value for the approve annotation.
+	ID string `json:"id"`
+	// The preview. Its ConfigMap has the summary.
+	Run string `json:"run"`
+	// up or destroy.
+	Operation Operation `json:"operation"`
+	// The revision of the source.
+	Revision string `json:"revision,omitempty"`
+	// The entry of status.states that it would destroy.
+	StateID string `json:"stateID,omitempty"`
+	// How many resources each kind of change affects. A plan without changes needs no approval.
+	Changes map[string]int32 `json:"changes,omitempty"`
+	// A digest of the changes.
+	Digest string `json:"digest,omitempty"`
+	// How many Secrets hold the plan.
+	Parts int32 `json:"parts,omitempty"`
+}
+
+// State identifies the state of a Pulumi stack.
+type State struct {
+	// A digest of backend, project and stack; `adopted` for what another operator deployed.
+	ID string `json:"id"`
+	// URL of the backend, without credentials.
+	Backend string `json:"backend,omitempty"`
+	// Name of the project.
+	Project string `json:"project,omitempty"`
+	// Name of the stack.
+	Stack string `json:"stack,omitempty"`
+	// The revision that was last applied to it.
+	Revision string `json:"revision,omitempty"`
+	// A digest of where that revision came from.
+	SourceID string `json:"sourceID,omitempty"`
+}
+
+// AdoptedStateID stands for the state of a Stack that another operator deployed, until a run identifies it.
+const AdoptedStateID = "adopted"
+
+// Need is an object in the Stack's namespace.
+type Need struct {
+	// ServiceAccount, Secret, ConfigMap or PersistentVolumeClaim.
+	Kind string `json:"kind"`
+	// Its name.
+	Name string `json:"name"`
+}
+
+// DeadRun is a run that was killed after it had begun.
+type DeadRun struct {
+	Holder `json:",inline"`
+	// Name of the run.
+	Run string `json:"run"`
+	// The state that it wrote to.
+	StateID string `json:"stateID,omitempty"`
+	// The latest time at which it can have been alive.
+	Until metav1.Time `json:"until"`
+	// ContainerEnded, NodeOutOfService or Confirmed.
+	Proof Proof `json:"proof"`
+	// A later run has tried to clean up after it.
+	Visited bool `json:"visited,omitempty"`
+}
+
+// Proof is why a pod is known to be dead.
+type Proof string
+
+// The proofs.
+const (
+	ProofContainerEnded   Proof = "ContainerEnded"
+	ProofNodeOutOfService Proof = "NodeOutOfService"
+	ProofConfirmed        Proof = "Confirmed"
+)
+
+// PendingOperation is a resource operation whose end is unknown.
+type PendingOperation struct {
+	// The resource.
+	URN string `json:"urn"`
+	// creating, updating, deleting, reading or importing. Only a create needs a person's answer.
+	Type string `json:"type"`
+	// The run to name in the resolve-pending annotation.
+	Run string `json:"run,omitempty"`
+	// URN of the resource's parent.
+	Parent string `json:"parent,omitempty"`
+	// URN of the resource's provider.
+	Provider string `json:"provider,omitempty"`
+	// Pulumi's state does not list it, as happens when a provider crashes.
+	Unlisted bool `json:"unlisted,omitempty"`
+}
+
+// PendingCreate is the type of a pending operation whose resource may exist unknown to Pulumi.
+const PendingCreate = "creating"

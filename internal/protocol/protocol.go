@@ -1,0 +1,102 @@
+// Package protocol is what the operator, the runner and the CLI exchange: the request that a pod
+// is given, the record that it keeps in its ConfigMap, and the files that outlive it.
+//
+// Jobs outlive operator upgrades, so each document carries a version. Fields may be added within
+// a version; a reader refuses a version that is newer than its own.
+package protocol
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// Version is the version of every document that this build writes.
+const Version = 1
+
+// Paths inside the pod.
+const (
+	ShareDir     = "/share"
+	SourceDir    = ShareDir + "/source"
+	WorkspaceDir = ShareDir + "/workspace"
+	EnvFile      = ShareDir + "/.env"
+	// PrivateDir holds the runner's binary and scratch files.
+	PrivateDir = ShareDir + "/.stackjob"
+	Binary     = PrivateDir + "/stackjob"
+	// RequestDir has RequestKey, TokenKey and CAKey, and in the fetch container SourceKey too.
+	RequestDir = "/var/run/secrets/stackjob.io"
+	CacheDir   = "/var/cache/stackjob"
+)
+
+// Keys of a run's Secret.
+const (
+	RequestKey = "request.json.gz"
+	SourceKey  = "source.json.gz"
+	TokenKey   = "token"
+	CAKey      = "ca.crt"
+	BackendKey = "backend"
+)
+
+// Environment variables that tell the runner where it is.
+const (
+	EnvPod  = "STACKJOB_POD"
+	EnvNode = "STACKJOB_NODE"
+)
+
+// MaxObjectBytes is how much data goes into one ConfigMap or Secret, whose limit is 1 MiB.
+const MaxObjectBytes = 1000 << 10
+
+// maxUnpackedBytes bounds what a small compressed document can grow to.
+const maxUnpackedBytes = 256 << 20
+
+// Header starts every document.
+type Header struct {
+	Version int `json:"version"`
+}
+
+// Current is the header that this build writes.
+var Current = Header{Version: Version}
+
+func (h Header) check() error {
+	if h.Version < 1 || h.Version > Version {
+		return fmt.Errorf("its format version is %d, and this stackjob reads versions up to %d", h.Version, Version)
+	}
+	return nil
+}
+
+type document interface{ check() error }
+
+// Pack encodes a document as compressed JSON.
+func Pack[D document](doc D) ([]byte, error) {
+	var packed bytes.Buffer
+	writer := gzip.NewWriter(&packed)
+	if err := json.NewEncoder(writer).Encode(doc); err != nil {
+		return nil, err
+	}
+	if err := writer.Close(); err != nil {
+		return nil, err
+	}
+	return packed.Bytes(), nil
+}
+
+// Unpack is the reverse of Pack.
+func Unpack[D document](packed []byte) (*D, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	return decode[D](io.LimitReader(reader, maxUnpackedBytes))
+}
+
+func decode[D document](reader io.Reader) (*D, error) {
+	var doc D
+	if err := json.NewDecoder(reader).Decode(&doc); err != nil {
+		return nil, err
+	}
+	if err := doc.check(); err != nil {
+		return nil, err
+	}
+	return &doc, nil
+}

@@ -1,0 +1,136 @@
+package protocol
+
+import (
+	"encoding/json"
+	"regexp"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// Keys of a run's ConfigMap.
+const (
+	KeyState   = "state"
+	KeyClaim   = "claim.json"
+	KeyResult  = "result.json"
+	KeyOutputs = "outputs.json"
+	KeySummary = "summary.md"
+	KeyLog     = "log.txt"
+)
+
+// StateRunning is the value of KeyState until the run has an outcome.
+const StateRunning = "running"
+
+// Annotations of a run's ConfigMap, by which operator and runner ask each other for things.
+const (
+	// AnnotationStop holds the reason for which the operator wants the run cancelled.
+	AnnotationStop = "stackjob.io/stop"
+	// AnnotationPlanParts holds the number of Secrets that the runner needs for its plan.
+	AnnotationPlanParts = "stackjob.io/plan-parts"
+)
+
+// SecretMask stands in for a secret value.
+const SecretMask = "[secret]"
+
+// Claim is written by the one pod that may carry out a run.
+type Claim struct {
+	Header
+	v1.Claim
+}
+
+// Record is what a run's ConfigMap says.
+type Record struct {
+	// Claim is nil until a pod has claimed the run. One that cannot be read names no pod.
+	Claim *v1.Claim
+	// Result is nil until the run has one that can be read.
+	Result    *Result
+	Stop      string
+	PlanParts int32
+}
+
+// Open reports whether a pod may still claim the run.
+func (r Record) Open() bool { return r.Claim == nil && r.Result == nil }
+
+// ReadRecord reads a run's ConfigMap, whatever it holds.
+func ReadRecord(cm *corev1.ConfigMap) Record {
+	record := Record{Stop: Line(cm.Annotations[AnnotationStop], 64)}
+	if text, claimed := cm.Data[KeyClaim]; claimed {
+		record.Claim = &v1.Claim{}
+		if claim, err := decode[Claim](strings.NewReader(text)); err == nil {
+			c := &claim.Claim
+			c.State.Revision, c.State.SourceID = "", ""
+			bound(&c.Pod, &c.Node, &c.Hostname, &c.State.ID, &c.State.Backend, &c.State.Project, &c.State.Stack)
+			record.Claim = c
+		}
+	}
+	if result, err := ParseResult(cm.Data[KeyResult]); err == nil {
+		record.Result = result
+	}
+	if parts, err := strconv.ParseInt(cm.Annotations[AnnotationPlanParts], 10, 32); err == nil {
+		record.PlanParts = int32(min(max(parts, 0), MaxPlanParts))
+	}
+	return record
+}
+
+// WriteClaim puts a claim into a run's ConfigMap.
+func WriteClaim(cm *corev1.ConfigMap, claim v1.Claim) {
+	put(cm, KeyClaim, indented(Claim{Header: Current, Claim: claim}))
+}
+
+// Report is everything that a finished run puts into its ConfigMap.
+type Report struct {
+	Result *Result
+	// Outputs is a JSON object. Summary is made from the result if it is empty.
+	Outputs, Summary, Log string
+}
+
+// WriteReport puts a report into a run's ConfigMap.
+func WriteReport(cm *corev1.ConfigMap, report Report) {
+	if report.Summary == "" {
+		report.Summary, _ = Summary(cm.Annotations[v1.AnnotationStack], report.Result, nil)
+	}
+	if report.Outputs == "" {
+		report.Outputs = "{}"
+	}
+	cm.Data, cm.BinaryData = map[string]string{KeyClaim: cm.Data[KeyClaim]}, nil
+	if cm.Data[KeyClaim] == "" {
+		delete(cm.Data, KeyClaim)
+	}
+	put(cm, KeyState, string(report.Result.Outcome))
+	put(cm, KeyResult, indented(report.Result))
+	put(cm, KeyOutputs, report.Outputs)
+	put(cm, KeySummary, report.Summary)
+	put(cm, KeyLog, report.Log)
+}
+
+// AskForPlanParts notes in a run's ConfigMap how many Secrets its plan needs.
+func AskForPlanParts(cm *corev1.ConfigMap, parts int) {
+	metav1.SetMetaDataAnnotation(&cm.ObjectMeta, AnnotationPlanParts, strconv.Itoa(parts))
+}
+
+var notInKey = regexp.MustCompile(`[^-._a-zA-Z0-9]`)
+
+// OutputKey is the key under which an output appears in the outputs Secret and in the status.
+func OutputKey(name string) string {
+	key := notInKey.ReplaceAllString(name, "_")
+	if key == "" || key == "." || strings.HasPrefix(key, "..") {
+		key = "_" + key
+	}
+	return key[:min(len(key), 240)]
+}
+
+func put(cm *corev1.ConfigMap, key, value string) {
+	if cm.Data == nil {
+		cm.Data = map[string]string{}
+	}
+	cm.Data[key] = value
+}
+
+func indented[D document](doc D) string {
+	text, _ := json.MarshalIndent(doc, "", "  ") // these documents always encode
+	return string(text) + "\n"
+}

@@ -1,0 +1,147 @@
+package protocol
+
+import (
+	"time"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// Request tells the runner what to do. It holds secret values, and travels in a Secret.
+type Request struct {
+	Header
+	Namespace  string     `json:"namespace"`
+	Run        string     `json:"run"`
+	Generation int64      `json:"generation"`
+	Revision   string     `json:"revision,omitempty"`
+	Purpose    v1.Purpose `json:"purpose"`
+	// Operation is what Pulumi does, or in a plan or a drift check what it only previews.
+	Operation v1.Operation `json:"operation"`
+
+	Stack           string       `json:"stack"`
+	CreateStack     bool         `json:"createStack,omitempty"`
+	ExpectNewStack  bool         `json:"expectNewStack,omitempty"`
+	SecretsProvider string       `json:"secretsProvider,omitempty"`
+	Config          []ConfigItem `json:"config,omitempty"`
+	Environments    []string     `json:"environments,omitempty"`
+	Options         Options      `json:"options"`
+	SkipInstall     bool         `json:"skipInstall,omitempty"`
+	Cache           bool         `json:"cache,omitempty"`
+
+	Timeout     time.Duration     `json:"timeout,omitempty"`
+	GracePeriod time.Duration     `json:"gracePeriod"`
+	OnEviction  v1.EvictionPolicy `json:"onEviction,omitempty"`
+
+	// OutputsSecret is empty if someone else's Secret has the name.
+	OutputsSecret  string `json:"outputsSecret,omitempty"`
+	RetainedSecret string `json:"retainedSecret"`
+	// SecretEnv and SecretPaths say which of the container's variables and mounts come from Secrets.
+	SecretEnv   []string `json:"secretEnv,omitempty"`
+	SecretPaths []string `json:"secretPaths,omitempty"`
+
+	// Teardown is set when the operation is the destroy of a deleted Stack.
+	Teardown *Teardown `json:"teardown,omitempty"`
+	// Plan is the approved plan that the operation is held to.
+	Plan *v1.Plan `json:"plan,omitempty"`
+
+	DeadRuns   []v1.DeadRun          `json:"deadRuns,omitempty"`
+	Pending    []v1.PendingOperation `json:"pending,omitempty"`
+	Resolution *v1.Resolution        `json:"resolution,omitempty"`
+}
+
+// ReadOnly reports whether the run leaves state and resources as they are.
+func (r *Request) ReadOnly() bool {
+	return r.Operation == v1.OperationPreview || r.Purpose == v1.PurposePlan || r.Purpose == v1.PurposeDriftCheck
+}
+
+// Label is the operation as the Job's label and the result give it.
+func (r *Request) Label() v1.Operation {
+	if r.Purpose == v1.PurposePlan {
+		return v1.OperationPreview
+	}
+	return r.Operation
+}
+
+// Options are the flags of the operation.
+type Options struct {
+	Message                string   `json:"message,omitempty"`
+	Parallel               int32    `json:"parallel,omitempty"`
+	LogLevel               int32    `json:"logLevel,omitempty"`
+	Targets                []string `json:"targets,omitempty"`
+	TargetDependents       bool     `json:"targetDependents,omitempty"`
+	Replace                []string `json:"replace,omitempty"`
+	Refresh                bool     `json:"refresh,omitempty"`
+	ExpectNoChanges        bool     `json:"expectNoChanges,omitempty"`
+	ExpectNoRefreshChanges bool     `json:"expectNoRefreshChanges,omitempty"`
+	ContinueOnError        bool     `json:"continueOnError,omitempty"`
+	RunProgram             bool     `json:"runProgram,omitempty"`
+	Remove                 bool     `json:"remove,omitempty"`
+}
+
+// ConfigItem is one configuration value. A later item wins over an earlier one.
+type ConfigItem struct {
+	Key string `json:"key"`
+	// Field is where the Stack gives the value, for messages.
+	Field string `json:"field"`
+	Value []byte `json:"value,omitempty"`
+	// FromEnv or FromFile, if set, is where the container has the value.
+	FromEnv  string `json:"fromEnv,omitempty"`
+	FromFile string `json:"fromFile,omitempty"`
+	JSON     bool   `json:"json,omitempty"`
+	Path     bool   `json:"path,omitempty"`
+	Secret   bool   `json:"secret,omitempty"`
+}
+
+// Teardown says which state a destroy must empty.
+type Teardown struct {
+	State v1.State `json:"state"`
+	// Runtime is the project's runtime, for a state without retained files.
+	Runtime string `json:"runtime,omitempty"`
+	// Retained is a packed Retained, if there is one.
+	Retained []byte `json:"retained,omitempty"`
+}
+
+// Source tells the fetch container where the project is. Only that container sees it, since it
+// holds git credentials. With nothing set, the image or an init container supplies the project.
+type Source struct {
+	Header
+	Git      *Git      `json:"git,omitempty"`
+	Artifact *Artifact `json:"artifact,omitempty"`
+	// Project is the content of a Pulumi.yaml that is the whole project.
+	Project []byte `json:"project,omitempty"`
+	// Local is a directory of the pulumi container.
+	Local string `json:"local,omitempty"`
+	// Dir is the project's directory within Git or Artifact.
+	Dir string `json:"dir,omitempty"`
+	// Gone says that the source of a teardown can no longer be had.
+	Gone bool `json:"gone,omitempty"`
+	// Shared says that the pod's containers run as different users.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// Git is a commit of a repository.
+type Git struct {
+	URL     string  `json:"url"`
+	Commit  string  `json:"commit"`
+	Ref     string  `json:"ref,omitempty"`
+	Shallow bool    `json:"shallow,omitempty"`
+	Auth    GitAuth `json:"auth"`
+}
+
+// GitAuth holds credentials for a repository.
+type GitAuth struct {
+	SSHPrivateKey     string `json:"sshPrivateKey,omitempty"`
+	KnownHosts        string `json:"knownHosts,omitempty"`
+	Username          string `json:"username,omitempty"`
+	Password          string `json:"password,omitempty"`
+	Token             string `json:"token,omitempty"`
+	AppID             string `json:"appID,omitempty"`
+	AppInstallationID string `json:"appInstallationID,omitempty"`
+	AppPrivateKey     string `json:"appPrivateKey,omitempty"`
+}
+
+// Artifact is a tar.gz to download.
+type Artifact struct {
+	URL      string `json:"url"`
+	Digest   string `json:"digest"`
+	MaxBytes int64  `json:"maxBytes"`
+}

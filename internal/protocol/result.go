@@ -1,0 +1,181 @@
+package protocol
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// Result is how a run ended. The program can write it too, so ParseResult trusts none of it.
+type Result struct {
+	Header
+	Operation  v1.Operation `json:"operation"`
+	Generation int64        `json:"generation"`
+	Revision   string       `json:"revision,omitempty"`
+	Outcome    v1.Outcome   `json:"outcome"`
+	Reason     string       `json:"reason,omitempty"`
+	Message    string       `json:"message,omitempty"`
+	// Final says that trying the same again cannot help.
+	Final bool `json:"final,omitempty"`
+
+	StartTime metav1.Time `json:"startTime,omitzero"`
+	EndTime   metav1.Time `json:"endTime,omitzero"`
+	// Phases is the time spent in each part of the run, in seconds.
+	Phases map[string]float64 `json:"phases,omitempty"`
+	// PeakMemory is the most that the runner itself had resident, in bytes.
+	PeakMemory int64 `json:"peakMemory,omitempty"`
+
+	// Changes counts resources by what happened to them, or would: create, update, delete, replace, same.
+	Changes   map[string]int32 `json:"changes,omitempty"`
+	Permalink string           `json:"permalink,omitempty"`
+	Project   v1.ProjectInfo   `json:"project,omitzero"`
+	// Drifted names the resources that a drift check found changed or gone.
+	Drifted []string `json:"drifted,omitempty"`
+	// PlanDigest and PlanParts describe the plan that a preview made.
+	PlanDigest string `json:"planDigest,omitempty"`
+	PlanParts  int32  `json:"planParts,omitempty"`
+
+	// Touched says that the operation proper began, so that resources may have changed.
+	Touched bool `json:"touched,omitempty"`
+	// Unclean says that the CLI was killed, so that its lock may remain.
+	Unclean bool `json:"unclean,omitempty"`
+	// Inspected says that PendingOperations is complete, also when it is empty.
+	Inspected         bool                  `json:"inspected,omitempty"`
+	PendingOperations []v1.PendingOperation `json:"pendingOperations,omitempty"`
+
+	// OutputsProblem is the reason for which the outputs Secret is not complete, if it is not.
+	OutputsProblem string `json:"outputsProblem,omitempty"`
+	// Cut names the keys of the ConfigMap that lack something for want of room.
+	Cut []string `json:"cut,omitempty"`
+}
+
+// Bounds on a result.
+const (
+	MaxMessageBytes = 4 << 10
+	MaxPending      = 200
+	MaxDrifted      = 50
+	maxNameBytes    = 1 << 10
+	maxListed       = 20
+	// maxTerminationBytes is the kubelet's limit for one message, less what other containers may use of the pod's 12 KiB.
+	maxTerminationBytes = 2 << 10
+)
+
+// Succeeded reports whether the operation succeeded.
+func (r *Result) Succeeded() bool { return r.Outcome == v1.OutcomeSucceeded }
+
+// Void reports whether the run ended having changed nothing, through no fault of the Stack.
+func (r *Result) Void() bool {
+	return r.Reason == v1.ReasonReplaced || r.Reason == v1.ReasonPlanChanged
+}
+
+// FlagCut notes that a key of the ConfigMap lacks something.
+func (r *Result) FlagCut(keys ...string) {
+	r.Cut = slices.Compact(slices.Sorted(slices.Values(append(r.Cut, keys...))))
+}
+
+// DescribeChanges puts change counts into words.
+func DescribeChanges(changes map[string]int32) string {
+	var parts []string
+	for _, op := range slices.Sorted(maps.Keys(changes)) {
+		if op != "same" && changes[op] > 0 {
+			parts = append(parts, fmt.Sprintf("%s %d", op, changes[op]))
+		}
+	}
+	if len(parts) == 0 {
+		return "no changes"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// TerminationMessage is the part of the result that fits where a container leaves its last words.
+func (r *Result) TerminationMessage() []byte {
+	short := *r
+	short.Phases, short.Drifted = nil, slices.Clone(r.Drifted[:min(len(r.Drifted), 3)])
+	short.Message = Clip(r.Message, maxTerminationBytes/3)
+	short.Cut = nil
+	short.FlagCut(KeyResult, KeyOutputs, KeySummary, KeyLog)
+	for {
+		text, _ := json.Marshal(short) // a Result always encodes
+		switch {
+		case len(text) <= maxTerminationBytes:
+			return text
+		case len(short.Message) > 200:
+			short.Message = Clip(short.Message, len(short.Message)/2)
+		case len(short.PendingOperations) > 0:
+			short.PendingOperations = short.PendingOperations[:len(short.PendingOperations)-1]
+		default:
+			text, _ = json.Marshal(Result{Header: r.Header, Operation: r.Operation, Outcome: r.Outcome,
+				Reason: r.Reason, Touched: r.Touched, Unclean: r.Unclean, Cut: short.Cut})
+			return text
+		}
+	}
+}
+
+var reasonShape = regexp.MustCompile(`^[A-Z][A-Za-z]{0,63}$`)
+
+// ParseResult reads a result, and brings everything in it within bounds and into plain text.
+func ParseResult(text string) (*Result, error) {
+	r, err := decode[Result](strings.NewReader(text))
+	if err != nil {
+		return nil, fmt.Errorf("the result cannot be read: %w", err)
+	}
+	switch {
+	case r.Succeeded():
+		r.Reason = ""
+	case r.Outcome != v1.OutcomeFailed:
+		return nil, fmt.Errorf("the result has the unknown outcome %q", Line(string(r.Outcome), 32))
+	case !reasonShape.MatchString(r.Reason):
+		r.Reason = v1.ReasonUpdateFailed
+	}
+	if !slices.Contains([]string{"", v1.ReasonNameTaken, v1.ReasonOutputsTooLarge}, r.OutputsProblem) {
+		r.OutputsProblem = v1.ReasonNotReported
+	}
+	if !strings.HasPrefix(r.Permalink, "https://") && !strings.HasPrefix(r.Permalink, "http://") {
+		r.Permalink = ""
+	}
+	r.Message = Clip(Plain(r.Message), MaxMessageBytes)
+	r.Operation = v1.Operation(Line(string(r.Operation), 32))
+	bound(&r.Revision, &r.Permalink, &r.Project.Name, &r.Project.Runtime, &r.PlanDigest)
+	r.PlanParts = min(max(r.PlanParts, 0), MaxPlanParts)
+	r.Changes, r.Phases = boundMap(r.Changes), boundMap(r.Phases)
+	r.Drifted, r.Cut = boundList(r.Drifted, MaxDrifted), boundList(r.Cut, maxListed)
+	r.PendingOperations = r.PendingOperations[:min(len(r.PendingOperations), MaxPending)]
+	for i := range r.PendingOperations {
+		op := &r.PendingOperations[i]
+		op.Type, op.Run = Line(op.Type, 32), ""
+		bound(&op.URN, &op.Parent, &op.Provider)
+	}
+	return r, nil
+}
+
+func bound(fields ...*string) {
+	for _, field := range fields {
+		*field = Line(*field, maxNameBytes)
+	}
+}
+
+func boundList(list []string, most int) []string {
+	list = list[:min(len(list), most)]
+	for i := range list {
+		bound(&list[i])
+	}
+	return list
+}
+
+func boundMap[V int32 | float64](values map[string]V) map[string]V {
+	if len(values) == 0 {
+		return nil
+	}
+	bounded := map[string]V{}
+	for _, key := range slices.Sorted(maps.Keys(values))[:min(len(values), maxListed)] {
+		bounded[Line(key, 32)] = values[key]
+	}
+	return bounded
+}

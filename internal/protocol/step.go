@@ -1,0 +1,56 @@
+package protocol
+
+import (
+	"fmt"
+	"strings"
+)
+
+// StepState is how far the change to a resource has come.
+type StepState string
+
+// The states of a step.
+const (
+	StepPlanned StepState = "planned"
+	StepStarted StepState = "started"
+	StepDone    StepState = "done"
+	StepFailed  StepState = "failed"
+)
+
+// Step is the change to one resource.
+type Step struct {
+	// Op is Pulumi's word for it: create, update, delete, replace and so on.
+	Op    string
+	State StepState
+	URN   string
+	// Properties names what differs.
+	Properties []string
+}
+
+// TypeAndName returns the parts of the step's URN that people know a resource by.
+func (s Step) TypeAndName() (resourceType, name string) { return SplitURN(s.URN) }
+
+// SplitURN returns the type and the name in a URN.
+func SplitURN(urn string) (resourceType, name string) {
+	parts := strings.SplitN(urn, "::", 4)
+	if len(parts) < 4 {
+		return "", urn
+	}
+	return parts[2][strings.LastIndex(parts[2], "$")+1:], parts[3]
+}
+
+const stepPrefix = "stackjob: step "
+
+// LogLine is the line by which the runner's log shows progress.
+func (s Step) LogLine() string {
+	return fmt.Sprintf("%s%s %s %s\n", stepPrefix, s.Op, s.State, Line(s.URN, maxNameBytes))
+}
+
+// ParseStep reads a line of the runner's log, if it is one that LogLine wrote.
+func ParseStep(line string) (Step, bool) {
+	rest, found := strings.CutPrefix(strings.TrimRight(line, "\r\n"), stepPrefix)
+	fields := strings.SplitN(rest, " ", 3)
+	if !found || len(fields) != 3 {
+		return Step{}, false
+	}
+	return Step{Op: Line(fields[0], 32), State: StepState(Line(fields[1], 32)), URN: Line(fields[2], maxNameBytes)}, true
+}

@@ -1,0 +1,70 @@
+package protocol
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+// maxSummaryBytes keeps a summary within the 65,536 characters of a GitHub comment.
+const maxSummaryBytes = 60 << 10
+
+// Summary renders a run as Markdown. What comes from the program appears only as code, so it
+// cannot add a link, an image or a mention to the page that the summary is pasted into.
+func Summary(stack string, result *Result, steps []Step) (text string, cut bool) {
+	var page strings.Builder
+	fmt.Fprintf(&page, "### %s: %s %s\n\n", code(stack), result.Operation, result.Outcome)
+	if result.Revision != "" {
+		fmt.Fprintf(&page, "Revision %s. ", code(result.Revision))
+	}
+	fmt.Fprintf(&page, "Changes: %s.\n", code(DescribeChanges(result.Changes)))
+	if link, err := url.Parse(result.Permalink); err == nil && link.Host != "" && !strings.ContainsAny(link.String(), "<> ") {
+		fmt.Fprintf(&page, "\n<%s>\n", link)
+	}
+	if !result.Succeeded() {
+		message := Plain(result.Message)
+		fence := backticks(message, 3)
+		fmt.Fprintf(&page, "\n%s\n\n%stext\n%s\n%s\n", code(result.Reason), fence, message, fence)
+	}
+	if len(steps) > 0 {
+		page.WriteString("\n| Change | Type | Name | Properties | State |\n|---|---|---|---|---|\n")
+	}
+	for i, step := range steps {
+		resourceType, name := step.TypeAndName()
+		row := fmt.Sprintf("| %s | %s | %s | %s | %s |\n",
+			cell(step.Op), cell(resourceType), cell(name), cell(strings.Join(step.Properties, ", ")), step.State)
+		if page.Len()+len(row) > maxSummaryBytes {
+			fmt.Fprintf(&page, "\n%d more changes are cut from this summary.\n", len(steps)-i)
+			return page.String(), true
+		}
+		page.WriteString(row)
+	}
+	return page.String(), false
+}
+
+func code(text string) string {
+	if text = strings.TrimSpace(Line(text, 200)); text == "" {
+		return ""
+	}
+	if !strings.Contains(text, "`") {
+		return "`" + text + "`"
+	}
+	fence := backticks(text, 1)
+	return fence + " " + text + " " + fence
+}
+
+// cell is code in a table, where a bar ends the cell even inside backticks. Escaping it is not
+// enough, since a backslash before the escape undoes it in some renderers.
+func cell(text string) string { return code(strings.ReplaceAll(text, "|", "¦")) }
+
+// backticks returns a run of backticks that is longer than any in text.
+func backticks(text string, least int) string {
+	run := 0
+	for _, r := range text {
+		if run++; r != '`' {
+			run = 0
+		}
+		least = max(least, run+1)
+	}
+	return strings.Repeat("`", least)
+}
