@@ -32,7 +32,7 @@ type Stack struct {
 	// +optional
 	Spec StackSpec `json:"spec,omitzero"`
 	// What the operator has seen and done. The default makes kstatus wait for the operator's first word.
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default:={"observedGeneration":-1}
 	// +optional
 	Status StackStatus `json:"status,omitzero"`
 }

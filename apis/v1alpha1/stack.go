@@ -20,7 +20,7 @@ type Stack struct {
 
 	// +optional
 	Spec v1.StackSpec `json:"spec,omitzero"`
-	// +kubebuilder:default={observedGeneration: -1}
+	// +kubebuilder:default:={"observedGeneration":-1}
 	// +optional
 	Status v1.StackStatus `json:"status,omitzero"`
 }

@@ -1,0 +1,4400 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.22.0
+  name: stacks.pulumi.com
+spec:
+  group: pulumi.com
+  names:
+    categories:
+    - pulumi
+    kind: Stack
+    listKind: StackList
+    plural: stacks
+    singular: stack
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.stack
+      name: Stack
+      priority: 10
+      type: string
+    - jsonPath: .status.lastUpdate.state
+      name: Last Update
+      type: string
+    - jsonPath: .status.lastUpdate.lastResyncTime
+      name: Age
+      type: date
+    - jsonPath: .status.lastUpdate.lastAttemptedCommit
+      name: Last Commit
+      priority: 10
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Reconciling")].reason
+      name: Reconciling
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Stalled")].reason
+      name: Stalled
+      type: string
+    - jsonPath: .status.lastUpdate.permalink
+      name: Permalink
+      type: string
+    - jsonPath: .status.currentUpdate.name
+      name: Job
+      priority: 10
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Drifted")].status
+      name: Drifted
+      priority: 10
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 10
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Stack is a Pulumi stack that the operator keeps up to date, one
+          Job for each operation.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What to deploy, and how.
+            properties:
+              accessTokenSecret:
+                description: A Secret whose key `accessToken` becomes PULUMI_ACCESS_TOKEN.
+                type: string
+              approval:
+                description: '`Automatic` (the default), or `Manual`: each plan with
+                  changes waits for approval.'
+                enum:
+                - Automatic
+                - Manual
+                type: string
+              backend:
+                description: URL of the state backend. Empty means the one in Pulumi.yaml,
+                  or else Pulumi Cloud.
+                type: string
+              branch:
+                description: A branch or tag to follow, by its short or full name.
+                type: string
+              cache:
+                description: Keeps plugins and packages between runs.
+                properties:
+                  claimName:
+                    description: A PersistentVolumeClaim in this namespace. Stacks
+                      may share one.
+                    minLength: 1
+                    type: string
+                required:
+                - claimName
+                type: object
+              commit:
+                description: A full commit id. Anything else is looked up as a ref,
+                  and not followed.
+                type: string
+              config:
+                description: |-
+                  Plain configuration: strings or structured values. A key is literal, not a path; without a
+                  colon it belongs to the project.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              configRef:
+                additionalProperties:
+                  description: ConfigMapRef selects a key of a ConfigMap in the Stack's
+                    namespace.
+                  properties:
+                    json:
+                      description: Read the value as JSON.
+                      type: boolean
+                    key:
+                      description: The key.
+                      type: string
+                    name:
+                      description: Name of the ConfigMap.
+                      type: string
+                  required:
+                  - key
+                  - name
+                  type: object
+                description: Plain configuration from ConfigMaps. A change to a value
+                  starts a run.
+                type: object
+              continueResyncOnCommitMatch:
+                description: Repeat the operation every resync period, also when nothing
+                  has changed.
+                type: boolean
+              destroyOnFinalize:
+                description: Destroy the resources when the Stack is deleted.
+                type: boolean
+              driftCheckInterval:
+                description: Compare the resources with the state this often, changing
+                  neither.
+                pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                type: string
+              envRefs:
+                additionalProperties:
+                  description: ResourceRef is a value, given literally or by a Secret.
+                  properties:
+                    env:
+                      description: Not supported.
+                      properties:
+                        name:
+                          description: Name of the variable.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    filesystem:
+                      description: Not supported.
+                      properties:
+                        path:
+                          description: Path of the file.
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    literal:
+                      description: For type Literal.
+                      properties:
+                        value:
+                          description: The value.
+                          type: string
+                      required:
+                      - value
+                      type: object
+                    secret:
+                      description: For type Secret.
+                      properties:
+                        key:
+                          description: The key.
+                          type: string
+                        name:
+                          description: Name of the Secret.
+                          type: string
+                        namespace:
+                          description: Empty, or the Stack's own namespace.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    type:
+                      description: '`Secret` or `Literal`. `Env` and `FS` would read
+                        the operator''s own, and stall the Stack.'
+                      enum:
+                      - Secret
+                      - Literal
+                      - Env
+                      - FS
+                      type: string
+                  required:
+                  - type
+                  type: object
+                description: Environment variables of the pulumi container.
+                type: object
+              envSecrets:
+                description: Secrets whose keys become environment variables.
+                items:
+                  type: string
+                type: array
+              environment:
+                description: Pulumi ESC environments to add to the stack's settings.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              envs:
+                description: ConfigMaps whose keys become environment variables.
+                items:
+                  type: string
+                type: array
+              expectNoRefreshChanges:
+                description: 'With refresh: fail, changing nothing, if the refresh
+                  would find a difference.'
+                type: boolean
+              fluxSource:
+                description: A Flux source that holds the project. Used when no git
+                  field is set.
+                properties:
+                  dir:
+                    description: The project's directory in the artifact.
+                    type: string
+                  sourceRef:
+                    description: Any object in this namespace that has `status.artifact`.
+                    properties:
+                      apiVersion:
+                        description: Such as `source.toolkit.fluxcd.io/v1`.
+                        type: string
+                      kind:
+                        description: Such as `GitRepository`.
+                        type: string
+                      name:
+                        description: Name of the source.
+                        type: string
+                    required:
+                    - apiVersion
+                    - kind
+                    - name
+                    type: object
+                required:
+                - sourceRef
+                type: object
+              gitAuth:
+                description: Credentials for the repository.
+                properties:
+                  accessToken:
+                    description: A token, sent as the password of the user `git`.
+                    properties:
+                      env:
+                        description: Not supported.
+                        properties:
+                          name:
+                            description: Name of the variable.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      filesystem:
+                        description: Not supported.
+                        properties:
+                          path:
+                            description: Path of the file.
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      literal:
+                        description: For type Literal.
+                        properties:
+                          value:
+                            description: The value.
+                            type: string
+                        required:
+                        - value
+                        type: object
+                      secret:
+                        description: For type Secret.
+                        properties:
+                          key:
+                            description: The key.
+                            type: string
+                          name:
+                            description: Name of the Secret.
+                            type: string
+                          namespace:
+                            description: Empty, or the Stack's own namespace.
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      type:
+                        description: '`Secret` or `Literal`. `Env` and `FS` would
+                          read the operator''s own, and stall the Stack.'
+                        enum:
+                        - Secret
+                        - Literal
+                        - Env
+                        - FS
+                        type: string
+                    required:
+                    - type
+                    type: object
+                  basicAuth:
+                    description: A user name and password.
+                    properties:
+                      password:
+                        description: The password.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      userName:
+                        description: The user name.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                    required:
+                    - password
+                    - userName
+                    type: object
+                  githubApp:
+                    description: An installation of a GitHub App.
+                    properties:
+                      appID:
+                        description: The App's id.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      installationID:
+                        description: The installation's id.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      privateKey:
+                        description: The App's private key, in PEM.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                    required:
+                    - appID
+                    - installationID
+                    - privateKey
+                    type: object
+                  sshAuth:
+                    description: An SSH key.
+                    properties:
+                      knownHosts:
+                        description: The server's keys, as in a known_hosts file.
+                          May be a Literal.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      password:
+                        description: The key's passphrase.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      sshPrivateKey:
+                        description: The private key.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                    required:
+                    - sshPrivateKey
+                    type: object
+                type: object
+              gitAuthSecret:
+                description: |-
+                  A Secret with `sshPrivateKey` (and `password`, `knownHosts`), `accessToken`, or `username`
+                  and `password`. gitAuth wins over it.
+                type: string
+              historyLimit:
+                description: Finished runs to keep. The default is 5. A run that the
+                  status names is always kept.
+                format: int32
+                minimum: 0
+                type: integer
+              onEviction:
+                description: |-
+                  What an eviction does: `Finish` (the default) lets the operation end within the grace period,
+                  `Block` makes drains wait for it, `Cancel` stops it at the next checkpoint.
+                enum:
+                - Finish
+                - Block
+                - Cancel
+                type: string
+              paths:
+                description: Globs, from the root of the repository. A new commit
+                  starts a run only if it touches one.
+                items:
+                  type: string
+                type: array
+              prerequisites:
+                description: Stacks in this namespace that are updated before this
+                  one, and destroyed after it.
+                items:
+                  description: Prerequisite is a Stack that has to be up to date first.
+                  properties:
+                    name:
+                      description: Name of the Stack.
+                      type: string
+                    requirement:
+                      description: What is asked of it besides success.
+                      properties:
+                        succeededWithinDuration:
+                          description: If its last success is older than this, it
+                            is run again first.
+                          pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                          type: string
+                      type: object
+                  required:
+                  - name
+                  type: object
+                type: array
+              preview:
+                description: Preview instead of updating. Such a Stack never destroys.
+                type: boolean
+              programRef:
+                description: A Program in this namespace. Used when neither git nor
+                  fluxSource is set.
+                properties:
+                  name:
+                    description: Name of the Program.
+                    type: string
+                required:
+                - name
+                type: object
+              projectRepo:
+                description: 'URL of a git repository: https, http, ssh or the scp
+                  form.'
+                type: string
+              refresh:
+                description: Refresh the state as part of each update or preview.
+                type: boolean
+              repoDir:
+                description: The project's directory in the repository.
+                type: string
+              resyncFrequencySeconds:
+                description: Seconds between polls of the branch, and between resyncs.
+                  The default and the least is 60.
+                format: int64
+                type: integer
+              retryMaxBackoffDurationSeconds:
+                description: The longest wait between retries, in seconds. The default
+                  is 300.
+                format: int64
+                type: integer
+              retryOnUpdateConflict:
+                description: Keep retrying for as long as someone else holds the stack,
+                  beyond the usual three retries.
+                type: boolean
+              runProgram:
+                description: Run the program during a destroy, as delete hooks require.
+                type: boolean
+              secrets:
+                additionalProperties:
+                  type: string
+                description: Secret configuration, in clear text. Prefer secretsRef.
+                type: object
+              secretsProvider:
+                description: Secrets provider of a stack that the operator creates.
+                  An existing stack keeps its own.
+                type: string
+              secretsRef:
+                additionalProperties:
+                  description: ResourceRef is a value, given literally or by a Secret.
+                  properties:
+                    env:
+                      description: Not supported.
+                      properties:
+                        name:
+                          description: Name of the variable.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    filesystem:
+                      description: Not supported.
+                      properties:
+                        path:
+                          description: Path of the file.
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    literal:
+                      description: For type Literal.
+                      properties:
+                        value:
+                          description: The value.
+                          type: string
+                      required:
+                      - value
+                      type: object
+                    secret:
+                      description: For type Secret.
+                      properties:
+                        key:
+                          description: The key.
+                          type: string
+                        name:
+                          description: Name of the Secret.
+                          type: string
+                        namespace:
+                          description: Empty, or the Stack's own namespace.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    type:
+                      description: '`Secret` or `Literal`. `Env` and `FS` would read
+                        the operator''s own, and stall the Stack.'
+                      enum:
+                      - Secret
+                      - Literal
+                      - Env
+                      - FS
+                      type: string
+                  required:
+                  - type
+                  type: object
+                description: Secret configuration. A change to a value starts a run.
+                type: object
+              serviceAccountName:
+                description: The ServiceAccount of the pod. The default is `default`.
+                type: string
+              shallow:
+                description: Fetch the commit without its history.
+                type: boolean
+              skipInstall:
+                description: Do not run `pulumi install`, because the image has what
+                  the program needs.
+                type: boolean
+              stack:
+                description: 'The Pulumi stack: `dev`, `org/dev` or `org/project/dev`.'
+                minLength: 1
+                type: string
+              suspend:
+                description: Start nothing new, a destroy included. A run in progress
+                  goes on.
+                type: boolean
+              targetDependents:
+                description: Include what depends on the targets.
+                type: boolean
+              targets:
+                description: URNs to which an update or a preview is limited.
+                items:
+                  type: string
+                type: array
+              terminationGracePeriodSeconds:
+                description: How long a deleted or evicted pod may take to finish
+                  its operation. The default is 3600.
+                format: int64
+                minimum: 1
+                type: integer
+              timeout:
+                description: Cancel an operation gracefully after this long. Scheduling,
+                  fetch and install get as long again.
+                pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                type: string
+              updateTemplate:
+                description: Options for every operation.
+                properties:
+                  apiVersion:
+                    description: Has no effect.
+                    type: string
+                  kind:
+                    description: Has no effect.
+                    type: string
+                  metadata:
+                    description: Its labels and annotations go on the Job. The rest
+                      has no effect.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to add.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to add.
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  spec:
+                    description: The options.
+                    properties:
+                      continueOnError:
+                        description: Go on with other resources after one fails.
+                        type: boolean
+                      expectNoChanges:
+                        description: Fail an update, preview or refresh that finds
+                          changes.
+                        type: boolean
+                      message:
+                        description: The message in Pulumi's history. The default
+                          says what started the run.
+                        type: string
+                      parallel:
+                        description: How many resource operations may run at once.
+                        format: int32
+                        type: integer
+                      refresh:
+                        description: Refresh as part of an update, preview or destroy.
+                        type: boolean
+                      remove:
+                        description: Remove the stack from the backend after a destroy
+                          has emptied it.
+                        type: boolean
+                      replace:
+                        description: URNs that an update or a preview replaces.
+                        items:
+                          type: string
+                        type: array
+                      runProgram:
+                        description: Run the program during a refresh or a destroy.
+                        type: boolean
+                      stackName:
+                        description: Replaces spec.stack.
+                        type: string
+                      target:
+                        description: URNs to which every operation is limited, a destroy
+                          too.
+                        items:
+                          type: string
+                        type: array
+                      targetDependents:
+                        description: Include what depends on the targets.
+                        type: boolean
+                      ttlAfterCompleted:
+                        description: Remove a finished Job and its pod after this
+                          long. Its results stay, up to historyLimit.
+                        pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        type: string
+                      type:
+                        description: The operation to run in place of an update. A
+                          deletion destroys all the same.
+                        enum:
+                        - up
+                        - preview
+                        - refresh
+                        - destroy
+                        type: string
+                      workspaceName:
+                        description: Has no effect.
+                        type: string
+                    type: object
+                  status:
+                    description: Has no effect.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              useLocalStackOnly:
+                description: Fail if the backend has no such stack, instead of creating
+                  it.
+                type: boolean
+              workspaceReclaimPolicy:
+                description: 'Has no effect: no pod outlives its run.'
+                enum:
+                - Retain
+                - Delete
+                type: string
+              workspaceTemplate:
+                description: Changes to the pod that runs Pulumi.
+                properties:
+                  apiVersion:
+                    description: Has no effect.
+                    type: string
+                  kind:
+                    description: Has no effect.
+                    type: string
+                  metadata:
+                    description: Its labels and annotations go on the Job. The rest
+                      has no effect.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to add.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to add.
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  spec:
+                    description: The changes.
+                    properties:
+                      env:
+                        description: Environment of the pulumi container. It wins
+                          over envRefs and backend.
+                        items:
+                          description: EnvVar represents an environment variable present
+                            in a Container.
+                          properties:
+                            name:
+                              description: |-
+                                Name of the environment variable.
+                                May consist of any printable ASCII characters except '='.
+                              type: string
+                            value:
+                              description: |-
+                                Variable references $(VAR_NAME) are expanded
+                                using the previously defined environment variables in the container and
+                                any service environment variables. If a variable cannot be resolved,
+                                the reference in the input string will be unchanged. Double $$ are reduced
+                                to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                                "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                                Escaped references will never be expanded, regardless of whether the variable
+                                exists or not.
+                                Defaults to "".
+                              type: string
+                            valueFrom:
+                              description: Source for the environment variable's value.
+                                Cannot be used if value is not empty.
+                              properties:
+                                configMapKeyRef:
+                                  description: Selects a key of a ConfigMap.
+                                  properties:
+                                    key:
+                                      description: |-
+                                        The key to select from the ConfigMap's Data field.
+                                        Keys in the BinaryData field are not currently propagated to container env vars.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: |-
+                                        Name of the referent.
+                                        This field is effectively required, but due to backwards compatibility is
+                                        allowed to be empty. Instances of this type with an empty value here are
+                                        almost certainly wrong.
+                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                      type: string
+                                    optional:
+                                      description: Specify whether the ConfigMap or
+                                        its key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fieldRef:
+                                  description: |-
+                                    Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                    spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                                  properties:
+                                    apiVersion:
+                                      description: Version of the schema the FieldPath
+                                        is written in terms of, defaults to "v1".
+                                      type: string
+                                    fieldPath:
+                                      description: Path of the field to select in
+                                        the specified API version.
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fileKeyRef:
+                                  description: |-
+                                    FileKeyRef selects a key of the env file.
+                                    Requires the EnvFiles feature gate to be enabled.
+                                  properties:
+                                    key:
+                                      description: |-
+                                        The key within the env file. An invalid key will prevent the pod from starting.
+                                        The keys defined within a source may consist of any printable ASCII characters except '='.
+                                        During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                      type: string
+                                    optional:
+                                      default: false
+                                      description: |-
+                                        Specify whether the file or its key must be defined. If the file or key
+                                        does not exist, then the env var is not published.
+                                        If optional is set to true and the specified key does not exist,
+                                        the environment variable will not be set in the Pod's containers.
+
+                                        If optional is set to false and the specified key does not exist,
+                                        an error will be returned during Pod creation.
+                                      type: boolean
+                                    path:
+                                      description: |-
+                                        The path within the volume from which to select the file.
+                                        Must be relative and may not contain the '..' path or start with '..'.
+                                      type: string
+                                    volumeName:
+                                      description: The name of the volume mount containing
+                                        the env file.
+                                      type: string
+                                  required:
+                                  - key
+                                  - path
+                                  - volumeName
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                resourceFieldRef:
+                                  description: |-
+                                    Selects a resource of the container: only resources limits and requests
+                                    (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                                  properties:
+                                    containerName:
+                                      description: 'Container name: required for volumes,
+                                        optional for env vars'
+                                      type: string
+                                    divisor:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: Specifies the output format of
+                                        the exposed resources, defaults to "1"
+                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: 'Required: resource to select'
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                secretKeyRef:
+                                  description: Selects a key of a secret in the pod's
+                                    namespace
+                                  properties:
+                                    key:
+                                      description: The key of the secret to select
+                                        from.  Must be a valid secret key.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: |-
+                                        Name of the referent.
+                                        This field is effectively required, but due to backwards compatibility is
+                                        allowed to be empty. Instances of this type with an empty value here are
+                                        almost certainly wrong.
+                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                      type: string
+                                    optional:
+                                      description: Specify whether the Secret or its
+                                        key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      envFrom:
+                        description: Sources of environment for the pulumi container.
+                        items:
+                          description: EnvFromSource represents the source of a set
+                            of ConfigMaps or Secrets
+                          properties:
+                            configMapRef:
+                              description: The ConfigMap to select from
+                              properties:
+                                name:
+                                  default: ""
+                                  description: |-
+                                    Name of the referent.
+                                    This field is effectively required, but due to backwards compatibility is
+                                    allowed to be empty. Instances of this type with an empty value here are
+                                    almost certainly wrong.
+                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  type: string
+                                optional:
+                                  description: Specify whether the ConfigMap must
+                                    be defined
+                                  type: boolean
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            prefix:
+                              description: |-
+                                Optional text to prepend to the name of each environment variable.
+                                May consist of any printable ASCII characters except '='.
+                              type: string
+                            secretRef:
+                              description: The Secret to select from
+                              properties:
+                                name:
+                                  default: ""
+                                  description: |-
+                                    Name of the referent.
+                                    This field is effectively required, but due to backwards compatibility is
+                                    allowed to be empty. Instances of this type with an empty value here are
+                                    almost certainly wrong.
+                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  type: string
+                                optional:
+                                  description: Specify whether the Secret must be
+                                    defined
+                                  type: boolean
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          type: object
+                        type: array
+                      flux:
+                        description: An artifact to download, for a Stack that names
+                          no source itself.
+                        properties:
+                          digest:
+                            description: Its digest, such as `sha256:...`.
+                            type: string
+                          dir:
+                            description: The project's directory in it.
+                            type: string
+                          url:
+                            description: Where it is.
+                            type: string
+                        type: object
+                      git:
+                        description: A git source, for a Stack that names no source
+                          itself.
+                        properties:
+                          auth:
+                            description: Credentials for the repository.
+                            properties:
+                              githubApp:
+                                description: An installation of a GitHub App.
+                                properties:
+                                  appID:
+                                    description: The App's id.
+                                    properties:
+                                      key:
+                                        description: The key of the secret to select
+                                          from.  Must be a valid secret key.
+                                        type: string
+                                      name:
+                                        default: ""
+                                        description: |-
+                                          Name of the referent.
+                                          This field is effectively required, but due to backwards compatibility is
+                                          allowed to be empty. Instances of this type with an empty value here are
+                                          almost certainly wrong.
+                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                        type: string
+                                      optional:
+                                        description: Specify whether the Secret or
+                                          its key must be defined
+                                        type: boolean
+                                    required:
+                                    - key
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  installationID:
+                                    description: The installation's id.
+                                    properties:
+                                      key:
+                                        description: The key of the secret to select
+                                          from.  Must be a valid secret key.
+                                        type: string
+                                      name:
+                                        default: ""
+                                        description: |-
+                                          Name of the referent.
+                                          This field is effectively required, but due to backwards compatibility is
+                                          allowed to be empty. Instances of this type with an empty value here are
+                                          almost certainly wrong.
+                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                        type: string
+                                      optional:
+                                        description: Specify whether the Secret or
+                                          its key must be defined
+                                        type: boolean
+                                    required:
+                                    - key
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  privateKey:
+                                    description: The App's private key, in PEM.
+                                    properties:
+                                      key:
+                                        description: The key of the secret to select
+                                          from.  Must be a valid secret key.
+                                        type: string
+                                      name:
+                                        default: ""
+                                        description: |-
+                                          Name of the referent.
+                                          This field is effectively required, but due to backwards compatibility is
+                                          allowed to be empty. Instances of this type with an empty value here are
+                                          almost certainly wrong.
+                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                        type: string
+                                      optional:
+                                        description: Specify whether the Secret or
+                                          its key must be defined
+                                        type: boolean
+                                    required:
+                                    - key
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                type: object
+                              password:
+                                description: The user's password, or the key's passphrase.
+                                properties:
+                                  key:
+                                    description: The key of the secret to select from.  Must
+                                      be a valid secret key.
+                                    type: string
+                                  name:
+                                    default: ""
+                                    description: |-
+                                      Name of the referent.
+                                      This field is effectively required, but due to backwards compatibility is
+                                      allowed to be empty. Instances of this type with an empty value here are
+                                      almost certainly wrong.
+                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                    type: string
+                                  optional:
+                                    description: Specify whether the Secret or its
+                                      key must be defined
+                                    type: boolean
+                                required:
+                                - key
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              sshPrivateKey:
+                                description: An SSH private key.
+                                properties:
+                                  key:
+                                    description: The key of the secret to select from.  Must
+                                      be a valid secret key.
+                                    type: string
+                                  name:
+                                    default: ""
+                                    description: |-
+                                      Name of the referent.
+                                      This field is effectively required, but due to backwards compatibility is
+                                      allowed to be empty. Instances of this type with an empty value here are
+                                      almost certainly wrong.
+                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                    type: string
+                                  optional:
+                                    description: Specify whether the Secret or its
+                                      key must be defined
+                                    type: boolean
+                                required:
+                                - key
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              token:
+                                description: A token.
+                                properties:
+                                  key:
+                                    description: The key of the secret to select from.  Must
+                                      be a valid secret key.
+                                    type: string
+                                  name:
+                                    default: ""
+                                    description: |-
+                                      Name of the referent.
+                                      This field is effectively required, but due to backwards compatibility is
+                                      allowed to be empty. Instances of this type with an empty value here are
+                                      almost certainly wrong.
+                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                    type: string
+                                  optional:
+                                    description: Specify whether the Secret or its
+                                      key must be defined
+                                    type: boolean
+                                required:
+                                - key
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              username:
+                                description: A user name.
+                                properties:
+                                  key:
+                                    description: The key of the secret to select from.  Must
+                                      be a valid secret key.
+                                    type: string
+                                  name:
+                                    default: ""
+                                    description: |-
+                                      Name of the referent.
+                                      This field is effectively required, but due to backwards compatibility is
+                                      allowed to be empty. Instances of this type with an empty value here are
+                                      almost certainly wrong.
+                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                    type: string
+                                  optional:
+                                    description: Specify whether the Secret or its
+                                      key must be defined
+                                    type: boolean
+                                required:
+                                - key
+                                type: object
+                                x-kubernetes-map-type: atomic
+                            type: object
+                          dir:
+                            description: The project's directory in the repository.
+                            type: string
+                          ref:
+                            description: A commit id, or a ref that is looked up and
+                              not followed.
+                            type: string
+                          shallow:
+                            description: Fetch the commit without its history.
+                            type: boolean
+                          url:
+                            description: URL of the repository.
+                            type: string
+                        type: object
+                      image:
+                        description: An image with the Pulumi CLI on its PATH.
+                        type: string
+                      imagePullPolicy:
+                        description: Pull policy of that image.
+                        type: string
+                      local:
+                        description: A project that is in the image, for a Stack that
+                          names no source itself.
+                        properties:
+                          dir:
+                            description: The project's directory. The pod's user must
+                              be able to write to it.
+                            type: string
+                        type: object
+                      podTemplate:
+                        description: A strategic merge patch for the pod. Extra containers
+                          become native sidecars.
+                        properties:
+                          metadata:
+                            description: Labels and annotations of the pod.
+                            properties:
+                              annotations:
+                                additionalProperties:
+                                  type: string
+                                description: Annotations to add.
+                                type: object
+                              labels:
+                                additionalProperties:
+                                  type: string
+                                description: Labels to add.
+                                type: object
+                            type: object
+                          spec:
+                            description: Part of a PodSpec. A field that PodSpec lacks
+                              stalls the Stack.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      projectInfo:
+                        description: An empty project, for a Stack that names no source
+                          itself.
+                        properties:
+                          name:
+                            description: Name of the project.
+                            type: string
+                          runtime:
+                            description: Its runtime, such as `nodejs`.
+                            type: string
+                        type: object
+                      pulumiLogLevel:
+                        description: Verbosity of the Pulumi CLI's own log.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      resources:
+                        description: Resources of the pulumi container.
+                        properties:
+                          claims:
+                            description: |-
+                              Claims lists the names of resources, defined in spec.resourceClaims,
+                              that are used by this container.
+
+                              This field depends on the
+                              DynamicResourceAllocation feature gate.
+
+                              This field is immutable. It can only be set for containers.
+                            items:
+                              description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                              properties:
+                                name:
+                                  description: |-
+                                    Name must match the name of one entry in pod.spec.resourceClaims of
+                                    the Pod where this field is used. It makes that resource available
+                                    inside a container.
+                                  type: string
+                                request:
+                                  description: |-
+                                    Request is the name chosen for a request in the referenced claim.
+                                    If empty, everything from the claim is made available, otherwise
+                                    only the result of this request.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              Limits describes the maximum amount of compute resources allowed.
+                              More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              Requests describes the minimum amount of compute resources required.
+                              If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                              otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                              More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                            type: object
+                        type: object
+                      securityProfile:
+                        description: 'The Pod Security level that the pod meets: `restricted`
+                          (the default) or `baseline`.'
+                        enum:
+                        - restricted
+                        - baseline
+                        type: string
+                      serviceAccountName:
+                        description: The ServiceAccount of the pod. It wins over the
+                          Stack's.
+                        type: string
+                      serviceTemplate:
+                        description: 'Has no effect: there is no Service.'
+                        properties:
+                          metadata:
+                            description: Has no effect.
+                            properties:
+                              annotations:
+                                additionalProperties:
+                                  type: string
+                                description: Annotations to add.
+                                type: object
+                              labels:
+                                additionalProperties:
+                                  type: string
+                                description: Labels to add.
+                                type: object
+                            type: object
+                        type: object
+                      stacks:
+                        description: Settings by stack name. The entry for this Stack's
+                          stack applies, under the Stack's own fields.
+                        items:
+                          description: WorkspaceStack holds settings for one stack.
+                          properties:
+                            config:
+                              description: Configuration.
+                              items:
+                                description: ConfigItem is one configuration value.
+                                properties:
+                                  key:
+                                    description: The key.
+                                    type: string
+                                  path:
+                                    description: Read the key as a path into a structured
+                                      value. The value must then be a string.
+                                    type: boolean
+                                  secret:
+                                    description: Encrypt the value.
+                                    type: boolean
+                                  value:
+                                    description: The value, of any JSON type.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  valueFrom:
+                                    description: Where in the pod the value is.
+                                    properties:
+                                      env:
+                                        description: An environment variable.
+                                        type: string
+                                      json:
+                                        description: Read the value as JSON.
+                                        type: boolean
+                                      path:
+                                        description: A file.
+                                        type: string
+                                    type: object
+                                required:
+                                - key
+                                type: object
+                              type: array
+                            create:
+                              description: False means the same as useLocalStackOnly.
+                              type: boolean
+                            environment:
+                              description: Pulumi ESC environments.
+                              items:
+                                type: string
+                              type: array
+                            name:
+                              description: The stack that they apply to.
+                              type: string
+                            secretsProvider:
+                              description: Secrets provider, if the stack is created.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                    type: object
+                  status:
+                    description: Has no effect.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+            required:
+            - stack
+            type: object
+            x-kubernetes-validations:
+            - message: set either branch or commit, not both
+              rule: '!(has(self.branch) && size(self.branch) > 0 && has(self.commit)
+                && size(self.commit) > 0)'
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator has seen and done. The default makes kstatus
+              wait for the operator's first word.
+            properties:
+              conditions:
+                description: Ready, and while they apply Reconciling, Stalled, Drifted,
+                  SourceUnavailable and OutputsStale.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              currentUpdate:
+                description: The run in progress.
+                properties:
+                  claim:
+                    description: Present once a pod has begun the operation.
+                    properties:
+                      hostname:
+                        description: The name that Pulumi writes into its locks.
+                        type: string
+                      node:
+                        description: Its node.
+                        type: string
+                      pod:
+                        description: Name of the pod.
+                        type: string
+                      since:
+                        description: When it began.
+                        format: date-time
+                        type: string
+                      state:
+                        description: The state that it writes to.
+                        properties:
+                          backend:
+                            description: URL of the backend, without credentials.
+                            type: string
+                          id:
+                            description: A digest of backend, project and stack; `adopted`
+                              for what another operator deployed.
+                            type: string
+                          project:
+                            description: Name of the project.
+                            type: string
+                          revision:
+                            description: The revision that was last applied to it.
+                            type: string
+                          sourceID:
+                            description: A digest of where that revision came from.
+                            type: string
+                          stack:
+                            description: Name of the stack.
+                            type: string
+                        required:
+                        - id
+                        type: object
+                    required:
+                    - pod
+                    - state
+                    type: object
+                  commit:
+                    description: The revision of the source.
+                    type: string
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  name:
+                    description: Name of the Job and of its ConfigMap.
+                    type: string
+                  planID:
+                    description: The plan that it is held to.
+                    type: string
+                  purpose:
+                    description: apply, finalize, plan, drift-check or recover. Empty
+                      if another operator started the update.
+                    type: string
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  sourceID:
+                    description: A digest of where its source is.
+                    type: string
+                  startTime:
+                    description: When it was started.
+                    format: date-time
+                    type: string
+                  stateID:
+                    description: The entry of status.states that it destroys, or plans
+                      to.
+                    type: string
+                  trigger:
+                    description: What started it.
+                    type: string
+                  type:
+                    description: 'The operation: up, preview, refresh or destroy.'
+                    type: string
+                type: object
+              deadRuns:
+                description: Runs that were killed and may have left a lock, each
+                  with the proof that it is dead.
+                items:
+                  description: DeadRun is a run that was killed after it had begun.
+                  properties:
+                    hostname:
+                      description: The name that Pulumi writes into its locks.
+                      type: string
+                    node:
+                      description: Its node.
+                      type: string
+                    pod:
+                      description: Name of the pod.
+                      type: string
+                    proof:
+                      description: ContainerEnded, NodeOutOfService or Confirmed.
+                      type: string
+                    run:
+                      description: Name of the run.
+                      type: string
+                    since:
+                      description: When it began.
+                      format: date-time
+                      type: string
+                    stateID:
+                      description: The state that it wrote to.
+                      type: string
+                    until:
+                      description: The latest time at which it can have been alive.
+                      format: date-time
+                      type: string
+                    visited:
+                      description: A later run has tried to clean up after it.
+                      type: boolean
+                  required:
+                  - pod
+                  - proof
+                  - run
+                  - until
+                  type: object
+                type: array
+              lastDriftCheck:
+                description: The last drift check.
+                properties:
+                  name:
+                    description: Name of the Job and of its ConfigMap.
+                    type: string
+                  time:
+                    description: When it ended.
+                    format: date-time
+                    type: string
+                required:
+                - name
+                - time
+                type: object
+              lastUpdate:
+                description: The last run that ended, other than a drift check, a
+                  recovery or a successful plan.
+                properties:
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  failures:
+                    description: 'Retries of this input that have failed: 0 after
+                      a first failure.'
+                    format: int64
+                    type: integer
+                  final:
+                    description: Trying the same again cannot help.
+                    type: boolean
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  lastAttemptedCommit:
+                    description: The revision that it ran.
+                    type: string
+                  lastResyncTime:
+                    description: When its result was recorded.
+                    format: date-time
+                    type: string
+                  lastSuccessfulCommit:
+                    description: The revision of the last success.
+                    type: string
+                  message:
+                    description: Why it failed.
+                    type: string
+                  name:
+                    description: Name of the Job and of its ConfigMap.
+                    type: string
+                  permalink:
+                    description: The update in Pulumi Cloud.
+                    type: string
+                  reason:
+                    description: Why it failed, in a word.
+                    type: string
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  state:
+                    description: succeeded or failed.
+                    type: string
+                  type:
+                    description: 'The operation: up, preview, refresh or destroy.'
+                    type: string
+                type: object
+              needs:
+                description: The objects without which a destroy cannot start. The
+                  deletion guard reads this.
+                items:
+                  description: Need is an object in the Stack's namespace.
+                  properties:
+                    kind:
+                      description: ServiceAccount, Secret, ConfigMap or PersistentVolumeClaim.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that the conditions describe.
+                format: int64
+                type: integer
+              observedReconcileRequest:
+                description: The request annotation that the conditions describe.
+                type: string
+              outputs:
+                description: The outputs of the last update, secret ones as "[secret]".
+                  Large ones are left out.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              pendingOperations:
+                description: Resource operations that began and whose end is unknown.
+                items:
+                  description: PendingOperation is a resource operation whose end
+                    is unknown.
+                  properties:
+                    parent:
+                      description: URN of the resource's parent.
+                      type: string
+                    provider:
+                      description: URN of the resource's provider.
+                      type: string
+                    run:
+                      description: The run to name in the resolve-pending annotation.
+                      type: string
+                    type:
+                      description: creating, updating, deleting, reading or importing.
+                        Only a create needs a person's answer.
+                      type: string
+                    unlisted:
+                      description: Pulumi's state does not list it, as happens when
+                        a provider crashes.
+                      type: boolean
+                    urn:
+                      description: The resource.
+                      type: string
+                  required:
+                  - type
+                  - urn
+                  type: object
+                type: array
+              pendingPlan:
+                description: The plan that waits for approval, or is being carried
+                  out.
+                properties:
+                  changes:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: How many resources each kind of change affects. A
+                      plan without changes needs no approval.
+                    type: object
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  digest:
+                    description: A digest of the changes.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  id:
+                    description: The value for the approve annotation.
+                    type: string
+                  operation:
+                    description: up or destroy.
+                    type: string
+                  parts:
+                    description: How many Secrets hold the plan.
+                    format: int32
+                    type: integer
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  revision:
+                    description: The revision of the source.
+                    type: string
+                  run:
+                    description: The preview. Its ConfigMap has the summary.
+                    type: string
+                  stateID:
+                    description: The entry of status.states that it would destroy.
+                    type: string
+                required:
+                - id
+                - operation
+                - run
+                type: object
+              projectInfo:
+                description: The project of the last successful operation.
+                properties:
+                  name:
+                    description: Name of the project.
+                    type: string
+                  runtime:
+                    description: Its runtime, such as `nodejs`.
+                    type: string
+                type: object
+              sequence:
+                description: The number of the latest run.
+                format: int64
+                type: integer
+              settled:
+                description: Present when nothing more will happen by itself for an
+                  input. Pipelines wait on it.
+                properties:
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  outcome:
+                    description: succeeded, failed or awaiting-approval.
+                    type: string
+                  request:
+                    description: The request annotation.
+                    type: string
+                  revision:
+                    description: The revision of the source.
+                    type: string
+                  run:
+                    description: The run whose ConfigMap has the details. Empty if
+                      the input failed before any run.
+                    type: string
+                required:
+                - generation
+                - outcome
+                type: object
+              states:
+                description: The Pulumi states that this Stack has written to, oldest
+                  first. A deletion empties each.
+                items:
+                  description: State identifies the state of a Pulumi stack.
+                  properties:
+                    backend:
+                      description: URL of the backend, without credentials.
+                      type: string
+                    id:
+                      description: A digest of backend, project and stack; `adopted`
+                        for what another operator deployed.
+                      type: string
+                    project:
+                      description: Name of the project.
+                      type: string
+                    revision:
+                      description: The revision that was last applied to it.
+                      type: string
+                    sourceID:
+                      description: A digest of where that revision came from.
+                      type: string
+                    stack:
+                      description: Name of the stack.
+                      type: string
+                  required:
+                  - id
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Stack is the same as the Stack of pulumi.com/v1, which new manifests
+          should use.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: StackSpec says what to deploy, and how.
+            properties:
+              accessTokenSecret:
+                description: A Secret whose key `accessToken` becomes PULUMI_ACCESS_TOKEN.
+                type: string
+              approval:
+                description: '`Automatic` (the default), or `Manual`: each plan with
+                  changes waits for approval.'
+                enum:
+                - Automatic
+                - Manual
+                type: string
+              backend:
+                description: URL of the state backend. Empty means the one in Pulumi.yaml,
+                  or else Pulumi Cloud.
+                type: string
+              branch:
+                description: A branch or tag to follow, by its short or full name.
+                type: string
+              cache:
+                description: Keeps plugins and packages between runs.
+                properties:
+                  claimName:
+                    description: A PersistentVolumeClaim in this namespace. Stacks
+                      may share one.
+                    minLength: 1
+                    type: string
+                required:
+                - claimName
+                type: object
+              commit:
+                description: A full commit id. Anything else is looked up as a ref,
+                  and not followed.
+                type: string
+              config:
+                description: |-
+                  Plain configuration: strings or structured values. A key is literal, not a path; without a
+                  colon it belongs to the project.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              configRef:
+                additionalProperties:
+                  description: ConfigMapRef selects a key of a ConfigMap in the Stack's
+                    namespace.
+                  properties:
+                    json:
+                      description: Read the value as JSON.
+                      type: boolean
+                    key:
+                      description: The key.
+                      type: string
+                    name:
+                      description: Name of the ConfigMap.
+                      type: string
+                  required:
+                  - key
+                  - name
+                  type: object
+                description: Plain configuration from ConfigMaps. A change to a value
+                  starts a run.
+                type: object
+              continueResyncOnCommitMatch:
+                description: Repeat the operation every resync period, also when nothing
+                  has changed.
+                type: boolean
+              destroyOnFinalize:
+                description: Destroy the resources when the Stack is deleted.
+                type: boolean
+              driftCheckInterval:
+                description: Compare the resources with the state this often, changing
+                  neither.
+                pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                type: string
+              envRefs:
+                additionalProperties:
+                  description: ResourceRef is a value, given literally or by a Secret.
+                  properties:
+                    env:
+                      description: Not supported.
+                      properties:
+                        name:
+                          description: Name of the variable.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    filesystem:
+                      description: Not supported.
+                      properties:
+                        path:
+                          description: Path of the file.
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    literal:
+                      description: For type Literal.
+                      properties:
+                        value:
+                          description: The value.
+                          type: string
+                      required:
+                      - value
+                      type: object
+                    secret:
+                      description: For type Secret.
+                      properties:
+                        key:
+                          description: The key.
+                          type: string
+                        name:
+                          description: Name of the Secret.
+                          type: string
+                        namespace:
+                          description: Empty, or the Stack's own namespace.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    type:
+                      description: '`Secret` or `Literal`. `Env` and `FS` would read
+                        the operator''s own, and stall the Stack.'
+                      enum:
+                      - Secret
+                      - Literal
+                      - Env
+                      - FS
+                      type: string
+                  required:
+                  - type
+                  type: object
+                description: Environment variables of the pulumi container.
+                type: object
+              envSecrets:
+                description: Secrets whose keys become environment variables.
+                items:
+                  type: string
+                type: array
+              environment:
+                description: Pulumi ESC environments to add to the stack's settings.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              envs:
+                description: ConfigMaps whose keys become environment variables.
+                items:
+                  type: string
+                type: array
+              expectNoRefreshChanges:
+                description: 'With refresh: fail, changing nothing, if the refresh
+                  would find a difference.'
+                type: boolean
+              fluxSource:
+                description: A Flux source that holds the project. Used when no git
+                  field is set.
+                properties:
+                  dir:
+                    description: The project's directory in the artifact.
+                    type: string
+                  sourceRef:
+                    description: Any object in this namespace that has `status.artifact`.
+                    properties:
+                      apiVersion:
+                        description: Such as `source.toolkit.fluxcd.io/v1`.
+                        type: string
+                      kind:
+                        description: Such as `GitRepository`.
+                        type: string
+                      name:
+                        description: Name of the source.
+                        type: string
+                    required:
+                    - apiVersion
+                    - kind
+                    - name
+                    type: object
+                required:
+                - sourceRef
+                type: object
+              gitAuth:
+                description: Credentials for the repository.
+                properties:
+                  accessToken:
+                    description: A token, sent as the password of the user `git`.
+                    properties:
+                      env:
+                        description: Not supported.
+                        properties:
+                          name:
+                            description: Name of the variable.
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      filesystem:
+                        description: Not supported.
+                        properties:
+                          path:
+                            description: Path of the file.
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      literal:
+                        description: For type Literal.
+                        properties:
+                          value:
+                            description: The value.
+                            type: string
+                        required:
+                        - value
+                        type: object
+                      secret:
+                        description: For type Secret.
+                        properties:
+                          key:
+                            description: The key.
+                            type: string
+                          name:
+                            description: Name of the Secret.
+                            type: string
+                          namespace:
+                            description: Empty, or the Stack's own namespace.
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      type:
+                        description: '`Secret` or `Literal`. `Env` and `FS` would
+                          read the operator''s own, and stall the Stack.'
+                        enum:
+                        - Secret
+                        - Literal
+                        - Env
+                        - FS
+                        type: string
+                    required:
+                    - type
+                    type: object
+                  basicAuth:
+                    description: A user name and password.
+                    properties:
+                      password:
+                        description: The password.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      userName:
+                        description: The user name.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                    required:
+                    - password
+                    - userName
+                    type: object
+                  githubApp:
+                    description: An installation of a GitHub App.
+                    properties:
+                      appID:
+                        description: The App's id.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      installationID:
+                        description: The installation's id.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      privateKey:
+                        description: The App's private key, in PEM.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                    required:
+                    - appID
+                    - installationID
+                    - privateKey
+                    type: object
+                  sshAuth:
+                    description: An SSH key.
+                    properties:
+                      knownHosts:
+                        description: The server's keys, as in a known_hosts file.
+                          May be a Literal.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      password:
+                        description: The key's passphrase.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                      sshPrivateKey:
+                        description: The private key.
+                        properties:
+                          env:
+                            description: Not supported.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          filesystem:
+                            description: Not supported.
+                            properties:
+                              path:
+                                description: Path of the file.
+                                type: string
+                            required:
+                            - path
+                            type: object
+                          literal:
+                            description: For type Literal.
+                            properties:
+                              value:
+                                description: The value.
+                                type: string
+                            required:
+                            - value
+                            type: object
+                          secret:
+                            description: For type Secret.
+                            properties:
+                              key:
+                                description: The key.
+                                type: string
+                              name:
+                                description: Name of the Secret.
+                                type: string
+                              namespace:
+                                description: Empty, or the Stack's own namespace.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          type:
+                            description: '`Secret` or `Literal`. `Env` and `FS` would
+                              read the operator''s own, and stall the Stack.'
+                            enum:
+                            - Secret
+                            - Literal
+                            - Env
+                            - FS
+                            type: string
+                        required:
+                        - type
+                        type: object
+                    required:
+                    - sshPrivateKey
+                    type: object
+                type: object
+              gitAuthSecret:
+                description: |-
+                  A Secret with `sshPrivateKey` (and `password`, `knownHosts`), `accessToken`, or `username`
+                  and `password`. gitAuth wins over it.
+                type: string
+              historyLimit:
+                description: Finished runs to keep. The default is 5. A run that the
+                  status names is always kept.
+                format: int32
+                minimum: 0
+                type: integer
+              onEviction:
+                description: |-
+                  What an eviction does: `Finish` (the default) lets the operation end within the grace period,
+                  `Block` makes drains wait for it, `Cancel` stops it at the next checkpoint.
+                enum:
+                - Finish
+                - Block
+                - Cancel
+                type: string
+              paths:
+                description: Globs, from the root of the repository. A new commit
+                  starts a run only if it touches one.
+                items:
+                  type: string
+                type: array
+              prerequisites:
+                description: Stacks in this namespace that are updated before this
+                  one, and destroyed after it.
+                items:
+                  description: Prerequisite is a Stack that has to be up to date first.
+                  properties:
+                    name:
+                      description: Name of the Stack.
+                      type: string
+                    requirement:
+                      description: What is asked of it besides success.
+                      properties:
+                        succeededWithinDuration:
+                          description: If its last success is older than this, it
+                            is run again first.
+                          pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                          type: string
+                      type: object
+                  required:
+                  - name
+                  type: object
+                type: array
+              preview:
+                description: Preview instead of updating. Such a Stack never destroys.
+                type: boolean
+              programRef:
+                description: A Program in this namespace. Used when neither git nor
+                  fluxSource is set.
+                properties:
+                  name:
+                    description: Name of the Program.
+                    type: string
+                required:
+                - name
+                type: object
+              projectRepo:
+                description: 'URL of a git repository: https, http, ssh or the scp
+                  form.'
+                type: string
+              refresh:
+                description: Refresh the state as part of each update or preview.
+                type: boolean
+              repoDir:
+                description: The project's directory in the repository.
+                type: string
+              resyncFrequencySeconds:
+                description: Seconds between polls of the branch, and between resyncs.
+                  The default and the least is 60.
+                format: int64
+                type: integer
+              retryMaxBackoffDurationSeconds:
+                description: The longest wait between retries, in seconds. The default
+                  is 300.
+                format: int64
+                type: integer
+              retryOnUpdateConflict:
+                description: Keep retrying for as long as someone else holds the stack,
+                  beyond the usual three retries.
+                type: boolean
+              runProgram:
+                description: Run the program during a destroy, as delete hooks require.
+                type: boolean
+              secrets:
+                additionalProperties:
+                  type: string
+                description: Secret configuration, in clear text. Prefer secretsRef.
+                type: object
+              secretsProvider:
+                description: Secrets provider of a stack that the operator creates.
+                  An existing stack keeps its own.
+                type: string
+              secretsRef:
+                additionalProperties:
+                  description: ResourceRef is a value, given literally or by a Secret.
+                  properties:
+                    env:
+                      description: Not supported.
+                      properties:
+                        name:
+                          description: Name of the variable.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    filesystem:
+                      description: Not supported.
+                      properties:
+                        path:
+                          description: Path of the file.
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    literal:
+                      description: For type Literal.
+                      properties:
+                        value:
+                          description: The value.
+                          type: string
+                      required:
+                      - value
+                      type: object
+                    secret:
+                      description: For type Secret.
+                      properties:
+                        key:
+                          description: The key.
+                          type: string
+                        name:
+                          description: Name of the Secret.
+                          type: string
+                        namespace:
+                          description: Empty, or the Stack's own namespace.
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    type:
+                      description: '`Secret` or `Literal`. `Env` and `FS` would read
+                        the operator''s own, and stall the Stack.'
+                      enum:
+                      - Secret
+                      - Literal
+                      - Env
+                      - FS
+                      type: string
+                  required:
+                  - type
+                  type: object
+                description: Secret configuration. A change to a value starts a run.
+                type: object
+              serviceAccountName:
+                description: The ServiceAccount of the pod. The default is `default`.
+                type: string
+              shallow:
+                description: Fetch the commit without its history.
+                type: boolean
+              skipInstall:
+                description: Do not run `pulumi install`, because the image has what
+                  the program needs.
+                type: boolean
+              stack:
+                description: 'The Pulumi stack: `dev`, `org/dev` or `org/project/dev`.'
+                minLength: 1
+                type: string
+              suspend:
+                description: Start nothing new, a destroy included. A run in progress
+                  goes on.
+                type: boolean
+              targetDependents:
+                description: Include what depends on the targets.
+                type: boolean
+              targets:
+                description: URNs to which an update or a preview is limited.
+                items:
+                  type: string
+                type: array
+              terminationGracePeriodSeconds:
+                description: How long a deleted or evicted pod may take to finish
+                  its operation. The default is 3600.
+                format: int64
+                minimum: 1
+                type: integer
+              timeout:
+                description: Cancel an operation gracefully after this long. Scheduling,
+                  fetch and install get as long again.
+                pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                type: string
+              updateTemplate:
+                description: Options for every operation.
+                properties:
+                  apiVersion:
+                    description: Has no effect.
+                    type: string
+                  kind:
+                    description: Has no effect.
+                    type: string
+                  metadata:
+                    description: Its labels and annotations go on the Job. The rest
+                      has no effect.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to add.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to add.
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  spec:
+                    description: The options.
+                    properties:
+                      continueOnError:
+                        description: Go on with other resources after one fails.
+                        type: boolean
+                      expectNoChanges:
+                        description: Fail an update, preview or refresh that finds
+                          changes.
+                        type: boolean
+                      message:
+                        description: The message in Pulumi's history. The default
+                          says what started the run.
+                        type: string
+                      parallel:
+                        description: How many resource operations may run at once.
+                        format: int32
+                        type: integer
+                      refresh:
+                        description: Refresh as part of an update, preview or destroy.
+                        type: boolean
+                      remove:
+                        description: Remove the stack from the backend after a destroy
+                          has emptied it.
+                        type: boolean
+                      replace:
+                        description: URNs that an update or a preview replaces.
+                        items:
+                          type: string
+                        type: array
+                      runProgram:
+                        description: Run the program during a refresh or a destroy.
+                        type: boolean
+                      stackName:
+                        description: Replaces spec.stack.
+                        type: string
+                      target:
+                        description: URNs to which every operation is limited, a destroy
+                          too.
+                        items:
+                          type: string
+                        type: array
+                      targetDependents:
+                        description: Include what depends on the targets.
+                        type: boolean
+                      ttlAfterCompleted:
+                        description: Remove a finished Job and its pod after this
+                          long. Its results stay, up to historyLimit.
+                        pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        type: string
+                      type:
+                        description: The operation to run in place of an update. A
+                          deletion destroys all the same.
+                        enum:
+                        - up
+                        - preview
+                        - refresh
+                        - destroy
+                        type: string
+                      workspaceName:
+                        description: Has no effect.
+                        type: string
+                    type: object
+                  status:
+                    description: Has no effect.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              useLocalStackOnly:
+                description: Fail if the backend has no such stack, instead of creating
+                  it.
+                type: boolean
+              workspaceReclaimPolicy:
+                description: 'Has no effect: no pod outlives its run.'
+                enum:
+                - Retain
+                - Delete
+                type: string
+              workspaceTemplate:
+                description: Changes to the pod that runs Pulumi.
+                properties:
+                  apiVersion:
+                    description: Has no effect.
+                    type: string
+                  kind:
+                    description: Has no effect.
+                    type: string
+                  metadata:
+                    description: Its labels and annotations go on the Job. The rest
+                      has no effect.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to add.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to add.
+                        type: object
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  spec:
+                    description: The changes.
+                    properties:
+                      env:
+                        description: Environment of the pulumi container. It wins
+                          over envRefs and backend.
+                        items:
+                          description: EnvVar represents an environment variable present
+                            in a Container.
+                          properties:
+                            name:
+                              description: |-
+                                Name of the environment variable.
+                                May consist of any printable ASCII characters except '='.
+                              type: string
+                            value:
+                              description: |-
+                                Variable references $(VAR_NAME) are expanded
+                                using the previously defined environment variables in the container and
+                                any service environment variables. If a variable cannot be resolved,
+                                the reference in the input string will be unchanged. Double $$ are reduced
+                                to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                                "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                                Escaped references will never be expanded, regardless of whether the variable
+                                exists or not.
+                                Defaults to "".
+                              type: string
+                            valueFrom:
+                              description: Source for the environment variable's value.
+                                Cannot be used if value is not empty.
+                              properties:
+                                configMapKeyRef:
+                                  description: Selects a key of a ConfigMap.
+                                  properties:
+                                    key:
+                                      description: |-
+                                        The key to select from the ConfigMap's Data field.
+                                        Keys in the BinaryData field are not currently propagated to container env vars.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: |-
+                                        Name of the referent.
+                                        This field is effectively required, but due to backwards compatibility is
+                                        allowed to be empty. Instances of this type with an empty value here are
+                                        almost certainly wrong.
+                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                      type: string
+                                    optional:
+                                      description: Specify whether the ConfigMap or
+                                        its key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fieldRef:
+                                  description: |-
+                                    Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                    spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                                  properties:
+                                    apiVersion:
+                                      description: Version of the schema the FieldPath
+                                        is written in terms of, defaults to "v1".
+                                      type: string
+                                    fieldPath:
+                                      description: Path of the field to select in
+                                        the specified API version.
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fileKeyRef:
+                                  description: |-
+                                    FileKeyRef selects a key of the env file.
+                                    Requires the EnvFiles feature gate to be enabled.
+                                  properties:
+                                    key:
+                                      description: |-
+                                        The key within the env file. An invalid key will prevent the pod from starting.
+                                        The keys defined within a source may consist of any printable ASCII characters except '='.
+                                        During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                      type: string
+                                    optional:
+                                      default: false
+                                      description: |-
+                                        Specify whether the file or its key must be defined. If the file or key
+                                        does not exist, then the env var is not published.
+                                        If optional is set to true and the specified key does not exist,
+                                        the environment variable will not be set in the Pod's containers.
+
+                                        If optional is set to false and the specified key does not exist,
+                                        an error will be returned during Pod creation.
+                                      type: boolean
+                                    path:
+                                      description: |-
+                                        The path within the volume from which to select the file.
+                                        Must be relative and may not contain the '..' path or start with '..'.
+                                      type: string
+                                    volumeName:
+                                      description: The name of the volume mount containing
+                                        the env file.
+                                      type: string
+                                  required:
+                                  - key
+                                  - path
+                                  - volumeName
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                resourceFieldRef:
+                                  description: |-
+                                    Selects a resource of the container: only resources limits and requests
+                                    (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                                  properties:
+                                    containerName:
+                                      description: 'Container name: required for volumes,
+                                        optional for env vars'
+                                      type: string
+                                    divisor:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: Specifies the output format of
+                                        the exposed resources, defaults to "1"
+                                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      description: 'Required: resource to select'
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                secretKeyRef:
+                                  description: Selects a key of a secret in the pod's
+                                    namespace
+                                  properties:
+                                    key:
+                                      description: The key of the secret to select
+                                        from.  Must be a valid secret key.
+                                      type: string
+                                    name:
+                                      default: ""
+                                      description: |-
+                                        Name of the referent.
+                                        This field is effectively required, but due to backwards compatibility is
+                                        allowed to be empty. Instances of this type with an empty value here are
+                                        almost certainly wrong.
+                                        More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                      type: string
+                                    optional:
+                                      description: Specify whether the Secret or its
+                                        key must be defined
+                                      type: boolean
+                                  required:
+                                  - key
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      envFrom:
+                        description: Sources of environment for the pulumi container.
+                        items:
+                          description: EnvFromSource represents the source of a set
+                            of ConfigMaps or Secrets
+                          properties:
+                            configMapRef:
+                              description: The ConfigMap to select from
+                              properties:
+                                name:
+                                  default: ""
+                                  description: |-
+                                    Name of the referent.
+                                    This field is effectively required, but due to backwards compatibility is
+                                    allowed to be empty. Instances of this type with an empty value here are
+                                    almost certainly wrong.
+                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  type: string
+                                optional:
+                                  description: Specify whether the ConfigMap must
+                                    be defined
+                                  type: boolean
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            prefix:
+                              description: |-
+                                Optional text to prepend to the name of each environment variable.
+                                May consist of any printable ASCII characters except '='.
+                              type: string
+                            secretRef:
+                              description: The Secret to select from
+                              properties:
+                                name:
+                                  default: ""
+                                  description: |-
+                                    Name of the referent.
+                                    This field is effectively required, but due to backwards compatibility is
+                                    allowed to be empty. Instances of this type with an empty value here are
+                                    almost certainly wrong.
+                                    More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                  type: string
+                                optional:
+                                  description: Specify whether the Secret must be
+                                    defined
+                                  type: boolean
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          type: object
+                        type: array
+                      flux:
+                        description: An artifact to download, for a Stack that names
+                          no source itself.
+                        properties:
+                          digest:
+                            description: Its digest, such as `sha256:...`.
+                            type: string
+                          dir:
+                            description: The project's directory in it.
+                            type: string
+                          url:
+                            description: Where it is.
+                            type: string
+                        type: object
+                      git:
+                        description: A git source, for a Stack that names no source
+                          itself.
+                        properties:
+                          auth:
+                            description: Credentials for the repository.
+                            properties:
+                              githubApp:
+                                description: An installation of a GitHub App.
+                                properties:
+                                  appID:
+                                    description: The App's id.
+                                    properties:
+                                      key:
+                                        description: The key of the secret to select
+                                          from.  Must be a valid secret key.
+                                        type: string
+                                      name:
+                                        default: ""
+                                        description: |-
+                                          Name of the referent.
+                                          This field is effectively required, but due to backwards compatibility is
+                                          allowed to be empty. Instances of this type with an empty value here are
+                                          almost certainly wrong.
+                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                        type: string
+                                      optional:
+                                        description: Specify whether the Secret or
+                                          its key must be defined
+                                        type: boolean
+                                    required:
+                                    - key
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  installationID:
+                                    description: The installation's id.
+                                    properties:
+                                      key:
+                                        description: The key of the secret to select
+                                          from.  Must be a valid secret key.
+                                        type: string
+                                      name:
+                                        default: ""
+                                        description: |-
+                                          Name of the referent.
+                                          This field is effectively required, but due to backwards compatibility is
+                                          allowed to be empty. Instances of this type with an empty value here are
+                                          almost certainly wrong.
+                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                        type: string
+                                      optional:
+                                        description: Specify whether the Secret or
+                                          its key must be defined
+                                        type: boolean
+                                    required:
+                                    - key
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  privateKey:
+                                    description: The App's private key, in PEM.
+                                    properties:
+                                      key:
+                                        description: The key of the secret to select
+                                          from.  Must be a valid secret key.
+                                        type: string
+                                      name:
+                                        default: ""
+                                        description: |-
+                                          Name of the referent.
+                                          This field is effectively required, but due to backwards compatibility is
+                                          allowed to be empty. Instances of this type with an empty value here are
+                                          almost certainly wrong.
+                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                        type: string
+                                      optional:
+                                        description: Specify whether the Secret or
+                                          its key must be defined
+                                        type: boolean
+                                    required:
+                                    - key
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                type: object
+                              password:
+                                description: The user's password, or the key's passphrase.
+                                properties:
+                                  key:
+                                    description: The key of the secret to select from.  Must
+                                      be a valid secret key.
+                                    type: string
+                                  name:
+                                    default: ""
+                                    description: |-
+                                      Name of the referent.
+                                      This field is effectively required, but due to backwards compatibility is
+                                      allowed to be empty. Instances of this type with an empty value here are
+                                      almost certainly wrong.
+                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                    type: string
+                                  optional:
+                                    description: Specify whether the Secret or its
+                                      key must be defined
+                                    type: boolean
+                                required:
+                                - key
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              sshPrivateKey:
+                                description: An SSH private key.
+                                properties:
+                                  key:
+                                    description: The key of the secret to select from.  Must
+                                      be a valid secret key.
+                                    type: string
+                                  name:
+                                    default: ""
+                                    description: |-
+                                      Name of the referent.
+                                      This field is effectively required, but due to backwards compatibility is
+                                      allowed to be empty. Instances of this type with an empty value here are
+                                      almost certainly wrong.
+                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                    type: string
+                                  optional:
+                                    description: Specify whether the Secret or its
+                                      key must be defined
+                                    type: boolean
+                                required:
+                                - key
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              token:
+                                description: A token.
+                                properties:
+                                  key:
+                                    description: The key of the secret to select from.  Must
+                                      be a valid secret key.
+                                    type: string
+                                  name:
+                                    default: ""
+                                    description: |-
+                                      Name of the referent.
+                                      This field is effectively required, but due to backwards compatibility is
+                                      allowed to be empty. Instances of this type with an empty value here are
+                                      almost certainly wrong.
+                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                    type: string
+                                  optional:
+                                    description: Specify whether the Secret or its
+                                      key must be defined
+                                    type: boolean
+                                required:
+                                - key
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              username:
+                                description: A user name.
+                                properties:
+                                  key:
+                                    description: The key of the secret to select from.  Must
+                                      be a valid secret key.
+                                    type: string
+                                  name:
+                                    default: ""
+                                    description: |-
+                                      Name of the referent.
+                                      This field is effectively required, but due to backwards compatibility is
+                                      allowed to be empty. Instances of this type with an empty value here are
+                                      almost certainly wrong.
+                                      More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                    type: string
+                                  optional:
+                                    description: Specify whether the Secret or its
+                                      key must be defined
+                                    type: boolean
+                                required:
+                                - key
+                                type: object
+                                x-kubernetes-map-type: atomic
+                            type: object
+                          dir:
+                            description: The project's directory in the repository.
+                            type: string
+                          ref:
+                            description: A commit id, or a ref that is looked up and
+                              not followed.
+                            type: string
+                          shallow:
+                            description: Fetch the commit without its history.
+                            type: boolean
+                          url:
+                            description: URL of the repository.
+                            type: string
+                        type: object
+                      image:
+                        description: An image with the Pulumi CLI on its PATH.
+                        type: string
+                      imagePullPolicy:
+                        description: Pull policy of that image.
+                        type: string
+                      local:
+                        description: A project that is in the image, for a Stack that
+                          names no source itself.
+                        properties:
+                          dir:
+                            description: The project's directory. The pod's user must
+                              be able to write to it.
+                            type: string
+                        type: object
+                      podTemplate:
+                        description: A strategic merge patch for the pod. Extra containers
+                          become native sidecars.
+                        properties:
+                          metadata:
+                            description: Labels and annotations of the pod.
+                            properties:
+                              annotations:
+                                additionalProperties:
+                                  type: string
+                                description: Annotations to add.
+                                type: object
+                              labels:
+                                additionalProperties:
+                                  type: string
+                                description: Labels to add.
+                                type: object
+                            type: object
+                          spec:
+                            description: Part of a PodSpec. A field that PodSpec lacks
+                              stalls the Stack.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      projectInfo:
+                        description: An empty project, for a Stack that names no source
+                          itself.
+                        properties:
+                          name:
+                            description: Name of the project.
+                            type: string
+                          runtime:
+                            description: Its runtime, such as `nodejs`.
+                            type: string
+                        type: object
+                      pulumiLogLevel:
+                        description: Verbosity of the Pulumi CLI's own log.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      resources:
+                        description: Resources of the pulumi container.
+                        properties:
+                          claims:
+                            description: |-
+                              Claims lists the names of resources, defined in spec.resourceClaims,
+                              that are used by this container.
+
+                              This field depends on the
+                              DynamicResourceAllocation feature gate.
+
+                              This field is immutable. It can only be set for containers.
+                            items:
+                              description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                              properties:
+                                name:
+                                  description: |-
+                                    Name must match the name of one entry in pod.spec.resourceClaims of
+                                    the Pod where this field is used. It makes that resource available
+                                    inside a container.
+                                  type: string
+                                request:
+                                  description: |-
+                                    Request is the name chosen for a request in the referenced claim.
+                                    If empty, everything from the claim is made available, otherwise
+                                    only the result of this request.
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              Limits describes the maximum amount of compute resources allowed.
+                              More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            description: |-
+                              Requests describes the minimum amount of compute resources required.
+                              If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                              otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                              More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                            type: object
+                        type: object
+                      securityProfile:
+                        description: 'The Pod Security level that the pod meets: `restricted`
+                          (the default) or `baseline`.'
+                        enum:
+                        - restricted
+                        - baseline
+                        type: string
+                      serviceAccountName:
+                        description: The ServiceAccount of the pod. It wins over the
+                          Stack's.
+                        type: string
+                      serviceTemplate:
+                        description: 'Has no effect: there is no Service.'
+                        properties:
+                          metadata:
+                            description: Has no effect.
+                            properties:
+                              annotations:
+                                additionalProperties:
+                                  type: string
+                                description: Annotations to add.
+                                type: object
+                              labels:
+                                additionalProperties:
+                                  type: string
+                                description: Labels to add.
+                                type: object
+                            type: object
+                        type: object
+                      stacks:
+                        description: Settings by stack name. The entry for this Stack's
+                          stack applies, under the Stack's own fields.
+                        items:
+                          description: WorkspaceStack holds settings for one stack.
+                          properties:
+                            config:
+                              description: Configuration.
+                              items:
+                                description: ConfigItem is one configuration value.
+                                properties:
+                                  key:
+                                    description: The key.
+                                    type: string
+                                  path:
+                                    description: Read the key as a path into a structured
+                                      value. The value must then be a string.
+                                    type: boolean
+                                  secret:
+                                    description: Encrypt the value.
+                                    type: boolean
+                                  value:
+                                    description: The value, of any JSON type.
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  valueFrom:
+                                    description: Where in the pod the value is.
+                                    properties:
+                                      env:
+                                        description: An environment variable.
+                                        type: string
+                                      json:
+                                        description: Read the value as JSON.
+                                        type: boolean
+                                      path:
+                                        description: A file.
+                                        type: string
+                                    type: object
+                                required:
+                                - key
+                                type: object
+                              type: array
+                            create:
+                              description: False means the same as useLocalStackOnly.
+                              type: boolean
+                            environment:
+                              description: Pulumi ESC environments.
+                              items:
+                                type: string
+                              type: array
+                            name:
+                              description: The stack that they apply to.
+                              type: string
+                            secretsProvider:
+                              description: Secrets provider, if the stack is created.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                    type: object
+                  status:
+                    description: Has no effect.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+            required:
+            - stack
+            type: object
+            x-kubernetes-validations:
+            - message: set either branch or commit, not both
+              rule: '!(has(self.branch) && size(self.branch) > 0 && has(self.commit)
+                && size(self.commit) > 0)'
+          status:
+            default:
+              observedGeneration: -1
+            description: StackStatus is what the operator has seen and done.
+            properties:
+              conditions:
+                description: Ready, and while they apply Reconciling, Stalled, Drifted,
+                  SourceUnavailable and OutputsStale.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              currentUpdate:
+                description: The run in progress.
+                properties:
+                  claim:
+                    description: Present once a pod has begun the operation.
+                    properties:
+                      hostname:
+                        description: The name that Pulumi writes into its locks.
+                        type: string
+                      node:
+                        description: Its node.
+                        type: string
+                      pod:
+                        description: Name of the pod.
+                        type: string
+                      since:
+                        description: When it began.
+                        format: date-time
+                        type: string
+                      state:
+                        description: The state that it writes to.
+                        properties:
+                          backend:
+                            description: URL of the backend, without credentials.
+                            type: string
+                          id:
+                            description: A digest of backend, project and stack; `adopted`
+                              for what another operator deployed.
+                            type: string
+                          project:
+                            description: Name of the project.
+                            type: string
+                          revision:
+                            description: The revision that was last applied to it.
+                            type: string
+                          sourceID:
+                            description: A digest of where that revision came from.
+                            type: string
+                          stack:
+                            description: Name of the stack.
+                            type: string
+                        required:
+                        - id
+                        type: object
+                    required:
+                    - pod
+                    - state
+                    type: object
+                  commit:
+                    description: The revision of the source.
+                    type: string
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  name:
+                    description: Name of the Job and of its ConfigMap.
+                    type: string
+                  planID:
+                    description: The plan that it is held to.
+                    type: string
+                  purpose:
+                    description: apply, finalize, plan, drift-check or recover. Empty
+                      if another operator started the update.
+                    type: string
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  sourceID:
+                    description: A digest of where its source is.
+                    type: string
+                  startTime:
+                    description: When it was started.
+                    format: date-time
+                    type: string
+                  stateID:
+                    description: The entry of status.states that it destroys, or plans
+                      to.
+                    type: string
+                  trigger:
+                    description: What started it.
+                    type: string
+                  type:
+                    description: 'The operation: up, preview, refresh or destroy.'
+                    type: string
+                type: object
+              deadRuns:
+                description: Runs that were killed and may have left a lock, each
+                  with the proof that it is dead.
+                items:
+                  description: DeadRun is a run that was killed after it had begun.
+                  properties:
+                    hostname:
+                      description: The name that Pulumi writes into its locks.
+                      type: string
+                    node:
+                      description: Its node.
+                      type: string
+                    pod:
+                      description: Name of the pod.
+                      type: string
+                    proof:
+                      description: ContainerEnded, NodeOutOfService or Confirmed.
+                      type: string
+                    run:
+                      description: Name of the run.
+                      type: string
+                    since:
+                      description: When it began.
+                      format: date-time
+                      type: string
+                    stateID:
+                      description: The state that it wrote to.
+                      type: string
+                    until:
+                      description: The latest time at which it can have been alive.
+                      format: date-time
+                      type: string
+                    visited:
+                      description: A later run has tried to clean up after it.
+                      type: boolean
+                  required:
+                  - pod
+                  - proof
+                  - run
+                  - until
+                  type: object
+                type: array
+              lastDriftCheck:
+                description: The last drift check.
+                properties:
+                  name:
+                    description: Name of the Job and of its ConfigMap.
+                    type: string
+                  time:
+                    description: When it ended.
+                    format: date-time
+                    type: string
+                required:
+                - name
+                - time
+                type: object
+              lastUpdate:
+                description: The last run that ended, other than a drift check, a
+                  recovery or a successful plan.
+                properties:
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  failures:
+                    description: 'Retries of this input that have failed: 0 after
+                      a first failure.'
+                    format: int64
+                    type: integer
+                  final:
+                    description: Trying the same again cannot help.
+                    type: boolean
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  lastAttemptedCommit:
+                    description: The revision that it ran.
+                    type: string
+                  lastResyncTime:
+                    description: When its result was recorded.
+                    format: date-time
+                    type: string
+                  lastSuccessfulCommit:
+                    description: The revision of the last success.
+                    type: string
+                  message:
+                    description: Why it failed.
+                    type: string
+                  name:
+                    description: Name of the Job and of its ConfigMap.
+                    type: string
+                  permalink:
+                    description: The update in Pulumi Cloud.
+                    type: string
+                  reason:
+                    description: Why it failed, in a word.
+                    type: string
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  state:
+                    description: succeeded or failed.
+                    type: string
+                  type:
+                    description: 'The operation: up, preview, refresh or destroy.'
+                    type: string
+                type: object
+              needs:
+                description: The objects without which a destroy cannot start. The
+                  deletion guard reads this.
+                items:
+                  description: Need is an object in the Stack's namespace.
+                  properties:
+                    kind:
+                      description: ServiceAccount, Secret, ConfigMap or PersistentVolumeClaim.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+              observedGeneration:
+                description: The generation that the conditions describe.
+                format: int64
+                type: integer
+              observedReconcileRequest:
+                description: The request annotation that the conditions describe.
+                type: string
+              outputs:
+                description: The outputs of the last update, secret ones as "[secret]".
+                  Large ones are left out.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              pendingOperations:
+                description: Resource operations that began and whose end is unknown.
+                items:
+                  description: PendingOperation is a resource operation whose end
+                    is unknown.
+                  properties:
+                    parent:
+                      description: URN of the resource's parent.
+                      type: string
+                    provider:
+                      description: URN of the resource's provider.
+                      type: string
+                    run:
+                      description: The run to name in the resolve-pending annotation.
+                      type: string
+                    type:
+                      description: creating, updating, deleting, reading or importing.
+                        Only a create needs a person's answer.
+                      type: string
+                    unlisted:
+                      description: Pulumi's state does not list it, as happens when
+                        a provider crashes.
+                      type: boolean
+                    urn:
+                      description: The resource.
+                      type: string
+                  required:
+                  - type
+                  - urn
+                  type: object
+                type: array
+              pendingPlan:
+                description: The plan that waits for approval, or is being carried
+                  out.
+                properties:
+                  changes:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: How many resources each kind of change affects. A
+                      plan without changes needs no approval.
+                    type: object
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  digest:
+                    description: A digest of the changes.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  id:
+                    description: The value for the approve annotation.
+                    type: string
+                  operation:
+                    description: up or destroy.
+                    type: string
+                  parts:
+                    description: How many Secrets hold the plan.
+                    format: int32
+                    type: integer
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  revision:
+                    description: The revision of the source.
+                    type: string
+                  run:
+                    description: The preview. Its ConfigMap has the summary.
+                    type: string
+                  stateID:
+                    description: The entry of status.states that it would destroy.
+                    type: string
+                required:
+                - id
+                - operation
+                - run
+                type: object
+              projectInfo:
+                description: The project of the last successful operation.
+                properties:
+                  name:
+                    description: Name of the project.
+                    type: string
+                  runtime:
+                    description: Its runtime, such as `nodejs`.
+                    type: string
+                type: object
+              sequence:
+                description: The number of the latest run.
+                format: int64
+                type: integer
+              settled:
+                description: Present when nothing more will happen by itself for an
+                  input. Pipelines wait on it.
+                properties:
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  outcome:
+                    description: succeeded, failed or awaiting-approval.
+                    type: string
+                  request:
+                    description: The request annotation.
+                    type: string
+                  revision:
+                    description: The revision of the source.
+                    type: string
+                  run:
+                    description: The run whose ConfigMap has the details. Empty if
+                      the input failed before any run.
+                    type: string
+                required:
+                - generation
+                - outcome
+                type: object
+              states:
+                description: The Pulumi states that this Stack has written to, oldest
+                  first. A deletion empties each.
+                items:
+                  description: State identifies the state of a Pulumi stack.
+                  properties:
+                    backend:
+                      description: URL of the backend, without credentials.
+                      type: string
+                    id:
+                      description: A digest of backend, project and stack; `adopted`
+                        for what another operator deployed.
+                      type: string
+                    project:
+                      description: Name of the project.
+                      type: string
+                    revision:
+                      description: The revision that was last applied to it.
+                      type: string
+                    sourceID:
+                      description: A digest of where that revision came from.
+                      type: string
+                    stack:
+                      description: Name of the stack.
+                      type: string
+                  required:
+                  - id
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
