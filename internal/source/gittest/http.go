@@ -1,0 +1,69 @@
+package gittest
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/cgi" //nolint:gosec // The flaw that gosec has in mind was fixed in Go 1.6.3.
+	"strings"
+)
+
+func (s *Server) gitHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /api/v3/app/installations/{installation}/access_tokens", s.serveAppToken)
+	mux.HandleFunc("/", s.serveGit)
+	return mux
+}
+
+func (s *Server) serveGit(w http.ResponseWriter, req *http.Request) {
+	name, listing := strings.CutSuffix(req.URL.Path, "/info/refs")
+	name, fetching := strings.CutSuffix(name, "/git-upload-pack")
+	repo, err := s.lookUp(name)
+	if err != nil || listing == fetching {
+		http.NotFound(w, req)
+		return
+	}
+	if listing {
+		repo.count(&repo.stats.Listings)
+	} else {
+		repo.count(&repo.stats.Fetches)
+	}
+	if req.Header.Get("Authorization") != "" {
+		repo.count(&repo.stats.Authorizations)
+	}
+
+	switch {
+	case !repo.available(req.Context()):
+		http.Error(w, "down", http.StatusServiceUnavailable)
+	case !repo.admits(req):
+		w.Header().Set("WWW-Authenticate", `Basic realm="gittest"`)
+		http.Error(w, "unauthorized", http.StatusUnauthorized)
+	case fetching && repo.opts.RequireMultiACK && !asksForMultiACK(req):
+		http.Error(w, "multi_ack is required", http.StatusBadRequest)
+	default:
+		req = req.Clone(req.Context())
+		req.URL.Path = strings.TrimPrefix(req.URL.Path, name)
+		backend := cgi.Handler{
+			Path: s.git, Args: []string{"http-backend"}, Dir: repo.dir, Stderr: io.Discard,
+			Env: append(repo.env(), "GIT_PROJECT_ROOT="+repo.dir, "GIT_HTTP_EXPORT_ALL=1"),
+		}
+		backend.ServeHTTP(w, req)
+	}
+}
+
+func (r *repository) admits(req *http.Request) bool {
+	o := r.opts
+	if o.Password == "" && o.Token == "" && o.App == nil {
+		return true
+	}
+	user, password, _ := req.BasicAuth()
+	return password != "" &&
+		(user == o.Username && password == o.Password || password == o.Token || r.honoursAppToken(password))
+}
+
+// asksForMultiACK leaves the body to be read again.
+func asksForMultiACK(req *http.Request) bool {
+	body, err := io.ReadAll(req.Body)
+	req.Body = io.NopCloser(bytes.NewReader(body))
+	return err == nil && bytes.Contains(body, []byte("multi_ack"))
+}
