@@ -86,6 +86,8 @@ func (s *httpSession) upload(ctx context.Context, req *packp.UploadPackRequest) 
 	return s.server.UploadPack(ctx, req)
 }
 
+func (*httpSession) end() {}
+
 func (s *httpSession) explain(ctx context.Context, err error) error {
 	addr := s.endpoint.address
 	unauthenticated := errors.Is(err, transport.ErrAuthenticationRequired)

@@ -15,6 +15,8 @@ type session interface {
 	// list must be called first. An empty repository is an empty listing.
 	list(ctx context.Context) (*packp.AdvRefs, error)
 	upload(ctx context.Context, req *packp.UploadPackRequest) (*packp.UploadPackResponse, error)
+	// end tells the server that nothing more is wanted.
+	end()
 	// explain turns an error of the other methods, or of reading the pack, into one that is fit to show.
 	explain(ctx context.Context, err error) error
 }
@@ -33,6 +35,7 @@ func (e endpoint) converse(ctx context.Context, then func(context.Context, sessi
 	if err != nil {
 		return err
 	}
+	defer s.end()
 	refs, err := s.list(ctx)
 	if err == nil {
 		err = then(ctx, s, refs)

@@ -155,6 +155,9 @@ func (s *sshSession) upload(_ context.Context, req *packp.UploadPackRequest) (*p
 	return resp, resp.Decode(s.stdout)
 }
 
+// end spares the server's log a broken connection for each poll. It fails harmlessly if the command has exited.
+func (s *sshSession) end() { _, _ = s.stdin.Write(pktline.FlushPkt) }
+
 func (s *sshSession) explain(ctx context.Context, err error) error {
 	if said, ok := errors.AsType[*pktline.ErrorLine](err); ok && denial.MatchString(said.Text) {
 		return failf(ErrAuth, "%s said %q: check the URL, and that the SSH key may read the repository",
