@@ -116,3 +116,11 @@ func (s *Stack) Resolution() (*Resolution, error) {
 	}
 	return &resolution, nil
 }
+
+// Label is the operation as labels and results give it. A plan is a preview, whatever it plans.
+func (u *CurrentUpdate) Label() Operation {
+	if u.Purpose == PurposePlan {
+		return OperationPreview
+	}
+	return u.Type
+}

@@ -2,12 +2,16 @@ package protocol
 
 import (
 	"encoding/json"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
@@ -47,7 +51,9 @@ type Record struct {
 	// Claim is nil until a pod has claimed the run. One that cannot be read names no pod.
 	Claim *v1.Claim
 	// Result is nil until the run has one that can be read.
-	Result    *Result
+	Result *Result
+	// Outputs holds as many of the outputs as belong in a status.
+	Outputs   map[string]apiextensionsv1.JSON
 	Stop      string
 	PlanParts int32
 }
@@ -68,12 +74,63 @@ func ReadRecord(cm *corev1.ConfigMap) Record {
 		}
 	}
 	if result, err := ParseResult(cm.Data[KeyResult]); err == nil {
-		record.Result = result
+		record.Result, record.Outputs = result, readOutputs(cm.Data[KeyOutputs])
 	}
 	if parts, err := strconv.ParseInt(cm.Annotations[AnnotationPlanParts], 10, 32); err == nil {
 		record.PlanParts = int32(min(max(parts, 0), MaxPlanParts))
 	}
 	return record
+}
+
+// A Stack is read and written often, so its status takes only so much of the outputs.
+const (
+	maxStatusOutputBytes = 64 << 10
+	// maxOutputDepth keeps a deeply nested value from making the API server refuse the status.
+	maxOutputDepth = 64
+)
+
+func readOutputs(text string) map[string]apiextensionsv1.JSON {
+	var all map[string]json.RawMessage
+	if json.Unmarshal([]byte(text), &all) != nil {
+		return nil
+	}
+	var outputs map[string]apiextensionsv1.JSON
+	room := maxStatusOutputBytes
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		value, ok := storable(all[name])
+		if size := len(name) + len(value); ok && size <= room {
+			if outputs == nil {
+				outputs = map[string]apiextensionsv1.JSON{}
+			}
+			outputs[OutputKey(name)], room = apiextensionsv1.JSON{Raw: value}, room-size
+		}
+	}
+	return outputs
+}
+
+// storable returns a value as the API server would store it, unless it would refuse or drop it.
+func storable(raw json.RawMessage) (json.RawMessage, bool) {
+	var value any
+	if len(raw) > maxStatusOutputBytes || kjson.Unmarshal(raw, &value) != nil || value == nil || depth(value) > maxOutputDepth {
+		return nil, false
+	}
+	stored, err := json.Marshal(value)
+	return stored, err == nil
+}
+
+func depth(value any) int {
+	deepest := 0
+	switch value := value.(type) {
+	case map[string]any:
+		for _, child := range value {
+			deepest = max(deepest, depth(child))
+		}
+	case []any:
+		for _, child := range value {
+			deepest = max(deepest, depth(child))
+		}
+	}
+	return deepest + 1
 }
 
 // WriteClaim puts a claim into a run's ConfigMap.

@@ -1,0 +1,53 @@
+package decide
+
+import (
+	"fmt"
+	"hash/fnv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+func (d *decider) driftCheckDue() bool {
+	interval := d.Stack.Spec.DriftCheckInterval.Value()
+	if interval <= 0 {
+		d.unset(v1.ConditionDrifted)
+		d.Status.LastDriftCheck = nil
+		return false
+	}
+	since := d.Status.LastUpdate.LastResyncTime.Time
+	if check := d.Status.LastDriftCheck; check != nil && check.Time.After(since) {
+		since = check.Time.Time
+	}
+	return len(d.Status.States) > 0 && d.reached(NextDriftCheck(string(d.Stack.UID), since, interval))
+}
+
+// NextDriftCheck gives each Stack its own phase within the interval, so that Stacks which were
+// applied together are not checked together. It leaves at least half an interval after a run.
+func NextDriftCheck(uid string, since time.Time, interval time.Duration) time.Time {
+	hash := fnv.New32a()
+	hash.Write([]byte(uid))
+	phase := time.Duration(float64(interval) * float64(hash.Sum32()) / (1 << 32))
+	earliest := since.Add(interval / 2)
+	return earliest.Add(-phase).Truncate(interval).Add(interval + phase)
+}
+
+func (d *decider) recordDrift(run *v1.CurrentUpdate, result *protocol.Result) {
+	d.Status.LastDriftCheck = &v1.DriftCheck{Name: run.Name, Time: d.timestamp()}
+	switch {
+	case !result.Succeeded():
+		d.set(v1.ConditionDrifted, metav1.ConditionUnknown, v1.ReasonDriftCheckFailed,
+			fmt.Sprintf("The drift check %s failed with %s: %s", run.Name, result.Reason, result.Message))
+	case len(result.Drifted) == 0:
+		d.set(v1.ConditionDrifted, metav1.ConditionFalse, v1.ReasonNoDrift, "The resources match the state.")
+	default:
+		message := fmt.Sprintf("Resources differ from the state (%s): %s. An update with spec.refresh puts them back.",
+			protocol.DescribeChanges(result.Changes), strings.Join(result.Drifted, ", "))
+		d.set(v1.ConditionDrifted, metav1.ConditionTrue, v1.ReasonDriftDetected, message)
+		d.warn(v1.ReasonDriftDetected, message)
+	}
+}

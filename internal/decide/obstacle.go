@@ -1,0 +1,76 @@
+package decide
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// An obstacle keeps a run's pod from starting.
+type obstacle struct {
+	reason, message string
+	// passes is set for what busy or growing clusters get over by themselves.
+	passes bool
+}
+
+// Each refusal names another pod, which would make every one a change of status.
+var refusedPod = regexp.MustCompile(`^Error creating: (pods? "[^"]*" is forbidden: )?`)
+
+func (d *decider) obstacle() *obstacle {
+	job, refusal := d.Run.Job, d.Run.Refusal
+	switch {
+	case job == nil && refusal != nil && refusal.NamespaceTerminating,
+		len(d.Run.Pods) == 0 && strings.Contains(d.Run.Warning, "because it is being terminated"):
+		return &obstacle{reason: v1.ReasonNamespaceGoing,
+			message: "the namespace is terminating, and nothing can be created in it. Run `pulumi destroy` from elsewhere."}
+	case job == nil && refusal != nil:
+		return cannotStart(refusal.Message)
+	case job == nil:
+		return nil
+	case ptr.Deref(job.Spec.Suspend, false):
+		return &obstacle{reason: v1.ReasonJobSuspended, passes: true, message: "its Job is suspended. Clear the Job's spec.suspend."}
+	}
+	for i := range d.Run.Pods {
+		if found := podObstacle(&d.Run.Pods[i]); found != nil {
+			return found
+		}
+	}
+	if d.Run.Warning != "" {
+		found := cannotStart(refusedPod.ReplaceAllString(d.Run.Warning, "its pod was refused: "))
+		found.passes = found.passes || len(d.Run.Pods) > 0 // mounts and sandboxes often work on the next try
+		return found
+	}
+	return nil
+}
+
+func cannotStart(message string) *obstacle {
+	return &obstacle{reason: v1.ReasonPodCannotStart, message: message, passes: strings.Contains(message, "exceeded quota")}
+}
+
+func podObstacle(pod *corev1.Pod) *obstacle {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+			return &obstacle{reason: v1.ReasonPodCannotStart, passes: true,
+				message: fmt.Sprintf("its pod is not scheduled (%s): %s", condition.Reason, condition.Message)}
+		}
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		waiting := container.State.Waiting
+		switch {
+		case waiting == nil, waiting.Reason == "", waiting.Reason == "PodInitializing", waiting.Reason == "ContainerCreating":
+		case waiting.Reason == "ErrImagePull", waiting.Reason == "ImagePullBackOff":
+			// The kubelet alternates between these two, and the status should not.
+			return cannotStart(fmt.Sprintf("the image %s of container %s cannot be pulled. For the registry's answer: "+
+				"kubectl -n %s describe pod %s", container.Image, container.Name, pod.Namespace, pod.Name))
+		default:
+			return cannotStart(fmt.Sprintf("container %s: %s: %s", container.Name, waiting.Reason, waiting.Message))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package decide
+
+import (
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// JobFinished reports whether a Job is Complete or Failed.
+func JobFinished(job *batchv1.Job) bool {
+	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
+		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
+	})
+}
+
+// PodFinished reports whether a pod's phase is final, which does not prove that it has stopped.
+func PodFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// PodUnready reports whether a pod whose runner has started is not Ready. That is how the loss
+// of its node shows in it.
+func PodUnready(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue
+	})
+}
+
+func (d *decider) pod(name string) *corev1.Pod {
+	if i := slices.IndexFunc(d.Run.Pods, func(pod corev1.Pod) bool { return pod.Name == name }); i >= 0 {
+		return &d.Run.Pods[i]
+	}
+	return nil
+}
+
+func runnerState(pod *corev1.Pod) corev1.ContainerState {
+	if pod != nil {
+		for _, container := range pod.Status.ContainerStatuses {
+			if container.Name == v1.PulumiContainer {
+				return container.State
+			}
+		}
+	}
+	return corev1.ContainerState{}
+}
+
+func runnerStarted(pod *corev1.Pod) bool {
+	state := runnerState(pod)
+	return state.Running != nil || state.Terminated != nil
+}
+
+// runnerEnded returns the kubelet's report that the runner's container has ended, if it made one.
+func runnerEnded(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+	return runnerState(pod).Terminated
+}
+
+func isSidecar(pod *corev1.Pod, name string) bool {
+	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool {
+		return c.Name == name && c.RestartPolicy != nil
+	})
+}

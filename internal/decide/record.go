@@ -1,0 +1,126 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// record ends the current run, and keeps what has to be remembered of it.
+func (d *decider) record(run *v1.CurrentUpdate, result *protocol.Result, death *v1.DeadRun) {
+	d.Status.CurrentUpdate, d.Ended = nil, result
+	if run.Claim != nil {
+		d.recordState(run, result)
+		d.recordAftermath(run, result, death)
+	}
+	if run.PlanID != "" && (run.Claim != nil || !result.Void()) {
+		d.Status.PendingPlan = nil // an approval is good once
+	}
+	switch {
+	case d.blameless(run, result):
+		d.inform(result.Reason, fmt.Sprintf("Run %s: %s", run.Name, result.Message))
+	case run.Purpose == v1.PurposeDriftCheck:
+		d.recordDrift(run, result)
+	case run.Purpose == v1.PurposeRecover:
+		d.recordRecovery(run, result)
+	case run.Purpose == v1.PurposePlan && result.Succeeded():
+		d.recordPlan(run, result)
+	default:
+		d.recordUpdate(run, result)
+	}
+}
+
+// blameless reports whether a run that did not succeed says nothing about the Stack.
+func (d *decider) blameless(run *v1.CurrentUpdate, result *protocol.Result) bool {
+	superseded := d.outdated(run) || differ(run.CredentialsDigest, d.Inputs.CredentialsDigest)
+	return (result.Void() && !result.Touched) ||
+		(result.Reason == v1.ReasonSourceUnavailable && superseded) ||
+		(run.Purpose == v1.PurposeDriftCheck && d.outdated(run))
+}
+
+func (d *decider) recordUpdate(run *v1.CurrentUpdate, result *protocol.Result) {
+	update := &v1.LastUpdate{
+		Input: run.Input, Name: run.Name, Type: run.Label(), State: result.Outcome,
+		Reason: result.Reason, Message: result.Message, Final: result.Final, Permalink: result.Permalink,
+		LastAttemptedCommit: run.Commit, LastResyncTime: d.timestamp(),
+	}
+	if last := d.Status.LastUpdate; last != nil {
+		update.LastSuccessfulCommit = last.LastSuccessfulCommit
+		sameRevision := last.LastAttemptedCommit == run.Commit || last.LastAttemptedCommit == d.Source.Equivalent
+		if !result.Succeeded() && last.State == v1.OutcomeFailed && last.Input == run.Input && sameRevision {
+			update.Failures = last.Failures + 1
+		}
+	}
+	d.Status.LastUpdate = update
+	if !result.Succeeded() {
+		d.warn("StackUpdateFailure", fmt.Sprintf("Run %s (%s) failed with %s: %s", run.Name, describe(run), result.Reason, result.Message))
+		return
+	}
+
+	update.LastSuccessfulCommit = run.Commit
+	if result.Project.Name != "" {
+		d.Status.ProjectInfo = &result.Project
+	}
+	if writesOutputs(run) {
+		d.recordOutputs(run, result)
+	}
+	if run.Type == v1.OperationUp && d.Stack.Spec.Refreshes() && d.Stack.Spec.DriftCheckInterval != "" {
+		d.set(v1.ConditionDrifted, metav1.ConditionFalse, v1.ReasonNoDrift, fmt.Sprintf("Run %s refreshed and updated.", run.Name))
+	}
+	reason := "StackCreated"
+	if run.Type == v1.OperationDestroy {
+		reason = "StackDestroyed"
+	}
+	d.inform(reason, fmt.Sprintf("Run %s (%s) succeeded: %s.", run.Name, run.Type, protocol.DescribeChanges(result.Changes)))
+}
+
+func writesOutputs(run *v1.CurrentUpdate) bool {
+	return run.Purpose == v1.PurposeApply && (run.Type == v1.OperationUp || run.Type == v1.OperationDestroy)
+}
+
+func (d *decider) recordOutputs(run *v1.CurrentUpdate, result *protocol.Result) {
+	secret := d.Stack.OutputsSecretName()
+	again := d.annotate(v1.AnnotationRequest, "after-"+run.Name)
+	var message string
+	switch result.OutputsProblem {
+	case "":
+		d.unset(v1.ConditionOutputsStale)
+	case v1.ReasonNameTaken:
+		message = fmt.Sprintf("The Secret %s is someone else's, and is left alone. To get the outputs there, remove it and: %s", secret, again)
+	case v1.ReasonOutputsTooLarge:
+		message = fmt.Sprintf("Some outputs do not fit into the Secret %s. The log of run %s names them.", secret, run.Name)
+	default:
+		message = fmt.Sprintf("Run %s could not write the outputs to the Secret %s. To get them: %s", run.Name, secret, again)
+	}
+	if message != "" {
+		d.set(v1.ConditionOutputsStale, metav1.ConditionTrue, result.OutputsProblem, message)
+	}
+	if result.OutputsProblem != v1.ReasonNotReported {
+		d.Status.Outputs = d.Run.Record.Outputs
+	}
+}
+
+// recordState keeps the list of states that a deletion has to empty.
+func (d *decider) recordState(run *v1.CurrentUpdate, result *protocol.Result) {
+	if run.Purpose == v1.PurposeFinalize && result.Succeeded() {
+		d.Status.States = slices.DeleteFunc(d.Status.States, func(state v1.State) bool { return state.ID == run.StateID })
+		return
+	}
+	if run.Purpose != v1.PurposeApply || run.Type == v1.OperationPreview || !result.Touched {
+		return
+	}
+	written := run.Claim.State
+	written.Revision, written.SourceID = run.Commit, run.SourceID
+	others := slices.DeleteFunc(slices.Clone(d.Status.States), func(state v1.State) bool {
+		return state.ID == written.ID || d.identifies(written, state)
+	})
+	if len(others) > 0 && len(others) == len(d.Status.States) {
+		d.warn("StateChanged", fmt.Sprintf("Run %s wrote to %s. The resources of %s are still there, and a deletion destroys both.",
+			run.Name, describeStates(written), describeStates(others...)))
+	}
+	d.Status.States = slices.Concat(others, []v1.State{written})
+}

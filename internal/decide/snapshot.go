@@ -1,0 +1,151 @@
+package decide
+
+import (
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// Snapshot is everything that a decision depends on.
+type Snapshot struct {
+	Stack  *v1.Stack
+	Inputs Inputs
+	Source Source
+	// Run describes the objects of status.currentUpdate.
+	Run Run
+	// Prerequisites holds the Stacks that this one depends on, directly or not, by name.
+	Prerequisites map[string]*v1.Stack
+	// Dependents names the Stacks that list this one as a prerequisite.
+	Dependents []string
+
+	// UpstreamBusy says that the Pulumi Kubernetes Operator's Update has not finished.
+	UpstreamBusy bool
+	// Uninstalling says that the Stack is being deleted because its CRD is.
+	Uninstalling bool
+	// Paused says that the operator starts no runs.
+	Paused bool
+	// HasSlot says that the limit on concurrent runs admits one of this Stack.
+	HasSlot bool
+}
+
+// Inputs describes the spec and the objects that it refers to.
+type Inputs struct {
+	// Invalid says what is wrong with the spec, and Missing what it refers to in vain.
+	Invalid, Missing string
+	// A digest is empty while it cannot be worked out.
+	ConfigDigest, CredentialsDigest string
+	Needs                           []v1.Need
+}
+
+// SourceState is how much is known of a source.
+type SourceState int
+
+// The states of a source.
+const (
+	// SourceKnown means that Revision is the latest.
+	SourceKnown SourceState = iota
+	// SourceResolving means that an answer is on its way.
+	SourceResolving
+	// SourceAwaited means that the source has nothing to offer yet.
+	SourceAwaited
+	// SourceFailed means that asking failed.
+	SourceFailed
+)
+
+// Source describes where the project comes from.
+type Source struct {
+	State SourceState
+	// Message explains any state but SourceKnown.
+	Message  string
+	ID       string
+	Revision string
+	// Equivalent is an earlier revision from which Revision differs only outside spec.paths.
+	Equivalent string
+}
+
+// Run describes the objects of a run. Pods must have been read before the ConfigMap, so that a
+// pod which has ended is never paired with a record from before its report.
+type Run struct {
+	Job          *batchv1.Job
+	Pods         []corev1.Pod
+	HasConfigMap bool
+	Record       protocol.Record
+	// Refusal is the last failure to create the run's objects.
+	Refusal *Refusal
+	// Warning is the latest Event that explains why the Job has no running pod.
+	Warning string
+	// Node is the state of the node of the pod that has claimed the run.
+	Node NodeState
+}
+
+// Refusal is the API server's reason for not creating an object.
+type Refusal struct {
+	Message              string
+	NamespaceTerminating bool
+	At                   time.Time
+}
+
+// NodeState is what is known of a node.
+type NodeState int
+
+// The states of a node.
+const (
+	NodeHealthy NodeState = iota
+	NodeUnreachable
+	NodeOutOfService
+)
+
+// Action is what the controller does once the status is recorded.
+type Action int
+
+// The actions.
+const (
+	Nothing Action = iota
+	// Launch creates whichever objects of the current run are missing.
+	Launch
+	// Conclude writes Decision.Result into the run's ConfigMap, if that is as it was read.
+	Conclude
+	// DeleteJob removes the Job of a run that no pod can claim any more.
+	DeleteJob
+	// Stop asks the runner to cancel.
+	Stop
+	// Release lets a deleted Stack go.
+	Release
+)
+
+// Priority orders the Stacks that wait for a slot.
+type Priority int
+
+// The priorities, most urgent last.
+const (
+	NotWaiting Priority = iota
+	Routine
+	Urgent
+)
+
+// Decision is what to record, and then what to do.
+type Decision struct {
+	Status v1.StackStatus
+	Action Action
+	Result *protocol.Result
+	// Ended is the result of a run that this decision records.
+	Ended *protocol.Result
+	// Waiting is set when only a slot is lacking for a run to start.
+	Waiting Priority
+	// Requests holds a new request annotation for each prerequisite that has to run again.
+	Requests map[string]string
+	Events   []Event
+	// Wake is how soon to decide again although nothing has changed; zero is never.
+	Wake time.Duration
+}
+
+// Event is a Kubernetes Event on the Stack.
+type Event struct {
+	Warning bool
+	Reason  string
+	Message string
+}

@@ -1,0 +1,206 @@
+package decide
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+const (
+	defaultHistory = 5
+	// linger is how long sidecars get to exit after the runner. Left alone, one that ignores
+	// SIGTERM would hold its Job for the whole grace period.
+	linger = 15 * time.Second
+	// ShortGrace is the grace period, in seconds, of a pod that has nothing left to protect.
+	ShortGrace = 2
+)
+
+// Belongings are the objects that were made for Stacks of one name.
+type Belongings struct {
+	// Jobs and Pods are those that still carry the live label.
+	Jobs []batchv1.Job
+	Pods []corev1.Pod
+	// Credentials are the Roles from which the other objects of a run's credential hang.
+	Credentials []metav1.ObjectMeta
+	Records     []metav1.ObjectMeta
+	// Secrets are retained files and plans.
+	Secrets []metav1.ObjectMeta
+}
+
+// Chores is the housekeeping that is due, by object name.
+type Chores struct {
+	ReleaseJobs, ReleasePods []string
+	// UnholdJobs and UnholdPods lose their finalizer, but are still watched.
+	UnholdJobs, UnholdPods []string
+	HurryPods, BuryPods    []string
+	Revoke                 []string
+	// Prune names runs whose Job and ConfigMap go now, and Expire those that go after an hour.
+	Prune, Expire []string
+	DeleteSecrets []string
+	// Busy counts the runs that take up a slot.
+	Busy int
+	Wake time.Duration
+}
+
+// Sweep decides what to clean up. The stack is nil if there is none of that name, and its
+// status must be the one on record.
+func Sweep(stack *v1.Stack, have Belongings, now time.Time) Chores {
+	s := sweeper{stack: stack, have: have, now: now, busy: map[string]bool{}}
+	if stack != nil && stack.Status.CurrentUpdate != nil && !stalled(stack) {
+		s.busy[stack.Status.CurrentUpdate.Name] = true
+	}
+	for i := range have.Pods {
+		s.sweepPod(&have.Pods[i])
+	}
+	for i := range have.Jobs {
+		s.sweepJob(&have.Jobs[i])
+	}
+	for _, credential := range have.Credentials {
+		if s.over(&credential) && !s.active(credential.Labels[v1.LabelRun]) {
+			s.Revoke = append(s.Revoke, credential.Name)
+		}
+	}
+	s.sweepRecords()
+	s.sweepSecrets()
+	s.Busy = len(s.busy)
+	return s.Chores
+}
+
+type sweeper struct {
+	Chores
+	stack *v1.Stack
+	have  Belongings
+	now   time.Time
+	busy  map[string]bool
+}
+
+// stalled runs give up their slot, or a few bad images would stop every other Stack.
+func stalled(stack *v1.Stack) bool {
+	return slices.ContainsFunc(stack.Status.Conditions, func(c metav1.Condition) bool { return c.Type == v1.ConditionStalled })
+}
+
+func (s *sweeper) orphan(object metav1.Object) bool {
+	return s.stack == nil || object.GetLabels()[v1.LabelStackUID] != string(s.stack.UID)
+}
+
+// over reports whether the outcome of the object's run is recorded, or never will be.
+func (s *sweeper) over(object metav1.Object) bool {
+	if s.orphan(object) {
+		return true
+	}
+	run, current := object.GetLabels()[v1.LabelRun], s.stack.Status.CurrentUpdate
+	return v1.RunSequence(run) <= s.stack.Status.Sequence && (current == nil || current.Name != run)
+}
+
+// active reports whether a pod of the run is running or may yet start. A resumed Job starts a
+// second one, which needs the credential to learn how the first one ended.
+func (s *sweeper) active(run string) bool {
+	return s.busy[run] || slices.ContainsFunc(s.have.Jobs, func(job batchv1.Job) bool {
+		return job.Name == run && !JobFinished(&job) && job.DeletionTimestamp == nil
+	})
+}
+
+func (s *sweeper) sweepPod(pod *corev1.Pod) {
+	if !s.over(pod) {
+		return
+	}
+	deleting := pod.DeletionTimestamp != nil
+	if PodFinished(pod) || (deleting && pod.Spec.NodeName == "") {
+		s.ReleasePods = append(s.ReleasePods, pod.Name)
+		return
+	}
+	if !s.orphan(pod) && slices.ContainsFunc(s.stack.Status.DeadRuns, func(dead v1.DeadRun) bool {
+		return dead.Pod == pod.Name && dead.Proof != v1.ProofContainerEnded
+	}) {
+		s.BuryPods = append(s.BuryPods, pod.Name) // no kubelet is left to end it
+		return
+	}
+	s.busy[pod.Labels[v1.LabelRun]] = true
+	if s.orphan(pod) && slices.Contains(pod.Finalizers, v1.OutcomeFinalizer) {
+		s.UnholdPods = append(s.UnholdPods, pod.Name)
+	}
+	if deleting && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) <= ShortGrace {
+		return
+	}
+	// The status of a pod lags, so only one whose run is recorded is known not to be running Pulumi.
+	if ended := runnerEnded(pod); ended != nil && s.now.Before(ended.FinishedAt.Add(linger)) {
+		s.Wake = linger
+	} else if ended != nil || (deleting && !runnerStarted(pod) && !s.orphan(pod)) {
+		s.HurryPods = append(s.HurryPods, pod.Name)
+	}
+}
+
+func (s *sweeper) sweepJob(job *batchv1.Job) {
+	switch {
+	case !s.over(job):
+	case JobFinished(job) || job.DeletionTimestamp != nil:
+		s.ReleaseJobs = append(s.ReleaseJobs, job.Name)
+	case s.orphan(job) && slices.Contains(job.Finalizers, v1.OutcomeFinalizer):
+		s.UnholdJobs = append(s.UnholdJobs, job.Name)
+	}
+}
+
+func (s *sweeper) sweepRecords() {
+	records := slices.SortedFunc(slices.Values(s.have.Records), func(a, b metav1.ObjectMeta) int {
+		return cmp.Compare(v1.RunSequence(b.Name), v1.RunSequence(a.Name))
+	})
+	kept := int32(0)
+	for i, record := range records {
+		switch {
+		case !s.over(&record):
+		case s.orphan(&record) && len(record.OwnerReferences) > 0: // it goes with its Job
+		case s.orphan(&record) && record.Labels[v1.LabelPurpose] == string(v1.PurposeFinalize) && i == 0:
+			s.Expire = append(s.Expire, record.Name)
+		case s.orphan(&record):
+			s.prune(record.Name)
+		case record.Labels[v1.LabelPurpose] == string(v1.PurposeDriftCheck):
+			// Only the latest is kept, or checks would push real runs out of the history.
+			if !s.named(record.Name) {
+				s.prune(record.Name)
+			}
+		default:
+			if kept++; kept > ptr.Deref(s.stack.Spec.HistoryLimit, defaultHistory) && !s.named(record.Name) {
+				s.prune(record.Name)
+			}
+		}
+	}
+}
+
+// prune spares a run whose runner is at work. Deleting the Job of one that is only preparing
+// ends its pod at once.
+func (s *sweeper) prune(run string) {
+	if !slices.ContainsFunc(s.have.Pods, func(pod corev1.Pod) bool {
+		return pod.Labels[v1.LabelRun] == run && !PodFinished(&pod) && runnerStarted(&pod)
+	}) {
+		s.Prune = append(s.Prune, run)
+	}
+}
+
+// named reports whether the status sends readers to a run.
+func (s *sweeper) named(run string) bool {
+	status := &s.stack.Status
+	return (status.LastUpdate != nil && status.LastUpdate.Name == run) ||
+		(status.LastDriftCheck != nil && status.LastDriftCheck.Name == run) ||
+		(status.PendingPlan != nil && status.PendingPlan.Run == run)
+}
+
+func (s *sweeper) sweepSecrets() {
+	for _, secret := range s.have.Secrets {
+		spent := secret.Labels[v1.LabelComponent] == v1.ComponentPlan && s.over(&secret)
+		if s.orphan(&secret) {
+			spent = len(s.busy) == 0 // a run that outlives its Stack still writes to it
+		} else if plan := s.stack.Status.PendingPlan; plan != nil && plan.Run == secret.Labels[v1.LabelRun] {
+			spent = false
+		}
+		if spent {
+			s.DeleteSecrets = append(s.DeleteSecrets, secret.Name)
+		}
+	}
+}

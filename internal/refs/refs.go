@@ -1,0 +1,131 @@
+// Package refs describes the Secrets and ConfigMaps that a Stack refers to, and what was found in them.
+package refs
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// Kinds of object that a Stack refers to.
+const (
+	Secret         = "Secret"
+	ConfigMap      = "ConfigMap"
+	ServiceAccount = "ServiceAccount"
+	Claim          = "PersistentVolumeClaim"
+)
+
+// Use says what a change to a referenced value means.
+type Use int
+
+// The uses.
+const (
+	// Config starts a run when it changes.
+	Config Use = iota
+	// Credential only retries a Stack that is failing.
+	Credential
+)
+
+// Ref is a reference to a Secret or ConfigMap in the Stack's namespace.
+type Ref struct {
+	v1.Need
+	// Key is empty if the whole object is used.
+	Key string
+	// Field is where the Stack has the reference.
+	Field    string
+	Use      Use
+	Optional bool
+	// Dispensable says that a destroy can do without it, having retained files instead.
+	Dispensable bool
+}
+
+// Object is the content of a Secret or ConfigMap.
+type Object struct {
+	UID  string
+	Data map[string][]byte
+}
+
+// Objects holds the referenced objects that exist.
+type Objects map[v1.Need]Object
+
+// Value returns the value of a reference to a key.
+func (o Objects) Value(ref Ref) ([]byte, bool) {
+	value, found := o[ref.Need].Data[ref.Key]
+	return value, found
+}
+
+// Check says what is missing for the first reference that is not optional and leads nowhere.
+func (o Objects) Check(refs []Ref) error {
+	for _, ref := range refs {
+		_, exists := o[ref.Need]
+		_, hasKey := o.Value(ref)
+		switch {
+		case ref.Optional:
+		case !exists:
+			return fmt.Errorf("%s: the %s %q does not exist in this namespace", ref.Field, ref.Kind, ref.Name)
+		case ref.Key != "" && !hasKey:
+			return fmt.Errorf("%s: the %s %q has no key %q", ref.Field, ref.Kind, ref.Name, ref.Key)
+		}
+	}
+	return nil
+}
+
+// Digest sums up the values of one use. It goes into the status, so a Secret's UID salts it:
+// whoever cannot read the Secret cannot test guesses either.
+func (o Objects) Digest(refs []Ref, use Use, extra ...string) string {
+	parts := slices.Clone(extra)
+	for _, ref := range refs {
+		if ref.Use != use {
+			continue
+		}
+		object := o[ref.Need]
+		parts = append(parts, ref.Field)
+		if ref.Kind == Secret {
+			parts = append(parts, object.UID)
+		}
+		for _, key := range slices.Sorted(maps.Keys(object.Data)) {
+			if ref.Key == "" || ref.Key == key {
+				parts = append(parts, key, string(object.Data[key]))
+			}
+		}
+	}
+	return v1.Digest(parts...)
+}
+
+// ToSecret returns a reference to a key of a Secret.
+func ToSecret(path *field.Path, name, key string) Ref {
+	return Ref{Need: v1.Need{Kind: Secret, Name: name}, Key: key, Field: path.String(), Use: Credential}
+}
+
+// ValidateName checks the name of a referenced object.
+func ValidateName(path *field.Path, name string) *field.Error {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return field.Invalid(path, name, "no object can have this name")
+	}
+	return nil
+}
+
+// Validate checks that a ResourceRef can be resolved without reading anything outside the namespace.
+func Validate(path *field.Path, ref v1.ResourceRef, namespace string) *field.Error {
+	switch {
+	case ref.Type == v1.RefLiteral && ref.Literal == nil:
+		return field.Required(path.Child("literal"), "type Literal needs it")
+	case ref.Type == v1.RefLiteral:
+		return nil
+	case ref.Type != v1.RefSecret:
+		return field.Invalid(path.Child("type"), ref.Type,
+			"use Secret or Literal: the operator does not read its own environment or files for a Stack")
+	case ref.Secret == nil:
+		return field.Required(path.Child("secret"), "type Secret needs it")
+	case ref.Secret.Namespace != "" && ref.Secret.Namespace != namespace:
+		return field.Invalid(path.Child("secret", "namespace"), ref.Secret.Namespace, "a Stack can use only the Secrets of its own namespace")
+	case ref.Secret.Key == "":
+		return field.Required(path.Child("secret", "key"), "")
+	}
+	return ValidateName(path.Child("secret", "name"), ref.Secret.Name)
+}
