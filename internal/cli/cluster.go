@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one auth provider that kubectl still has built in
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// kubeFlags are kubectl's flags for finding a cluster.
+type kubeFlags struct {
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+}
+
+func (f *kubeFlags) bind(cmd *cobra.Command) {
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	names.ContextOverrideFlags.Namespace.Description = "the Stack's namespace"
+	names.CurrentContext.Description = "the kubeconfig context to use"
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	clientcmd.BindOverrideFlags(&f.overrides, flags, names)
+	// The rest work too, but would bury a command's own flags in its help.
+	flags.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = flag.Name != clientcmd.FlagNamespace && flag.Name != clientcmd.FlagContext
+	})
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig file; kubectl's other connection flags work too")
+	cmd.Flags().AddFlagSet(flags)
+}
+
+func (f *kubeFlags) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
+}
+
+// repeated returns the flags that a suggested command needs to reach the same Stack.
+func (f *kubeFlags) repeated() []string {
+	var words []string
+	for _, flag := range [][2]string{
+		{"-n", f.overrides.Context.Namespace}, {"--context", f.overrides.CurrentContext}, {"--kubeconfig", f.kubeconfig},
+	} {
+		if flag[1] != "" {
+			words = append(words, flag[0], flag[1])
+		}
+	}
+	return words
+}
+
+// cluster is a connection to one namespace.
+type cluster struct {
+	client.WithWatch
+	namespace string
+	openLog   func(ctx context.Context, pod string, options *corev1.PodLogOptions) (io.ReadCloser, error)
+}
+
+func connect(flags *kubeFlags) (*cluster, error) {
+	loader := flags.loader()
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: set KUBECONFIG or pass --kubeconfig")
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.WarningHandler = rest.NoWarnings{}
+	scheme, err := newScheme()
+	if err != nil {
+		return nil, err
+	}
+	objects, err := client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: knownKinds()})
+	if err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
+	}
+	core, err := typedcorev1.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
+	}
+	return &cluster{WithWatch: objects, namespace: namespace,
+		openLog: func(ctx context.Context, pod string, options *corev1.PodLogOptions) (io.ReadCloser, error) {
+			return core.Pods(namespace).GetLogs(pod, options).Stream(ctx)
+		}}, nil
+}
+
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(corev1.AddToScheme(scheme), v1.AddToScheme(scheme))
+}
+
+// knownKinds spares every command the round trips of discovery.
+func knownKinds() meta.RESTMapper {
+	mapper := meta.NewDefaultRESTMapper(nil)
+	mapper.Add(v1.GroupVersion.WithKind("Stack"), meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
+	for _, kind := range []string{"ConfigMap", "Secret", "Pod"} {
+		mapper.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeNamespace)
+	}
+	return mapper
+}
+
+func (c *cluster) key(name string) client.ObjectKey {
+	return client.ObjectKey{Namespace: c.namespace, Name: name}
+}
+
+// stackName accepts `app` and also `stack/app`, as kubectl prints it.
+func stackName(arg string) string {
+	kind, name, found := strings.Cut(arg, "/")
+	if kind, _, _ = strings.Cut(strings.ToLower(kind), "."); found && (kind == "stack" || kind == "stacks") {
+		return name
+	}
+	return arg
+}
+
+// target is the Stack that a command is about, and the means to act on it.
+type target struct {
+	*cluster
+	name    string
+	suggest suggester
+}
+
+func (a *app) target(cmd *cobra.Command, arg string) (target, error) {
+	c, err := a.connect(&a.flags)
+	name := stackName(arg)
+	return target{cluster: c, name: name, suggest: suggester{cmd.Root().DisplayName(), name, a.flags.repeated()}}, err
+}
+
+// onStack makes the body of a command that starts from the Stack in its first argument.
+func (a *app) onStack(run func(cmd *cobra.Command, t target, stack *v1.Stack, rest []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		t, err := a.target(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		stack, err := t.find(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if stack == nil {
+			return t.missing()
+		}
+		return run(cmd, t, stack, args[1:])
+	}
+}
+
+// find returns nil if there is no such Stack.
+func (t target) find(ctx context.Context) (*v1.Stack, error) {
+	var stack v1.Stack
+	if err := t.Get(ctx, t.key(t.name), &stack); apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the Stack %s: %w", t.key(t.name), err)
+	}
+	return &stack, nil
+}
+
+func (t target) missing() error {
+	return fmt.Errorf("there is no Stack %s in the namespace %s: list them all with %s status -A", t.name, t.namespace, t.suggest.program)
+}
+
+// annotate sets an annotation, or removes it if value is empty.
+func (t target) annotate(ctx context.Context, stack *v1.Stack, key, value string) error {
+	var patch struct {
+		Metadata struct {
+			// The UID keeps a decision from reaching a new Stack of the same name.
+			UID         types.UID          `json:"uid,omitempty"`
+			Annotations map[string]*string `json:"annotations"`
+		} `json:"metadata"`
+	}
+	patch.Metadata.UID, patch.Metadata.Annotations = stack.UID, map[string]*string{key: nil}
+	if value != "" {
+		patch.Metadata.Annotations[key] = &value
+	}
+	body, err := json.Marshal(patch)
+	if err == nil {
+		err = t.Patch(ctx, stack, client.RawPatch(types.MergePatchType, body), client.FieldOwner("stackjob-cli"))
+	}
+	if err != nil {
+		return fmt.Errorf("setting %s on the Stack %s: %w", key, t.key(t.name), err)
+	}
+	return nil
+}

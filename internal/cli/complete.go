@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// completionTimeout keeps the tab key from hanging on a cluster that is out of reach.
+const completionTimeout = 3 * time.Second
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
+		panic(err) // only a flag that was never defined gets here
+	}
+}
+
+// candidates lists the words that may follow the name of a Stack.
+type candidates func(context.Context, target) ([]string, error)
+
+// completeStackAnd completes the name of a Stack, and then the second argument if there is one.
+func (a *app) completeStackAnd(second candidates) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		switch {
+		case len(args) == 0:
+			return a.complete(cmd, "", prefix, stackNames)
+		case len(args) == 1 && second != nil:
+			return a.complete(cmd, args[0], prefix, second)
+		}
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (a *app) completeNamespaces(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return a.complete(cmd, "", prefix, func(ctx context.Context, t target) ([]string, error) {
+		var list corev1.NamespaceList
+		err := t.List(ctx, &list)
+		return namesOf(list.Items, func(namespace corev1.Namespace) string { return namespace.Name }), err
+	})
+}
+
+func (a *app) completeContexts(_ *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	config, err := a.flags.loader().RawConfig()
+	return matching(slices.Sorted(maps.Keys(config.Contexts)), prefix, err)
+}
+
+func (a *app) complete(cmd *cobra.Command, stack, prefix string, list candidates) ([]string, cobra.ShellCompDirective) {
+	t, err := a.target(cmd, stack)
+	if err != nil {
+		return matching(nil, prefix, err)
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	words, err := list(ctx, t)
+	return matching(words, prefix, err)
+}
+
+func matching(words []string, prefix string, err error) ([]string, cobra.ShellCompDirective) {
+	if err != nil {
+		cobra.CompDebugln(err.Error(), false)
+	}
+	return slices.DeleteFunc(words, func(word string) bool {
+		return !strings.HasPrefix(word, prefix) || word != line(word)
+	}), cobra.ShellCompDirectiveNoFileComp
+}
+
+func stackNames(ctx context.Context, t target) ([]string, error) {
+	var list v1.StackList
+	err := t.List(ctx, &list, client.InNamespace(t.namespace))
+	return namesOf(list.Items, func(stack v1.Stack) string { return stack.Name }), err
+}
+
+func runNames(ctx context.Context, t target) ([]string, error) {
+	runs, err := t.runs(ctx)
+	return namesOf(runs, func(r run) string { return r.Name }), err
+}
+
+func planIDs(ctx context.Context, t target) ([]string, error) {
+	stack, err := t.find(ctx)
+	if stack == nil || stack.Status.PendingPlan == nil {
+		return nil, err
+	}
+	return []string{stack.Status.PendingPlan.ID}, nil
+}
+
+func outputNames(ctx context.Context, t target) ([]string, error) {
+	stack, err := t.find(ctx)
+	if stack == nil {
+		return nil, err
+	}
+	return slices.Sorted(maps.Keys(stack.Status.Outputs)), nil
+}
+
+func namesOf[T any](items []T, name func(T) string) []string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = name(item)
+	}
+	return names
+}

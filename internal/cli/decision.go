@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// decision is a person's word on a Stack, which takes the form of an annotation.
+type decision struct {
+	Namespace  string `json:"namespace"`
+	Stack      string `json:"stack"`
+	Annotation string `json:"annotation"`
+	// Value is empty if the annotation is removed.
+	Value string `json:"value"`
+
+	// assertion, if set, is what the person has to confirm first.
+	assertion string
+	// done says what follows from the decision.
+	done string
+}
+
+// decider works a decision out from a Stack and the arguments after its name, or says why there is none to make.
+type decider func(cmd *cobra.Command, t target, stack *v1.Stack, args []string) (decision, error)
+
+// decisionFlags says which flags a command that makes a decision has.
+type decisionFlags struct{ yes, wait bool }
+
+// decides makes cmd a command that confirms, records and reports a decision.
+func (a *app) decides(cmd *cobra.Command, has decisionFlags, decide decider) *cobra.Command {
+	if cmd.Args == nil {
+		cmd.Args, cmd.ValidArgsFunction = stackAnd(0), a.completeStackAnd(nil)
+	}
+	var yes, wait bool
+	if has.yes {
+		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for confirmation")
+	}
+	if has.wait {
+		cmd.Flags().BoolVar(&wait, "wait", false, "then follow the Stack as the wait command does, with its exit codes")
+	}
+	timeout, output := timeoutFlag(cmd), outputFlag(cmd)
+	cmd.Flag("timeout").Hidden = !has.wait
+	cmd.RunE = a.onStack(func(cmd *cobra.Command, t target, stack *v1.Stack, args []string) error {
+		d, err := decide(cmd, t, stack, args)
+		if err != nil {
+			return err
+		}
+		if d.assertion != "" {
+			if err := a.confirm(cmd, d.assertion, yes); err != nil {
+				return err
+			}
+		}
+		if err := t.annotate(cmd.Context(), stack, d.Annotation, d.Value); err != nil {
+			return err
+		}
+		if stack.Suspended() && d.Annotation != v1.AnnotationSuspend {
+			cmd.PrintErrf("warning: the Stack %s is suspended, so no run starts until it is resumed\n", stack.Name)
+		}
+		if wait {
+			cmd.PrintErrln(d.done)
+			return waitAndReport(cmd, t, &waiter{first: stack, last: stack}, *timeout, output)
+		}
+		d.Namespace, d.Stack = stack.Namespace, stack.Name
+		return emit(cmd, output, d, d.done+"\n")
+	})
+	return cmd
+}
+
+// confirm prints the assertion even with --yes, so that a pipeline's log shows what was asserted.
+func (a *app) confirm(cmd *cobra.Command, assertion string, yes bool) error {
+	cmd.PrintErrln(assertion)
+	if yes {
+		return nil
+	}
+	if !a.interactive(cmd.InOrStdin()) {
+		return errors.New("nothing was changed, since there is no terminal to ask on: pass --yes to confirm")
+	}
+	cmd.PrintErr("\nGo ahead? [y/N] ")
+	// A read cannot be interrupted, so it must not be what the command waits on.
+	answered := make(chan error, 1)
+	go func() { answered <- readConsent(cmd.InOrStdin()) }()
+	select {
+	case err := <-answered:
+		return err
+	case <-cmd.Context().Done():
+		cmd.PrintErrln()
+		return cmd.Context().Err()
+	}
+}
+
+func readConsent(in io.Reader) error {
+	answer, err := bufio.NewReader(in).ReadString('\n')
+	if err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("reading the answer: %w", err)
+	}
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		return errors.New("not confirmed, so nothing was changed")
+	}
+	return nil
+}

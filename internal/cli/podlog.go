@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+const maxLogLineBytes = 16 << 10
+
+// errNoLog says that a run has no pod whose container has started.
+var errNoLog = errors.New("the run's pod has no log")
+
+// podLog passes on each line of a run's log once, however often it has to connect.
+type podLog struct {
+	target
+	run  string
+	each func(line string) error
+
+	// latest is the kubelet's timestamp of the last line that was passed on.
+	latest time.Time
+}
+
+// follow waits for the pod and reads until its container ends.
+func (l *podLog) follow(ctx context.Context) error {
+	for {
+		ended, err := l.read(ctx, true)
+		if _, unwritable := errors.AsType[outputError](err); ended || unwritable || refused(err) {
+			return err
+		}
+		if err := pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// outputError is a failure of each, which connecting again cannot mend.
+type outputError struct{ error }
+
+// read connects once. ended says that the log will not grow.
+func (l *podLog) read(ctx context.Context, follow bool) (ended bool, err error) {
+	// The result is read before the pod, so that "has a result and no pod" means that the pod has gone.
+	r, err := l.findRun(ctx, l.run)
+	if err != nil {
+		return false, err
+	}
+	pod, err := l.pod(ctx, r)
+	if err != nil {
+		return false, err
+	}
+	container, ended := logOf(pod)
+	ended = ended || r != nil && r.Result != nil && container == ""
+	if container == "" {
+		return ended, errNoLog
+	}
+	stream, err := l.openLog(ctx, pod.Name, &corev1.PodLogOptions{Container: container, Follow: follow, Timestamps: true})
+	if err != nil {
+		return ended || r != nil && r.Result != nil, fmt.Errorf("reading the log of the pod %s: %w", l.key(pod.Name), err)
+	}
+	return ended, errors.Join(l.scan(stream), stream.Close())
+}
+
+// pod returns the pod that claimed the run, or else the newest, or nil.
+func (l *podLog) pod(ctx context.Context, r *run) (*corev1.Pod, error) {
+	var pods corev1.PodList
+	if err := l.List(ctx, &pods, client.InNamespace(l.namespace), client.MatchingLabels{v1.LabelRun: l.run}); err != nil {
+		return nil, fmt.Errorf("finding the pod of the run %s: %w", l.key(l.run), err)
+	}
+	var newest *corev1.Pod
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		if r != nil && pod.Name == r.pod {
+			return pod, nil
+		}
+		if newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp) {
+			newest = pod
+		}
+	}
+	return newest, nil
+}
+
+// logOf names the container to read: Pulumi's, or the fetch that kept it from starting.
+func logOf(pod *corev1.Pod) (container string, ended bool) {
+	if pod == nil {
+		return "", false
+	}
+	for _, status := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
+		terminated := status.State.Terminated
+		switch {
+		case status.Name == v1.PulumiContainer && (status.State.Running != nil || terminated != nil):
+			return status.Name, terminated != nil
+		case status.Name == v1.FetchContainer && terminated != nil && terminated.ExitCode != 0:
+			return status.Name, true
+		}
+	}
+	return "", pod.Status.Phase == corev1.PodFailed
+}
+
+func (l *podLog) scan(stream io.Reader) error {
+	reader, seen := bufio.NewReaderSize(stream, maxLogLineBytes), l.latest
+	for {
+		text, err := readLine(reader)
+		// Half a line from a broken connection comes again whole with the next.
+		if err != nil && (!errors.Is(err, io.EOF) || text == "") {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return fmt.Errorf("reading the log of the run %s: %w", l.key(l.run), err)
+		}
+		stamp, rest, _ := strings.Cut(text, " ")
+		if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
+			if !at.After(seen) {
+				continue
+			}
+			l.latest, text = at, rest
+		}
+		if err := l.each(protocol.Plain(text)); err != nil {
+			return outputError{err}
+		}
+	}
+}
+
+// readLine returns the next line, cut to the size of the reader's buffer.
+func readLine(reader *bufio.Reader) (string, error) {
+	start, err := reader.ReadSlice('\n')
+	text := strings.TrimSuffix(string(start), "\n")
+	if errors.Is(err, bufio.ErrBufferFull) {
+		text += protocol.CutMark
+	}
+	for errors.Is(err, bufio.ErrBufferFull) {
+		_, err = reader.ReadSlice('\n')
+	}
+	return text, err
+}

@@ -1,0 +1,191 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// verdict is how a wait ended.
+type verdict struct {
+	Namespace string  `json:"namespace"`
+	Stack     string  `json:"stack"`
+	Outcome   outcome `json:"outcome"`
+	Reason    string  `json:"reason,omitempty"`
+	Message   string  `json:"message,omitempty"`
+	// Generation and Request are those of the Stack as last seen.
+	Generation int64  `json:"generation,omitempty"`
+	Request    string `json:"request,omitempty"`
+	// Overtaken says that they are not the ones that the wait began with.
+	Overtaken bool         `json:"overtaken"`
+	Plan      string       `json:"plan,omitempty"`
+	Run       *run         `json:"run,omitempty"`
+	Next      []suggestion `json:"next,omitempty"`
+}
+
+func (a *app) waitCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait STACK",
+		Short: "Follow a Stack until it has succeeded, failed or needs approval",
+		Long: `Follow a Stack, across retries and newer changes, until nothing more will happen
+by itself. Progress goes to standard error and the verdict to standard output.
+Ending the wait does not end the run.
+
+Exit codes:
+  0  it succeeded, or its deletion is complete
+  1  the command could not find out
+  2  it failed
+  3  a plan awaits approval
+  4  the timeout passed
+  5  it was deleted meanwhile, or with --request, a newer change overtook it`,
+		Example:           "  kubectl apply -k overlays/dev\n  stackjob wait dev-app --timeout 30m",
+		Args:              stackAnd(0),
+		ValidArgsFunction: a.completeStackAnd(nil),
+	}
+	var g goal
+	cmd.Flags().StringVar(&g.request, "request", "", "accept only the outcome of this value of "+v1.AnnotationRequest)
+	cmd.Flags().BoolVar(&g.deleted, "deleted", false, "wait until the Stack is gone; one that is gone already counts")
+	cmd.Flags().BoolVar(&g.throughApproval, "through-approval", false, "keep waiting while a plan awaits approval")
+	cmd.MarkFlagsMutuallyExclusive("request", "deleted")
+	timeout, output := timeoutFlag(cmd), outputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		t, err := a.target(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		return waitAndReport(cmd, t, &waiter{goal: g}, *timeout, output)
+	}
+	return cmd
+}
+
+func timeoutFlag(cmd *cobra.Command) *time.Duration {
+	return cmd.Flags().Duration("timeout", time.Hour, "how long to wait; 0 is for ever")
+}
+
+func waitAndReport(cmd *cobra.Command, t target, w *waiter, timeout time.Duration, output *format) error {
+	if timeout < 0 {
+		return usageError(cmd, errors.New("--timeout cannot be negative"))
+	}
+	w.narrator = narrator{target: t, progress: newProgress(cmd.ErrOrStderr())}
+	if err := w.wait(cmd.Context(), timeout); err != nil {
+		return err
+	}
+	v := w.verdict(cmd.Context())
+	if err := emit(cmd, output, v, v.describe(timeout)); err != nil {
+		return err
+	}
+	if code, unsuccessful := exitCodes[v.Outcome]; unsuccessful {
+		return code
+	}
+	return nil
+}
+
+// waiter follows one Stack to its goal.
+type waiter struct {
+	goal
+	narrator
+	// first and last are the versions of the Stack that were seen first and last.
+	first, last *v1.Stack
+	outcome     outcome
+	why         string
+}
+
+func (w *waiter) wait(ctx context.Context, timeout time.Duration) error {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	defer w.progress.animate()()
+	defer w.close()
+	watch := stackWatch{
+		target:  w.target,
+		see:     func(stack *v1.Stack) bool { return w.see(ctx, stack) },
+		trouble: func(err error) { w.progress.say("Lost the API server, and trying again: " + line(err.Error())) },
+	}
+	err := watch.run(ctx)
+	switch {
+	case err != nil && timedOut(ctx):
+		w.outcome = outcomeTimedOut
+		return nil
+	case w.outcome == outcomeMissing:
+		return w.missing()
+	}
+	return err
+}
+
+func (w *waiter) see(ctx context.Context, stack *v1.Stack) (done bool) {
+	w.first = cmp.Or(w.first, stack)
+	w.outcome, w.why = w.judge(w.first, stack)
+	done = w.outcome != outcomeOpen
+	w.tell(ctx, w.last, stack, done)
+	if stack != nil && stack.UID == w.first.UID {
+		w.last = stack
+	}
+	return done
+}
+
+func (w *waiter) verdict(ctx context.Context) verdict {
+	v := verdict{Namespace: w.namespace, Stack: w.name, Outcome: w.outcome, Message: w.why}
+	stack := w.last
+	if stack == nil {
+		return v
+	}
+	v.Generation, v.Request = stack.Generation, stack.Request()
+	v.Overtaken = w.outcome == outcomeOvertaken || !w.deleted && overtakes(stack, w.first)
+	switch w.outcome {
+	case outcomeOvertaken:
+		return v
+	case outcomeDeleted:
+		if stack.Abandoned() {
+			v.Message = "It was abandoned, so its resources may still exist."
+		} else if w.lastRun != nil && w.lastRun.Purpose == string(v1.PurposeFinalize) {
+			v.Run = w.lastRun
+		}
+		return v
+	case outcomeAwaitingApproval:
+		if plan := stack.Status.PendingPlan; plan != nil {
+			v.Plan = line(plan.ID)
+		}
+	case outcomeFailed, outcomeTimedOut:
+		s := stateOf(stack)
+		v.Reason, v.Message = s.Reason, s.Message
+	default:
+	}
+	if w.outcome != outcomeSucceeded {
+		v.Next = w.suggest.next(stack)
+	}
+	if settled := currentSettled(stack); settled != nil && settled.Run != "" {
+		var err error
+		if v.Run, err = w.findRun(ctx, settled.Run); err != nil {
+			w.progress.say(line(err.Error())) // the outcome stands without the details
+		}
+	}
+	return v
+}
+
+func (v verdict) describe(timeout time.Duration) string {
+	var changes string
+	if v.Run != nil && v.Run.Result != nil {
+		changes = ": " + protocol.DescribeChanges(v.Run.Result.Changes)
+	}
+	text := "Stack " + v.Stack + " " + map[outcome]string{
+		outcomeSucceeded:        "succeeded" + changes,
+		outcomeDeleted:          "is gone" + changes,
+		outcomeFailed:           "failed: " + cmp.Or(v.Reason, "no reason given"),
+		outcomeAwaitingApproval: "awaits approval of the plan " + v.Plan + changes,
+		outcomeTimedOut:         fmt.Sprintf("has not settled after %s", timeout),
+		outcomeOvertaken:        "was overtaken by a newer change",
+	}[v.Outcome] + ".\n"
+	if v.Message != "" {
+		text += indent(v.Message, "  ") + "\n"
+	}
+	return text + describeNext(v.Next)
+}
