@@ -19,6 +19,8 @@ daemon() { "$@" &>"$dir/log/${1##*/}" & }
 
 private_mounts() {
   mount --make-rshared /
+  # Where both versions of cgroups are mounted, runc would put groups at the root of this one, outside the node's tree.
+  if findmnt /sys/fs/cgroup/unified >/dev/null; then umount /sys/fs/cgroup/unified; fi
   mkdir -p "$dir"/var/{log,lib/stackjob}
   mount -t tmpfs tmpfs /run
   mount --bind "$dir/var/log" /var/log
@@ -41,13 +43,13 @@ mask_sysctls() {
 
 # Test pods mostly wait, so many more fit than their requests say. The kubelet counts CPUs in sysfs.
 overstate_cpus() {
-  local numa=/sys/devices/system/node cpu
-  [[ -d $numa ]] || return 0
-  mount -t tmpfs tmpfs $numa
-  mkdir -p $numa/node0/cpu{0..63}/topology
+  local system=/sys/devices/system cpu
+  mount -t tmpfs tmpfs $system
+  mkdir -p $system/cpu $system/node/node0/cpu{0..63}/topology
+  echo 0-63 >$system/cpu/online
   for cpu in {0..63}; do
-    echo "$cpu" >"$numa/node0/cpu$cpu/topology/core_id"
-    echo 0 >"$numa/node0/cpu$cpu/topology/physical_package_id"
+    echo "$cpu" >"$system/node/node0/cpu$cpu/topology/core_id"
+    echo 0 >"$system/node/node0/cpu$cpu/topology/physical_package_id"
   done
 }
 

@@ -30,6 +30,15 @@ var _ = Describe("the cluster", func() {
 		Expect(ns.Kubectl(ctx, "wait", "--for=condition=Ready", "--timeout=2m", "pod/"+pod.Name)).NotTo(BeEmpty())
 	}
 
+	It("has room for sixty pods of 100m", func(ctx context.Context) {
+		if !cluster.Local() {
+			Skip("another cluster is as large as it is")
+		}
+		var node corev1.Node
+		Expect(cluster.Client.Get(ctx, client.ObjectKey{Name: "local"}, &node)).To(Succeed())
+		Expect(node.Status.Allocatable.Cpu().MilliValue()).To(BeNumerically(">", 60*100))
+	})
+
 	It("serves downloads and git to pods", specTimeout, func(ctx context.Context) {
 		run(ctx, shellPod(ctx, "shell", "sleep 600"))
 		get := func(url string) (string, error) { return ns.Kubectl(ctx, "exec", "shell", "--", "wget", "-qO-", url) }
