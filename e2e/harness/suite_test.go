@@ -88,10 +88,12 @@ func startJob(ctx context.Context, ns *harness.Namespace, pod corev1.PodSpec) *b
 func finish(ctx context.Context, ns *harness.Namespace, job *batchv1.Job) (int, string) {
 	GinkgoHelper()
 	var pods corev1.PodList
-	Eventually(ctx, func() ([]corev1.Pod, error) {
-		err := ns.Client.List(ctx, &pods, client.MatchingLabels{batchv1.JobNameLabel: job.Name})
-		return pods.Items, err
-	}).Should(ConsistOf(HaveField("Status.Phase", BeElementOf(corev1.PodSucceeded, corev1.PodFailed))))
+	Eventually(ctx, func() (phase corev1.PodPhase, err error) {
+		if err = ns.Client.List(ctx, &pods, client.MatchingLabels{batchv1.JobNameLabel: job.Name}); len(pods.Items) > 0 {
+			phase = pods.Items[0].Status.Phase
+		}
+		return phase, err
+	}).Should(BeElementOf(corev1.PodSucceeded, corev1.PodFailed))
 	pod := pods.Items[0]
 	log, err := ns.Kubectl(ctx, "logs", pod.Name)
 	Expect(err).NotTo(HaveOccurred())

@@ -2,9 +2,10 @@ package harness
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"path"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +23,7 @@ const (
 	hostStateDir = "/var/lib/stackjob/e2e"
 )
 
-// startTestbed names the pod after its image, so that a new version does not take the old from a run that uses it.
+// startTestbed names the pod after its spec, so that a new version does not take the old from a run that uses it.
 func (c *Cluster) startTestbed(ctx context.Context) error {
 	tag, err := c.Image(ctx, image.Testbed)
 	if err != nil {
@@ -35,11 +36,17 @@ func (c *Cluster) startTestbed(ctx context.Context) error {
 	if err := c.Client.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
-	_, version, _ := strings.Cut(tag, ":")
-	pod := testbedPod("testbed-"+version, tag)
+	pod := testbedPod(tag)
+	spec, err := json.Marshal(pod.Spec)
+	if err != nil {
+		return err
+	}
+	version := sha256.Sum256(spec)
+	pod.Name = fmt.Sprintf("testbed-%x", version[:5])
+	wanted := pod.DeepCopy()
 	err = eventually(ctx, 2*time.Minute, func(ctx context.Context) error {
 		// This fails until the namespace has its ServiceAccount.
-		if err := c.Client.Create(ctx, testbedPod(pod.Name, tag)); client.IgnoreAlreadyExists(err) != nil {
+		if err := c.Client.Create(ctx, wanted.DeepCopy()); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
 		if err := c.Client.Get(ctx, client.ObjectKeyFromObject(pod), pod); err != nil {
@@ -56,7 +63,7 @@ func (c *Cluster) startTestbed(ctx context.Context) error {
 	return err
 }
 
-func testbedPod(name, tag string) *corev1.Pod {
+func testbedPod(tag string) *corev1.Pod {
 	state := corev1.VolumeMount{Name: "state", MountPath: path.Join(testbed.DataDir, string(testbed.State))}
 	buckets := corev1.VolumeMount{Name: "buckets", MountPath: path.Join(testbed.DataDir, string(testbed.Bucket))}
 	listening := func(port int32) *corev1.Probe {
@@ -67,7 +74,7 @@ func testbedPod(name, tag string) *corev1.Pod {
 		}
 	}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: testbedNamespace},
+		ObjectMeta: metav1.ObjectMeta{Namespace: testbedNamespace},
 		Spec: corev1.PodSpec{
 			AutomountServiceAccountToken: new(false),
 			Containers: []corev1.Container{
@@ -84,8 +91,8 @@ func testbedPod(name, tag string) *corev1.Pod {
 						"rclone", "serve", "s3", buckets.MountPath,
 						fmt.Sprintf("--addr=:%d", testbed.S3Port),
 						"--auth-key=" + testbed.S3AccessKey + "," + testbed.S3SecretKey,
-						// Tests change the files behind its back.
-						"--dir-cache-time=0s",
+						// Tests change the files behind its back. Zero would set its expiry timers spinning.
+						"--dir-cache-time=1s",
 					},
 					VolumeMounts: []corev1.VolumeMount{buckets},
 					StartupProbe: listening(testbed.S3Port),

@@ -46,6 +46,8 @@ func (b Builder) pulumi(ctx context.Context) (Spec, error) {
 				"USER=pulumi",
 				"PULUMI_SKIP_UPDATE_CHECK=true",
 				"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true",
+				// Or a test of missing S3 credentials would ask the machine for its own.
+				"AWS_EC2_METADATA_DISABLED=true",
 			},
 			Cmd: []string{"pulumi"},
 		},
