@@ -131,7 +131,11 @@ for tool; do
   shellcheck) conda_tool shellcheck 0.11.0 ;;
   helm) conda_tool kubernetes-helm 4.2.0 helm ;;
   rclone) conda_tool rclone 1.73.3 ;;
-  promtool) conda_tool prometheus 2.34.0 promtool ;;
+  promtool)
+    # conda-forge's prometheus package has the server alone.
+    once prometheus-2.42.0 debian prometheus=2.42.0
+    link usr/bin/promtool
+    ;;
   *) die "hack/tools.sh knows no tool named $tool" ;;
   esac
 done
