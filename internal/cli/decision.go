@@ -24,6 +24,8 @@ type decision struct {
 	assertion string
 	// done says what follows from the decision.
 	done string
+	// startsRun is set where only the start of a run shows that the operator has seen the decision.
+	startsRun bool
 }
 
 // decider works a decision out from a Stack and the arguments after its name, or says why there is none to make.
@@ -64,7 +66,7 @@ func (a *app) decides(cmd *cobra.Command, has decisionFlags, decide decider) *co
 		}
 		if wait {
 			cmd.PrintErrln(d.done)
-			return waitAndReport(cmd, t, &waiter{first: stack, last: stack}, *timeout, output)
+			return waitAndReport(cmd, t, &waiter{goal: goal{newRun: d.startsRun}, first: stack, last: stack}, *timeout, output)
 		}
 		d.Namespace, d.Stack = stack.Namespace, stack.Name
 		return emit(cmd, output, d, d.done+"\n")

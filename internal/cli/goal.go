@@ -35,6 +35,8 @@ type goal struct {
 	request         string
 	deleted         bool
 	throughApproval bool
+	// newRun says that no outcome counts until another run has started.
+	newRun bool
 }
 
 // judge decides whether a wait is over, and says why where the Stack's own message does not.
@@ -48,7 +50,7 @@ func (g goal) judge(first, now *v1.Stack) (outcome, string) {
 		return outcomeMissing, ""
 	case gone:
 		return outcomeOvertaken, "It was deleted during the wait."
-	case g.deleted && !now.Deleting():
+	case g.deleted && !now.Deleting(), g.newRun && now.Status.Sequence == first.Status.Sequence:
 		return outcomeOpen, ""
 	case g.request != "" && now.Request() != g.request:
 		return outcomeOvertaken, fmt.Sprintf("Its request is %q, not %q.", line(now.Request()), g.request)
@@ -58,8 +60,7 @@ func (g goal) judge(first, now *v1.Stack) (outcome, string) {
 	switch phase := phaseOf(now); {
 	case phase == phaseReady:
 		return outcomeSucceeded, ""
-	// A failing destroy is retried without end, so it stalls but never settles.
-	case phase == phaseFailed, phase == phaseStalled && now.Deleting():
+	case phase == phaseFailed, phase == phaseStalled && destroyKeepsFailing(now):
 		return outcomeFailed, ""
 	case phase == phaseAwaitingApproval && !g.throughApproval:
 		return outcomeAwaitingApproval, ""

@@ -78,7 +78,7 @@ func (s suggester) waysOut(stack *v1.Stack) []suggestion {
 		steps = append(steps, s.to("import or discard the pending creates", "resolve"))
 	case settled != nil && settled.Run != "":
 		steps = append(steps, s.to("see Pulumi's output", "logs", settled.Run), s.to("run it again", "retry"))
-	case settled == nil && last != nil && last.State == v1.OutcomeFailed && stalledBy(stack, last.Reason):
+	case destroyKeepsFailing(stack):
 		steps = append(steps, s.to("see Pulumi's output", "logs", last.Name), s.to("run it again", "retry"))
 	}
 	if stack.Deleting() {

@@ -37,6 +37,7 @@ RESOURCE is a URN, or just the name that it ends with. Without flags, this lists
 			Annotation: v1.AnnotationResolvePending, Value: string(value),
 			done: fmt.Sprintf("Answered the pending creates of the Stack %s: import %d, discard %d.", stack.Name, len(resolution.Import), len(resolution.Discard)),
 		}
+		d.startsRun = stack.Status.CurrentUpdate == nil && stack.Annotations[d.Annotation] != d.Value
 		if len(resolution.Discard) > 0 {
 			d.assertion = "You assert that these resources do not exist. One that does will be left unmanaged." + bullets(resolution.Discard)
 		}

@@ -85,7 +85,7 @@ func currentSettled(stack *v1.Stack) *v1.Settled {
 func answered(stack *v1.Stack) bool {
 	status := &stack.Status
 	switch {
-	case stack.Deleting() && stack.Abandoned() && status.CurrentUpdate == nil:
+	case stack.Deleting() && stack.Abandoned():
 		return true
 	case status.Settled != nil && status.Settled.Outcome == v1.OutcomeAwaitingApproval:
 		return approved(stack)
@@ -97,6 +97,12 @@ func answered(stack *v1.Stack) bool {
 		return err == nil && resolution != nil && !tried
 	}
 	return false
+}
+
+// destroyKeepsFailing reports the one failure that never settles, since it is retried without end.
+func destroyKeepsFailing(stack *v1.Stack) bool {
+	last := stack.Status.LastUpdate
+	return stack.Deleting() && last != nil && last.State == v1.OutcomeFailed && stalledBy(stack, last.Reason)
 }
 
 func approved(stack *v1.Stack) bool {
