@@ -1,0 +1,6 @@
+# Lets only those with the verb `approve` on a Stack approve its plans, or switch its approval off.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - policy.yaml
+  - role.yaml

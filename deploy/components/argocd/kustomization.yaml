@@ -1,0 +1,10 @@
+# Adds the health check for Stacks to argocd-cm. Add it to the kustomization that installs Argo CD.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+configMapGenerator:
+  - name: argocd-cm
+    behavior: merge
+    files:
+      - resource.customizations.health.pulumi.com_Stack=health.lua
+    options:
+      disableNameSuffixHash: true
