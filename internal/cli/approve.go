@@ -44,7 +44,7 @@ func approve(cmd *cobra.Command, t target, stack *v1.Stack, args []string) (deci
 	if err != nil {
 		return decision{}, err
 	}
-	if preview == nil || preview.Result == nil {
+	if !preview.ended() {
 		return decision{}, fmt.Errorf("the ConfigMap %s no longer shows the plan: make a new one with %s", plan.Run, t.suggest.command("retry"))
 	}
 	d.assertion = strings.TrimSpace(diffOf(*preview).text()) + "\n\n" + line(fmt.Sprintf("This approves the plan %s, and starts its %s.", plan.ID, plan.Operation))

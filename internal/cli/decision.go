@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -40,14 +41,15 @@ func (a *app) decides(cmd *cobra.Command, has decisionFlags, decide decider) *co
 		cmd.Args, cmd.ValidArgsFunction = stackAnd(0), a.completeStackAnd(nil)
 	}
 	var yes, wait bool
+	var timeout *time.Duration
 	if has.yes {
 		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for confirmation")
 	}
 	if has.wait {
 		cmd.Flags().BoolVar(&wait, "wait", false, "then follow the Stack as the wait command does, with its exit codes")
+		timeout = timeoutFlag(cmd)
 	}
-	timeout, output := timeoutFlag(cmd), outputFlag(cmd)
-	cmd.Flag("timeout").Hidden = !has.wait
+	output := outputFlag(cmd)
 	cmd.RunE = a.onStack(func(cmd *cobra.Command, t target, stack *v1.Stack, args []string) error {
 		d, err := decide(cmd, t, stack, args)
 		if err != nil {

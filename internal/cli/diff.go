@@ -35,7 +35,7 @@ number that it ends with. The names of properties are shown, never their values.
 		if err != nil {
 			return err
 		}
-		if r.Result == nil {
+		if !r.ended() {
 			return fmt.Errorf("the run %s has not ended: follow it with %s", r.Name, t.suggest.command("wait"))
 		}
 		d := diffOf(r)

@@ -60,7 +60,7 @@ func printLog(cmd *cobra.Command, t target, name string, follow bool) error {
 	switch {
 	case err != nil:
 		return err
-	case r != nil && r.Result != nil:
+	case r.ended():
 		cmd.PrintErrf("The pod's log is not available, so this is what the ConfigMap %s keeps.\n", name)
 		kept := strings.TrimRight(protocol.Plain(r.log), "\n")
 		if kept == "" {

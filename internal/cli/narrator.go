@@ -102,7 +102,7 @@ func (n *narrator) finishRun(ctx context.Context) {
 	var err error
 	if n.lastRun, err = n.findRun(ctx, name); err != nil {
 		n.progress.say(line(err.Error()))
-	} else if n.lastRun != nil && n.lastRun.Result != nil {
+	} else if n.lastRun.ended() {
 		n.progress.say(n.lastRun.headline())
 	}
 }

@@ -60,15 +60,19 @@ func (l *podLog) read(ctx context.Context, follow bool) (ended bool, err error) 
 		return false, err
 	}
 	container, ended := logOf(pod)
-	ended = ended || r != nil && r.Result != nil && container == ""
 	if container == "" {
-		return ended, errNoLog
+		return ended || r.ended(), errNoLog
 	}
 	stream, err := l.openLog(ctx, pod.Name, &corev1.PodLogOptions{Container: container, Follow: follow, Timestamps: true})
 	if err != nil {
-		return ended || r != nil && r.Result != nil, fmt.Errorf("reading the log of the pod %s: %w", l.key(pod.Name), err)
+		return ended || r.ended(), fmt.Errorf("reading the log of the pod %s: %w", l.key(pod.Name), err)
 	}
-	return ended, errors.Join(l.scan(stream), stream.Close())
+	if err := errors.Join(l.scan(stream), stream.Close()); err != nil || ended || !follow {
+		return ended, err
+	}
+	// The pod's status lags seconds behind the end of its log, and the result does not.
+	r, err = l.findRun(ctx, l.run)
+	return r.ended(), err
 }
 
 // pod returns the pod that claimed the run, or else the newest, or nil.
@@ -111,11 +115,11 @@ func (l *podLog) scan(stream io.Reader) error {
 	reader, seen := bufio.NewReaderSize(stream, maxLogLineBytes), l.latest
 	for {
 		text, err := readLine(reader)
-		// Half a line from a broken connection comes again whole with the next.
-		if err != nil && (!errors.Is(err, io.EOF) || text == "") {
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
+		switch atEnd := errors.Is(err, io.EOF); {
+		case atEnd && text == "":
+			return nil
+		case err != nil && !atEnd:
+			// Half a line from a broken connection comes again whole with the next.
 			return fmt.Errorf("reading the log of the run %s: %w", l.key(l.run), err)
 		}
 		stamp, rest, _ := strings.Cut(text, " ")

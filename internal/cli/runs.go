@@ -60,7 +60,10 @@ func activity(operation, purpose string) string {
 	return line(operation + " (" + purpose + ")")
 }
 
-func (r run) took() string {
+// ended reports whether there is a run, and it has a result.
+func (r *run) ended() bool { return r != nil && r.Result != nil }
+
+func (r *run) took() string {
 	if r.Result == nil || r.Result.StartTime.IsZero() || r.Result.EndTime.Before(&r.Result.StartTime) {
 		return ""
 	}
@@ -68,7 +71,7 @@ func (r run) took() string {
 }
 
 // headline is one line about how a run went.
-func (r run) headline() string {
+func (r *run) headline() string {
 	text := fmt.Sprintf("%s: %s", r.Name, activity(r.Operation, r.Purpose))
 	if r.Result == nil {
 		return text + " is running"

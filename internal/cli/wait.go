@@ -173,7 +173,7 @@ func (w *waiter) verdict(ctx context.Context) verdict {
 
 func (v verdict) describe(timeout time.Duration) string {
 	var changes string
-	if v.Run != nil && v.Run.Result != nil {
+	if v.Run.ended() {
 		changes = ": " + protocol.DescribeChanges(v.Run.Result.Changes)
 	}
 	text := "Stack " + v.Stack + " " + map[outcome]string{
