@@ -1,0 +1,135 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/refs"
+)
+
+// credentials says where each part of a git credential is.
+type credentials struct {
+	sshKey, knownHosts, username, password, token, appID, installationID, appKey refs.Ref
+	// literalHosts is known_hosts written in place, which is no secret.
+	literalHosts string
+	// whole is a Secret whose keys decide what kind of credential it is.
+	whole refs.Ref
+}
+
+func (c credentials) refs() []refs.Ref {
+	var all []refs.Ref
+	for _, ref := range []refs.Ref{c.whole, c.sshKey, c.knownHosts, c.username, c.password, c.token, c.appID, c.installationID, c.appKey} {
+		if ref.Name != "" {
+			ref.Dispensable = true
+			all = append(all, ref)
+		}
+	}
+	return all
+}
+
+// Auth reads the repository's credential from the Secrets that Refs named.
+func (g *Git) Auth(objects refs.Objects) (protocol.GitAuth, error) {
+	c := g.auth
+	if err := objects.Check(c.refs()); err != nil {
+		return protocol.GitAuth{}, err
+	}
+	if c.whole.Name != "" {
+		return authFromSecret(c.whole, objects[c.whole.Need].Data)
+	}
+	text := func(ref refs.Ref) string {
+		value, _ := objects.Value(ref)
+		return string(value)
+	}
+	return protocol.GitAuth{
+		SSHPrivateKey: text(c.sshKey), KnownHosts: cmp.Or(c.literalHosts, text(c.knownHosts)),
+		Username: text(c.username), Password: text(c.password), Token: text(c.token),
+		AppID: text(c.appID), AppInstallationID: text(c.installationID), AppPrivateKey: text(c.appKey),
+	}, nil
+}
+
+func authFromSecret(ref refs.Ref, data map[string][]byte) (protocol.GitAuth, error) {
+	text := func(key string) string { return string(data[key]) }
+	switch {
+	case text("sshPrivateKey") != "":
+		return protocol.GitAuth{SSHPrivateKey: text("sshPrivateKey"), Password: text("password"),
+			KnownHosts: cmp.Or(text("knownHosts"), text("known_hosts"))}, nil
+	case text("accessToken") != "":
+		return protocol.GitAuth{Token: text("accessToken")}, nil
+	case text("username") != "" && text("password") != "":
+		return protocol.GitAuth{Username: text("username"), Password: text("password")}, nil
+	}
+	return protocol.GitAuth{}, fmt.Errorf("%s: the Secret %q needs the key sshPrivateKey, accessToken, or both username and password", ref.Field, ref.Name)
+}
+
+func stackCredentials(spec *field.Path, stack *v1.Stack) (c credentials, problem *field.Error) {
+	auth, path := stack.Spec.GitAuth, spec.Child("gitAuth")
+	secret := func(path *field.Path, ref *v1.ResourceRef) refs.Ref {
+		if ref == nil {
+			return refs.Ref{}
+		}
+		err := refs.Validate(path, *ref, stack.Namespace)
+		if err == nil && ref.Type == v1.RefLiteral {
+			err = field.Invalid(path.Child("type"), ref.Type, "a git credential must come from a Secret")
+		}
+		if err != nil {
+			problem = cmp.Or(problem, err)
+			return refs.Ref{}
+		}
+		return refs.ToSecret(path, ref.Secret.Name, ref.Secret.Key)
+	}
+
+	switch {
+	case auth == nil && stack.Spec.GitAuthSecret == "":
+	case auth == nil:
+		c.whole = refs.ToSecret(spec.Child("gitAuthSecret"), stack.Spec.GitAuthSecret, "")
+		problem = refs.ValidateName(spec.Child("gitAuthSecret"), stack.Spec.GitAuthSecret)
+	case auth.SSHAuth != nil:
+		path = path.Child("sshAuth")
+		c.sshKey = secret(path.Child("sshPrivateKey"), &auth.SSHAuth.SSHPrivateKey)
+		c.password = secret(path.Child("password"), auth.SSHAuth.Password)
+		if hosts := auth.SSHAuth.KnownHosts; hosts != nil && hosts.Type == v1.RefLiteral && hosts.Literal != nil {
+			c.literalHosts = hosts.Literal.Value
+		} else {
+			c.knownHosts = secret(path.Child("knownHosts"), hosts)
+		}
+	case auth.AccessToken != nil:
+		c.token = secret(path.Child("accessToken"), auth.AccessToken)
+	case auth.GitHubApp != nil:
+		path = path.Child("githubApp")
+		c.appID = secret(path.Child("appID"), &auth.GitHubApp.AppID)
+		c.installationID = secret(path.Child("installationID"), &auth.GitHubApp.InstallationID)
+		c.appKey = secret(path.Child("privateKey"), &auth.GitHubApp.PrivateKey)
+	case auth.BasicAuth != nil:
+		c.username = secret(path.Child("basicAuth", "userName"), &auth.BasicAuth.UserName)
+		c.password = secret(path.Child("basicAuth", "password"), &auth.BasicAuth.Password)
+	default:
+		problem = field.Required(path, "set one of sshAuth, accessToken, githubApp and basicAuth")
+	}
+	return c, problem
+}
+
+func templateCredentials(path *field.Path, auth *v1.WorkspaceGitAuth) (c credentials, problem *field.Error) {
+	if auth == nil {
+		return c, nil
+	}
+	secret := func(path *field.Path, selector *corev1.SecretKeySelector) refs.Ref {
+		if selector == nil {
+			return refs.Ref{}
+		}
+		problem = cmp.Or(problem, refs.ValidateName(path.Child("name"), selector.Name))
+		return refs.ToSecret(path, selector.Name, selector.Key)
+	}
+	c.sshKey, c.token = secret(path.Child("sshPrivateKey"), auth.SSHPrivateKey), secret(path.Child("token"), auth.Token)
+	c.username, c.password = secret(path.Child("username"), auth.Username), secret(path.Child("password"), auth.Password)
+	if app := auth.GitHubApp; app != nil {
+		path = path.Child("githubApp")
+		c.appID, c.installationID = secret(path.Child("appID"), app.AppID), secret(path.Child("installationID"), app.InstallationID)
+		c.appKey = secret(path.Child("privateKey"), app.PrivateKey)
+	}
+	return c, problem
+}

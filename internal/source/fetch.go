@@ -1,0 +1,74 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/source/artifact"
+	"github.com/stackjob/stackjob/internal/source/git"
+)
+
+// ErrNoSuchDir says that the source lacks the project's directory.
+var ErrNoSuchDir = errors.New("no such directory in the source")
+
+// Permanent reports whether fetching the same again would fail the same way.
+func Permanent(err error) bool {
+	return errors.Is(err, ErrNoSuchDir) || errors.Is(err, git.ErrInvalid) ||
+		errors.Is(err, artifact.ErrTooLarge) || errors.Is(err, artifact.ErrUnsafe)
+}
+
+// Fetch puts the source into sourceDir, and makes workspace a link to the project in it. With
+// no source it does nothing, and leaves both to the pod's init containers.
+func Fetch(ctx context.Context, source *protocol.Source, sourceDir, workspace string) error {
+	var err error
+	switch {
+	case source.Local != "":
+		return os.Symlink(source.Local, workspace)
+	case source.Git != nil:
+		g := source.Git
+		err = git.Checkout(ctx, git.Remote{URL: g.URL, Auth: git.Auth(g.Auth)}, g.Commit, sourceDir,
+			git.CheckoutOptions{Shallow: g.Shallow, Ref: g.Ref, SystemKnownHosts: true})
+	case source.Artifact != nil:
+		err = artifact.Fetch(ctx, source.Artifact.URL, source.Artifact.Digest, sourceDir, source.Artifact.MaxBytes)
+	case source.Project != nil:
+		if err = os.MkdirAll(sourceDir, 0o755); err == nil {
+			err = os.WriteFile(filepath.Join(sourceDir, "Pulumi.yaml"), source.Project, 0o644)
+		}
+	default:
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+
+	project := filepath.Join(sourceDir, source.Dir)
+	if info, err := os.Stat(project); err != nil || !info.IsDir() {
+		return fmt.Errorf("%w: %s", ErrNoSuchDir, source.Dir)
+	}
+	if source.Shared {
+		if err := openUp(sourceDir); err != nil {
+			return err
+		}
+	}
+	return os.Symlink(project, workspace)
+}
+
+// openUp lets the pod's other users install packages and write settings beside the source.
+func openUp(dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		owner := info.Mode().Perm() >> 6
+		return os.Chmod(path, owner<<6|owner<<3|owner)
+	})
+}

@@ -1,0 +1,163 @@
+// Package source says where a Stack's project is, and puts it into the pod.
+package source
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/refs"
+	"github.com/stackjob/stackjob/internal/source/git"
+)
+
+// Spec is a Stack's source, whichever of its fields gave it. At most one kind is set.
+type Spec struct {
+	Git      *Git
+	Flux     *v1.FluxSourceReference
+	Program  string
+	Artifact *v1.WorkspaceArtifact
+	Local    string
+	Stub     *v1.ProjectInfo
+	// Dir is the project's directory in a repository or an artifact.
+	Dir string
+}
+
+// Git is a ref of a repository.
+type Git struct {
+	URL, Ref string
+	// Follow says that the ref is polled.
+	Follow  bool
+	Shallow bool
+	Paths   []string
+	auth    credentials
+}
+
+// ID changes when a revision of the source would mean something else.
+func (s Spec) ID() string {
+	switch {
+	case s.Git != nil:
+		return v1.Digest("git", git.Redact(s.Git.URL), s.Dir)
+	case s.Flux != nil:
+		return v1.Digest("flux", s.Flux.Kind, s.Flux.Name, s.Dir)
+	case s.Artifact != nil:
+		return v1.Digest("artifact", s.Artifact.Digest, s.Dir)
+	}
+	return v1.Digest(s.Program, s.Local)
+}
+
+// Refs returns the Secrets that fetching the source takes.
+func (s Spec) Refs() []refs.Ref {
+	if s.Git == nil {
+		return nil
+	}
+	return s.Git.auth.refs()
+}
+
+// Of picks a Stack's source: git, else fluxSource, else programRef, else that of its template.
+func Of(stack *v1.Stack) (Spec, error) {
+	spec, path := &stack.Spec, field.NewPath("spec")
+	switch g := spec.GitSource; {
+	case g.ProjectRepo != "" || g.Branch != "" || g.Commit != "" || g.RepoDir != "" || g.Shallow ||
+		g.GitAuth != nil || g.GitAuthSecret != "" || len(g.Paths) > 0:
+		return ofGit(path, stack)
+	case spec.FluxSource != nil:
+		return ofFlux(path.Child("fluxSource"), spec.FluxSource)
+	case spec.ProgramRef != nil:
+		return checked(Spec{Program: spec.ProgramRef.Name}, refs.ValidateName(path.Child("programRef", "name"), spec.ProgramRef.Name))
+	}
+	return ofTemplate(path.Child("workspaceTemplate", "spec"), spec.Workspace())
+}
+
+func ofGit(path *field.Path, stack *v1.Stack) (Spec, error) {
+	g := stack.Spec.GitSource
+	auth, authErr := stackCredentials(path, stack)
+	dir, dirErr := cleanDir(path.Child("repoDir"), g.RepoDir)
+	var refErr, pathsErr *field.Error
+	if (g.Branch == "") == (g.Commit == "") {
+		refErr = field.Required(path.Child("branch"), "set either branch or commit")
+	}
+	if err := git.ValidatePaths(g.Paths); err != nil {
+		pathsErr = field.Invalid(path.Child("paths"), g.Paths, err.Error())
+	}
+	repo := &Git{
+		URL: strings.TrimSpace(g.ProjectRepo), Ref: strings.TrimSpace(cmp.Or(g.Branch, g.Commit)),
+		Follow: g.Branch != "", Shallow: g.Shallow, Paths: g.Paths, auth: auth,
+	}
+	return checked(Spec{Git: repo, Dir: dir}, validateURL(path.Child("projectRepo"), repo.URL), refErr, dirErr, pathsErr, authErr)
+}
+
+func ofFlux(path *field.Path, flux *v1.FluxSource) (Spec, error) {
+	ref := flux.SourceRef
+	nameErr := refs.ValidateName(path.Child("sourceRef", "name"), ref.Name)
+	version, err := schema.ParseGroupVersion(ref.APIVersion)
+	switch {
+	case err != nil || !strings.Contains(version.Group, "."):
+		return Spec{}, field.Invalid(path.Child("sourceRef", "apiVersion"), ref.APIVersion, "expected one such as source.toolkit.fluxcd.io/v1")
+	case ref.Kind == "":
+		return Spec{}, field.Required(path.Child("sourceRef", "kind"), "")
+	case version.Group == v1.GroupVersion.Group && ref.Kind == "Program":
+		return checked(Spec{Program: ref.Name}, nameErr)
+	}
+	dir, dirErr := cleanDir(path.Child("dir"), flux.Dir)
+	return checked(Spec{Flux: &ref, Dir: dir}, nameErr, dirErr)
+}
+
+func ofTemplate(path *field.Path, workspace v1.WorkspaceSpec) (Spec, error) {
+	switch {
+	case workspace.Git != nil:
+		g := workspace.Git
+		dir, dirErr := cleanDir(path.Child("git", "dir"), g.Dir)
+		auth, authErr := templateCredentials(path.Child("git", "auth"), g.Auth)
+		repo := &Git{URL: strings.TrimSpace(g.URL), Ref: cmp.Or(g.Ref, "HEAD"), Shallow: g.Shallow, auth: auth}
+		return checked(Spec{Git: repo, Dir: dir}, validateURL(path.Child("git", "url"), repo.URL), dirErr, authErr)
+	case workspace.Flux != nil:
+		if workspace.Flux.URL == "" || workspace.Flux.Digest == "" {
+			return Spec{}, field.Required(path.Child("flux"), "it needs both url and digest")
+		}
+		dir, dirErr := cleanDir(path.Child("flux", "dir"), workspace.Flux.Dir)
+		return checked(Spec{Artifact: workspace.Flux, Dir: dir}, dirErr)
+	case workspace.Local != nil:
+		if workspace.Local.Dir == "" {
+			return Spec{}, field.Required(path.Child("local", "dir"), "")
+		}
+		return Spec{Local: workspace.Local.Dir}, nil
+	}
+	return Spec{Stub: workspace.ProjectInfo}, nil
+}
+
+func validateURL(path *field.Path, url string) *field.Error {
+	if url == "" {
+		return field.Required(path, "the other git fields need it")
+	}
+	if err := git.ValidateURL(url); err != nil {
+		return field.Invalid(path, field.OmitValueType{}, err.Error()) // the value may hold a password
+	}
+	return nil
+}
+
+// cleanDir takes `dir`, `/dir`, `./dir` and `dir/` alike.
+func cleanDir(path *field.Path, dir string) (string, *field.Error) {
+	clean := filepath.Clean(strings.Trim(strings.TrimSpace(dir), "/"))
+	if !filepath.IsLocal(clean) {
+		return "", field.Invalid(path, dir, "it leads out of the source")
+	}
+	return clean, nil
+}
+
+func checked(spec Spec, problems ...*field.Error) (Spec, error) {
+	var found []error
+	for _, problem := range problems {
+		if problem != nil {
+			found = append(found, problem)
+		}
+	}
+	if len(found) > 0 {
+		return Spec{}, errors.Join(found...)
+	}
+	return spec, nil
+}

@@ -1,0 +1,115 @@
+package jobtemplate
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// Record returns the ConfigMap of a run, before any pod has claimed it.
+func Record(stack *v1.Stack, run *v1.CurrentUpdate) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: runMeta(stack, run), Data: map[string]string{protocol.KeyState: protocol.StateRunning}}
+}
+
+// OutputsSecret returns the empty Secret that the runner fills. RBAC cannot limit a create to
+// one name, so the runner is never allowed to create.
+func OutputsSecret(stack *v1.Stack) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: stackMeta(stack, stack.OutputsSecretName(), v1.ComponentOutputs)}
+}
+
+// RetainedSecret returns the empty Secret in which the runner keeps what a destroy needs.
+func RetainedSecret(stack *v1.Stack) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: stackMeta(stack, stack.RetainedSecretName(), v1.ComponentRetained)}
+}
+
+// PlanSecret returns an empty Secret for a part of the plan that a run makes.
+func PlanSecret(stack *v1.Stack, run string, part int32) *corev1.Secret {
+	secret := &corev1.Secret{ObjectMeta: stackMeta(stack, v1.PlanSecretName(run, part), v1.ComponentPlan)}
+	secret.Labels[v1.LabelRun] = run
+	return secret
+}
+
+// Role returns the rights of a run's credential: to its own record, and to the named Secrets. The
+// rest of the credential is owned by the Role, so deleting it ends them all.
+func Role(stack *v1.Stack, run *v1.CurrentUpdate, readable, writable []string) *rbacv1.Role {
+	role := &rbacv1.Role{ObjectMeta: liveMeta(stack, run)}
+	Allow(role, "configmaps", []string{run.Name}, "get", "update")
+	Allow(role, "secrets", readable, "get")
+	Allow(role, "secrets", writable, "get", "update")
+	return role
+}
+
+// Allow adds a rule for the named objects. With no names it adds none, since that would mean all.
+func Allow(role *rbacv1.Role, resource string, names []string, verbs ...string) {
+	if len(names) > 0 {
+		role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{resource}, ResourceNames: names, Verbs: verbs})
+	}
+}
+
+// Account returns the ServiceAccount that the runner reports as. No pod runs as it.
+func Account(role *rbacv1.Role) *corev1.ServiceAccount {
+	return &corev1.ServiceAccount{ObjectMeta: ownedBy(role), AutomountServiceAccountToken: ptr.To(false)}
+}
+
+// Binding returns the RoleBinding between a run's Role and its Account.
+func Binding(role *rbacv1.Role) *rbacv1.RoleBinding {
+	return &rbacv1.RoleBinding{
+		ObjectMeta: ownedBy(role),
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: role.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: role.Name, Namespace: role.Namespace}},
+	}
+}
+
+// DisruptionBudget returns the budget that makes a drain wait for a run.
+func DisruptionBudget(role *rbacv1.Role) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{ObjectMeta: ownedBy(role), Spec: policyv1.PodDisruptionBudgetSpec{
+		MinAvailable: ptr.To(intstr.FromInt32(1)), // maxUnavailable needs an owner that can be scaled
+		Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{v1.LabelRun: role.Name}},
+	}}
+}
+
+// Delivery is what a run's pod is handed in its Secret.
+type Delivery struct {
+	Request   *protocol.Request
+	Source    *protocol.Source
+	Token, CA []byte
+}
+
+// RunSecret returns the Secret that a run's pod mounts.
+func RunSecret(stack *v1.Stack, role *rbacv1.Role, delivery Delivery) (*corev1.Secret, error) {
+	request, err := protocol.Pack(delivery.Request)
+	if err != nil {
+		return nil, err
+	}
+	source, err := protocol.Pack(delivery.Source)
+	if err != nil {
+		return nil, err
+	}
+	if size := len(request) + len(source); size > protocol.MaxObjectBytes {
+		return nil, fmt.Errorf("its configuration and Program take %d KiB compressed, and a Secret holds %d: "+
+			"mount large values as volumes, or move the program to git", size>>10, protocol.MaxObjectBytes>>10)
+	}
+	// Immutable spares the kubelet a watch.
+	secret := &corev1.Secret{ObjectMeta: ownedBy(role), Immutable: ptr.To(true), Data: map[string][]byte{
+		protocol.RequestKey: request, protocol.SourceKey: source, protocol.TokenKey: delivery.Token, protocol.CAKey: delivery.CA,
+	}}
+	if hasCredentials(stack.Spec.Backend) {
+		secret.Data[protocol.BackendKey] = []byte(stack.Spec.Backend)
+	}
+	return secret, nil
+}
+
+func ownedBy(role *rbacv1.Role) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name: role.Name, Namespace: role.Namespace, Labels: merged(role.Labels, nil), Annotations: merged(role.Annotations, nil),
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "Role", Name: role.Name, UID: role.UID}},
+	}
+}

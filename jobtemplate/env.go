@@ -1,0 +1,79 @@
+package jobtemplate
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// whereabouts tells a container which pod it is in.
+func whereabouts() []corev1.EnvVar {
+	from := func(name, path string) corev1.EnvVar {
+		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+	}
+	return []corev1.EnvVar{
+		from(protocol.EnvPod, "metadata.name"), from(protocol.EnvNode, "spec.nodeName"),
+		from("POD_NAMESPACE", "metadata.namespace"), from("POD_SA_NAME", "spec.serviceAccountName"),
+	}
+}
+
+// stackEnv is the environment that the Stack's own fields ask for.
+func stackEnv(stack *v1.Stack, run string) []corev1.EnvVar {
+	var env []corev1.EnvVar
+	if backend := stack.Spec.Backend; hasCredentials(backend) {
+		env = append(env, fromSecret("PULUMI_BACKEND_URL", run, protocol.BackendKey))
+	} else if backend != "" {
+		env = append(env, corev1.EnvVar{Name: "PULUMI_BACKEND_URL", Value: backend})
+	}
+	if secret := stack.Spec.AccessTokenSecret; secret != "" {
+		env = append(env, fromSecret("PULUMI_ACCESS_TOKEN", secret, "accessToken"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(stack.Spec.EnvRefs)) {
+		switch ref := stack.Spec.EnvRefs[name]; {
+		case ref.Type == v1.RefSecret && ref.Secret != nil:
+			env = append(env, fromSecret(name, ref.Secret.Name, ref.Secret.Key))
+		case ref.Literal != nil:
+			env = append(env, corev1.EnvVar{Name: name, Value: ref.Literal.Value})
+		}
+	}
+	return env
+}
+
+func stackEnvFrom(stack *v1.Stack) []corev1.EnvFromSource {
+	var sources []corev1.EnvFromSource
+	for _, name := range stack.Spec.Envs {
+		sources = append(sources, corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: named(name)}})
+	}
+	for _, name := range stack.Spec.EnvSecrets {
+		sources = append(sources, corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: named(name)}})
+	}
+	return sources
+}
+
+// hasCredentials holds for a URL that must not appear in a Job.
+func hasCredentials(url string) bool {
+	_, credentials := protocol.SplitURL(url)
+	return len(credentials) > 0
+}
+
+func fromSecret(name, secret, key string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{
+		SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: named(secret), Key: key},
+	}}
+}
+
+func named(name string) corev1.LocalObjectReference { return corev1.LocalObjectReference{Name: name} }
+
+// mergeEnv joins lists of variables. Of two with one name the later stays, in its own place, so
+// that it can still refer to those before it.
+func mergeEnv(lists ...[]corev1.EnvVar) []corev1.EnvVar {
+	var env []corev1.EnvVar
+	for _, variable := range slices.Concat(lists...) {
+		env = append(slices.DeleteFunc(env, func(v corev1.EnvVar) bool { return v.Name == variable.Name }), variable)
+	}
+	return env
+}

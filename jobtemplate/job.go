@@ -1,0 +1,112 @@
+// Package jobtemplate builds the Job of a run and the objects that go with it. It is pure: the
+// same Stack and run give the same objects.
+package jobtemplate
+
+import (
+	"maps"
+	"strconv"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// Options are the operator's settings for every Job.
+type Options struct {
+	// RunnerImage holds the stackjob binary.
+	RunnerImage      string
+	RunnerPullPolicy corev1.PullPolicy
+	// Defaults lies under each Stack's workspaceTemplate.spec.
+	Defaults v1.WorkspaceSpec
+}
+
+// DestroyRecordTTL is how long the Job and ConfigMap of a destroy outlive their Stack.
+const DestroyRecordTTL = time.Hour
+
+// Job returns the Job of a run.
+func Job(stack *v1.Stack, run *v1.CurrentUpdate, options Options) (*batchv1.Job, error) {
+	pod, err := podTemplate(stack, run.Name, options)
+	if err != nil {
+		return nil, err
+	}
+	ours := liveMeta(stack, run)
+	pod.Labels, pod.Annotations = merged(pod.Labels, ours.Labels), merged(pod.Annotations, ours.Annotations)
+	pod.Finalizers = []string{v1.OutcomeFinalizer}
+
+	job := &batchv1.Job{
+		ObjectMeta: ours,
+		Spec: batchv1.JobSpec{
+			// A retry is a new Job, which the controller starts when it knows that it is safe.
+			BackoffLimit: ptr.To[int32](0),
+			// By default a Job fails the moment that its pod is deleted, however the pod then ends.
+			PodReplacementPolicy: ptr.To(batchv1.Failed),
+			Template:             *pod,
+		},
+	}
+	job.Finalizers = []string{v1.OutcomeFinalizer}
+	for _, extra := range templateMetadata(stack) {
+		job.Labels, job.Annotations = merged(extra.Labels, job.Labels), merged(extra.Annotations, job.Annotations)
+	}
+	if ttl := stack.Spec.Update().TTLAfterCompleted.Value(); ttl > 0 && run.Purpose != v1.PurposeFinalize {
+		job.Spec.TTLSecondsAfterFinished = ptr.To(int32(min(ttl.Seconds(), 1<<30)))
+	}
+	return job, nil
+}
+
+// templateMetadata lists the metadata that the Stack asks for on the Job, the winner first.
+func templateMetadata(stack *v1.Stack) []*v1.Metadata {
+	var all []*v1.Metadata
+	if template := stack.Spec.UpdateTemplate; template != nil && template.Metadata != nil {
+		all = append(all, template.Metadata)
+	}
+	if template := stack.Spec.WorkspaceTemplate; template != nil && template.Metadata != nil {
+		all = append(all, template.Metadata)
+	}
+	return all
+}
+
+// stackMeta is the metadata of any object that is made for a Stack. There is no owner reference:
+// a foreground deletion of the Stack would remove the object while a run or a destroy needs it.
+func stackMeta(stack *v1.Stack, name, component string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name: name, Namespace: stack.Namespace,
+		Labels: map[string]string{
+			"app.kubernetes.io/managed-by": "stackjob",
+			v1.LabelStackName:              v1.LabelValue(stack.Name),
+			v1.LabelStackUID:               string(stack.UID),
+			v1.LabelComponent:              component,
+		},
+		Annotations: map[string]string{v1.AnnotationStack: stack.Name},
+	}
+}
+
+func runMeta(stack *v1.Stack, run *v1.CurrentUpdate) metav1.ObjectMeta {
+	meta := stackMeta(stack, run.Name, v1.ComponentRun)
+	maps.Copy(meta.Labels, map[string]string{
+		v1.LabelRun:        run.Name,
+		v1.LabelOperation:  string(run.Label()),
+		v1.LabelPurpose:    string(run.Purpose),
+		v1.LabelGeneration: strconv.FormatInt(run.Generation, 10),
+		v1.LabelRequest:    v1.LabelValue(run.ReconcileRequest),
+		v1.LabelRevision:   v1.LabelValue(run.Commit),
+	})
+	return meta
+}
+
+func liveMeta(stack *v1.Stack, run *v1.CurrentUpdate) metav1.ObjectMeta {
+	meta := runMeta(stack, run)
+	meta.Labels[v1.LabelLive] = "true"
+	return meta
+}
+
+// merged returns a new map, in which over wins.
+func merged(under, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, under)
+	maps.Copy(all, over)
+	return all
+}

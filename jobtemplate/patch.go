@@ -1,0 +1,112 @@
+package jobtemplate
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	strictjson "sigs.k8s.io/json"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+var (
+	workspacePath = field.NewPath("spec", "workspaceTemplate", "spec")
+	defaultsPath  = field.NewPath("--workspace-defaults")
+)
+
+// bootstrapContainer is the Pulumi Kubernetes Operator's first init container. The fetch
+// container does its work here, and takes its patch.
+const bootstrapContainer = "bootstrap"
+
+// patchPod lays a user's template over the pod as a strategic merge patch.
+func patchPod(pod *corev1.PodTemplateSpec, template *v1.PodTemplate, parent *field.Path) error {
+	if template == nil {
+		return nil
+	}
+	if extra := template.Metadata; extra != nil {
+		pod.Labels, pod.Annotations = merged(pod.Labels, extra.Labels), merged(pod.Annotations, extra.Annotations)
+	}
+	if template.Spec == nil || len(template.Spec.Raw) == 0 {
+		return nil
+	}
+	spec, err := patchSpec(pod.Spec, template.Spec.Raw)
+	if err != nil {
+		return fmt.Errorf("%s: %w", parent.Child("podTemplate", "spec"), err)
+	}
+	pod.Spec = spec
+	return nil
+}
+
+func patchSpec(spec corev1.PodSpec, raw []byte) (corev1.PodSpec, error) {
+	var typed corev1.PodSpec
+	unknown, err := strictjson.UnmarshalStrict(raw, &typed, strictjson.DisallowUnknownFields)
+	if err != nil {
+		return spec, err
+	}
+	// Directives such as $patch belong to the merge, not to a PodSpec.
+	if unknown = slices.DeleteFunc(unknown, func(e error) bool { return strings.Contains(e.Error(), "$") }); len(unknown) > 0 {
+		return spec, errors.Join(unknown...)
+	}
+
+	var patch map[string]json.RawMessage
+	if err := json.Unmarshal(raw, &patch); err != nil {
+		return spec, err
+	}
+	if len(typed.Containers) == 0 {
+		delete(patch, "containers") // tools write null or [] here, since a PodSpec requires the field
+	}
+	before := spec.InitContainers
+	patched, err := strategicMerge(spec, patch)
+	if err != nil {
+		return spec, err
+	}
+	if findContainer(patched.Containers, v1.PulumiContainer) == nil || findContainer(patched.InitContainers, v1.FetchContainer) == nil {
+		return spec, fmt.Errorf("the containers %s and %s cannot be removed", v1.FetchContainer, v1.PulumiContainer)
+	}
+	patched.InitContainers, err = orderInitContainers(patched.InitContainers, before)
+	return patched, err
+}
+
+// orderInitContainers keeps the earlier ones first, so that a user's can rely on the source.
+func orderInitContainers(containers, earlier []corev1.Container) ([]corev1.Container, error) {
+	rank := func(c corev1.Container) int {
+		if i := slices.IndexFunc(earlier, func(e corev1.Container) bool { return e.Name == c.Name }); i >= 0 {
+			return i
+		}
+		return len(earlier)
+	}
+	slices.SortStableFunc(containers, func(a, b corev1.Container) int { return rank(a) - rank(b) })
+
+	i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == bootstrapContainer && len(c.Command) == 0 })
+	if i < 0 {
+		return containers, nil
+	}
+	patch := containers[i]
+	patch.Name, patch.Image = v1.FetchContainer, "" // an image given for it would be that operator's
+	fetch, err := strategicMerge(containers[0], patch)
+	containers[0] = fetch
+	return slices.Delete(containers, i, i+1), err
+}
+
+func strategicMerge[T corev1.PodSpec | corev1.Container, P map[string]json.RawMessage | corev1.Container](base T, patch P) (T, error) {
+	var result T
+	baseJSON, err := json.Marshal(base)
+	if err != nil {
+		return result, err
+	}
+	patchJSON, err := json.Marshal(patch)
+	if err != nil {
+		return result, err
+	}
+	mergedJSON, err := strategicpatch.StrategicMergePatch(baseJSON, patchJSON, base)
+	if err != nil {
+		return result, err
+	}
+	return result, json.Unmarshal(mergedJSON, &result)
+}

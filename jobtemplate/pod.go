@@ -1,0 +1,223 @@
+package jobtemplate
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// The default images, for the restricted and the baseline profile.
+const (
+	DefaultImage         = DefaultBaselineImage + "-nonroot"
+	DefaultBaselineImage = "pulumi/pulumi:3.277.0"
+)
+
+const (
+	defaultGraceSeconds = 3600
+	restrictedUser      = 1000
+
+	requestVolume = "stackjob-request"
+	sourceVolume  = "stackjob-source"
+	cacheVolume   = "stackjob-cache"
+)
+
+// podTemplate builds the pod, lays the operator's and the Stack's patches over it, and then puts
+// back what the promises depend on.
+func podTemplate(stack *v1.Stack, run string, options Options) (*corev1.PodTemplateSpec, error) {
+	workspace, defaults := stack.Spec.Workspace(), options.Defaults
+	restricted := cmp.Or(workspace.SecurityProfile, defaults.SecurityProfile) != v1.ProfileBaseline
+	pod := basePod(stack, run, options)
+	pod.Spec.Containers = []corev1.Container{pulumiContainer(stack, run, defaults, restricted)}
+	if restricted {
+		restrict(&pod.Spec, stack.Spec.Cache != nil)
+	}
+	if stack.Spec.Cache != nil {
+		mountCache(&pod.Spec, stack.Spec.Cache.ClaimName)
+	}
+
+	// The Stack's own fields win over the operator's patch, and the Stack's patch over all.
+	if err := patchPod(pod, defaults.PodTemplate, defaultsPath); err != nil {
+		return nil, err
+	}
+	applyWorkspace(&pod.Spec, stack)
+	if err := patchPod(pod, workspace.PodTemplate, workspacePath); err != nil {
+		return nil, err
+	}
+	finish(&pod.Spec, stack, restricted)
+	return pod, nil
+}
+
+func basePod(stack *v1.Stack, run string, options Options) *corev1.PodTemplateSpec {
+	secret := func(name string, keys ...string) corev1.Volume {
+		source := &corev1.SecretVolumeSource{SecretName: run}
+		for _, key := range keys {
+			source.Items = append(source.Items, corev1.KeyToPath{Key: key, Path: key})
+		}
+		return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{Secret: source}}
+	}
+	return &corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{
+			Labels: map[string]string{
+				// NetworkPolicies written for the Pulumi Kubernetes Operator, Flux's among them, select by these.
+				"auto.pulumi.com/component":      "workspace",
+				"auto.pulumi.com/workspace-name": v1.LabelValue(stack.Name),
+			},
+			Annotations: map[string]string{
+				"cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
+				"karpenter.sh/do-not-disrupt":                    "true",
+				"kubectl.kubernetes.io/default-container":        v1.PulumiContainer,
+			},
+		},
+		Spec: corev1.PodSpec{
+			ServiceAccountName:            cmp.Or(options.Defaults.ServiceAccountName, "default"),
+			TerminationGracePeriodSeconds: ptr.To[int64](defaultGraceSeconds),
+			SecurityContext: &corev1.PodSecurityContext{
+				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+			InitContainers: []corev1.Container{{
+				Name: v1.FetchContainer, Image: options.RunnerImage, ImagePullPolicy: options.RunnerPullPolicy,
+				Command:      []string{"/stackjob", "fetch"},
+				Env:          whereabouts(),
+				Resources:    corev1.ResourceRequirements{Requests: requests("100m", "64Mi")},
+				VolumeMounts: mounts(sourceVolume),
+			}},
+			Volumes: []corev1.Volume{
+				// No size limit: the kubelet gives a pod that exceeds one a single second.
+				{Name: v1.ShareVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+				secret(requestVolume, protocol.RequestKey, protocol.TokenKey, protocol.CAKey),
+				secret(sourceVolume, protocol.RequestKey, protocol.TokenKey, protocol.CAKey, protocol.SourceKey),
+			},
+		},
+	}
+}
+
+func pulumiContainer(stack *v1.Stack, run string, defaults v1.WorkspaceSpec, restricted bool) corev1.Container {
+	image := DefaultBaselineImage
+	if restricted {
+		image = DefaultImage
+	}
+	container := corev1.Container{
+		Name: v1.PulumiContainer, Image: cmp.Or(defaults.Image, image), ImagePullPolicy: defaults.ImagePullPolicy,
+		Env:          mergeEnv(whereabouts(), defaults.Env, stackEnv(stack, run)),
+		EnvFrom:      slices.Clone(defaults.EnvFrom),
+		VolumeMounts: mounts(requestVolume),
+	}
+	if defaults.Resources != nil {
+		container.Resources = *defaults.Resources.DeepCopy()
+	}
+	return container
+}
+
+// applyWorkspace applies the fields of the Stack's template other than its pod patch.
+func applyWorkspace(pod *corev1.PodSpec, stack *v1.Stack) {
+	workspace, container := stack.Spec.Workspace(), findContainer(pod.Containers, v1.PulumiContainer)
+	pod.ServiceAccountName = cmp.Or(workspace.ServiceAccountName, stack.Spec.ServiceAccountName, pod.ServiceAccountName)
+	container.Image = cmp.Or(workspace.Image, container.Image)
+	container.ImagePullPolicy = cmp.Or(workspace.ImagePullPolicy, container.ImagePullPolicy)
+	container.Env = mergeEnv(container.Env, workspace.Env)
+	container.EnvFrom = slices.Concat(container.EnvFrom, workspace.EnvFrom, stackEnvFrom(stack))
+	if workspace.Resources != nil {
+		container.Resources = *workspace.Resources.DeepCopy()
+	}
+}
+
+// finish sets what no patch may change, and the defaults of whatever the patches added.
+func finish(pod *corev1.PodSpec, stack *v1.Stack, restricted bool) {
+	pod.RestartPolicy, pod.ActiveDeadlineSeconds = corev1.RestartPolicyNever, nil
+	pod.TerminationGracePeriodSeconds = cmp.Or(stack.Spec.TerminationGracePeriodSeconds,
+		pod.TerminationGracePeriodSeconds, ptr.To[int64](defaultGraceSeconds))
+
+	main := *findContainer(pod.Containers, v1.PulumiContainer)
+	main.Command, main.Args = []string{protocol.Binary, "run"}, nil
+	// The runner changes to the workspace itself. A runtime would create the directory if it is missing.
+	main.WorkingDir = ""
+	main.TerminationMessagePath, main.TerminationMessagePolicy = "", ""
+	// There is nothing to probe, and a failed probe would kill the operation.
+	main.LivenessProbe, main.ReadinessProbe, main.StartupProbe = nil, nil, nil
+	main.Lifecycle = cmp.Or(main.Lifecycle, &corev1.Lifecycle{})
+	main.Lifecycle.PreStop = &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{protocol.Binary, "pre-stop"}}}
+	defaultRequests(&main.Resources)
+
+	// A second ordinary container would keep the Job from ever completing.
+	for _, extra := range pod.Containers {
+		if extra.Name != v1.PulumiContainer {
+			extra.RestartPolicy = ptr.To(corev1.ContainerRestartPolicyAlways)
+			pod.InitContainers = append(pod.InitContainers, extra)
+		}
+	}
+	pod.Containers = []corev1.Container{main}
+
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			container := &containers[i]
+			container.Env = mergeEnv([]corev1.EnvVar{{Name: "PULUMI_ENV", Value: protocol.EnvFile}}, container.Env)
+			if restricted && container.SecurityContext == nil {
+				container.SecurityContext = restrictedContainer()
+			}
+		}
+	}
+}
+
+func restrict(pod *corev1.PodSpec, hasCache bool) {
+	context := pod.SecurityContext
+	context.RunAsNonRoot, context.RunAsUser, context.RunAsGroup = ptr.To(true), ptr.To[int64](restrictedUser), ptr.To[int64](restrictedUser)
+	if hasCache {
+		context.FSGroup, context.FSGroupChangePolicy = ptr.To[int64](restrictedUser), ptr.To(corev1.FSGroupChangeOnRootMismatch)
+	}
+	pod.InitContainers[0].SecurityContext, pod.Containers[0].SecurityContext = restrictedContainer(), restrictedContainer()
+}
+
+func restrictedContainer() *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		AllowPrivilegeEscalation: ptr.To(false),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"NET_BIND_SERVICE"}},
+	}
+}
+
+func mountCache(pod *corev1.PodSpec, claim string) {
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: cacheVolume, VolumeSource: corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
+	}})
+	main := &pod.Containers[0]
+	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: cacheVolume, MountPath: protocol.CacheDir})
+}
+
+func mounts(request string) []corev1.VolumeMount {
+	return []corev1.VolumeMount{
+		{Name: v1.ShareVolume, MountPath: protocol.ShareDir},
+		{Name: request, MountPath: protocol.RequestDir, ReadOnly: true},
+	}
+}
+
+func requests(cpu, memory string) corev1.ResourceList {
+	return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
+}
+
+// defaultRequests fills in missing requests, each within its limit. A pod that uses less scratch
+// disk than it requested is among the last that a node short of disk evicts.
+func defaultRequests(resources *corev1.ResourceRequirements) {
+	wanted := requests("100m", "64Mi")
+	wanted[corev1.ResourceEphemeralStorage] = resource.MustParse("512Mi")
+	for name, amount := range wanted {
+		if limit, limited := resources.Limits[name]; limited && limit.Cmp(amount) < 0 {
+			wanted[name] = limit
+		}
+	}
+	maps.Copy(wanted, resources.Requests)
+	resources.Requests = wanted
+}
+
+func findContainer(containers []corev1.Container, name string) *corev1.Container {
+	if i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == name }); i >= 0 {
+		return &containers[i]
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package jobtemplate
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/refs"
+)
+
+// anyRun stands for the run's own Secret where no run is meant. No object can have the name.
+const anyRun = "<run>"
+
+// references lists what the pod uses, and the configuration that the operator reads for it.
+func references(stack *v1.Stack, pod *corev1.PodSpec) []refs.Ref {
+	c := collector{stack: stack, refs: configRefs(stack)}
+	c.add("spec.serviceAccountName", refs.ServiceAccount, pod.ServiceAccountName, "", true)
+	for _, secret := range pod.ImagePullSecrets {
+		c.add(podField("imagePullSecrets"), refs.Secret, secret.Name, "", true)
+	}
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		c.addEnv(container)
+	}
+	for _, volume := range pod.Volumes {
+		c.addVolume(volume)
+	}
+	return c.refs
+}
+
+func configRefs(stack *v1.Stack) []refs.Ref {
+	var all []refs.Ref
+	for _, key := range slices.Sorted(maps.Keys(stack.Spec.ConfigRef)) {
+		all = append(all, configMapRef(key, stack.Spec.ConfigRef[key]))
+	}
+	for _, key := range slices.Sorted(maps.Keys(stack.Spec.SecretsRef)) {
+		if ref := stack.Spec.SecretsRef[key]; ref.Type == v1.RefSecret {
+			all = append(all, secretConfigRef(key, ref.Secret))
+		}
+	}
+	return all
+}
+
+func configMapRef(key string, ref v1.ConfigMapRef) refs.Ref {
+	return refs.Ref{Need: v1.Need{Kind: refs.ConfigMap, Name: ref.Name}, Key: ref.Key,
+		Field: specKey("configRef", key), Use: refs.Config, Dispensable: true}
+}
+
+func secretConfigRef(key string, ref *v1.SecretSelector) refs.Ref {
+	return refs.Ref{Need: v1.Need{Kind: refs.Secret, Name: ref.Name}, Key: ref.Key,
+		Field: specKey("secretsRef", key), Use: refs.Config, Dispensable: true}
+}
+
+func specKey(name, key string) string { return field.NewPath("spec", name).Key(key).String() }
+
+func podField(name string) string { return workspacePath.Child("podTemplate", "spec", name).String() }
+
+type collector struct {
+	stack *v1.Stack
+	refs  []refs.Ref
+}
+
+// add notes a reference. What the pod takes from a ConfigMap counts as configuration, and what
+// it takes from a Secret as credentials.
+func (c *collector) add(where, kind, name, key string, optional bool) {
+	ref := refs.Ref{Need: v1.Need{Kind: kind, Name: name}, Key: key, Field: where, Use: refs.Credential, Optional: optional}
+	if kind == refs.ConfigMap {
+		ref.Use = refs.Config
+	}
+	if name != anyRun {
+		c.refs = append(c.refs, ref)
+	}
+}
+
+func (c *collector) addEnv(container corev1.Container) {
+	spec, main := &c.stack.Spec, container.Name == v1.PulumiContainer
+	template := workspacePath.String() + " (container " + container.Name + ")"
+	for _, variable := range container.Env {
+		where := template + ": " + variable.Name
+		if _, listed := spec.EnvRefs[variable.Name]; main && listed {
+			where = specKey("envRefs", variable.Name)
+		} else if main && variable.Name == "PULUMI_ACCESS_TOKEN" && spec.AccessTokenSecret != "" {
+			where = "spec.accessTokenSecret"
+		}
+		switch from := variable.ValueFrom; {
+		case from == nil:
+		case from.SecretKeyRef != nil:
+			c.add(where, refs.Secret, from.SecretKeyRef.Name, from.SecretKeyRef.Key, ptr.Deref(from.SecretKeyRef.Optional, false))
+		case from.ConfigMapKeyRef != nil:
+			c.add(where, refs.ConfigMap, from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Key, ptr.Deref(from.ConfigMapKeyRef.Optional, false))
+		}
+	}
+	where := func(list []string, name, listField string) string {
+		if main && slices.Contains(list, name) {
+			return listField
+		}
+		return template + ": envFrom"
+	}
+	for _, from := range container.EnvFrom {
+		if ref := from.SecretRef; ref != nil {
+			c.add(where(spec.EnvSecrets, ref.Name, "spec.envSecrets"), refs.Secret, ref.Name, "", ptr.Deref(ref.Optional, false))
+		}
+		if ref := from.ConfigMapRef; ref != nil {
+			c.add(where(spec.Envs, ref.Name, "spec.envs"), refs.ConfigMap, ref.Name, "", ptr.Deref(ref.Optional, false))
+		}
+	}
+}
+
+func (c *collector) addVolume(volume corev1.Volume) {
+	where := podField("volumes") + "[" + volume.Name + "]"
+	switch {
+	case volume.Secret != nil:
+		c.add(where, refs.Secret, volume.Secret.SecretName, "", ptr.Deref(volume.Secret.Optional, false))
+	case volume.ConfigMap != nil:
+		c.add(where, refs.ConfigMap, volume.ConfigMap.Name, "", ptr.Deref(volume.ConfigMap.Optional, false))
+	case volume.PersistentVolumeClaim != nil:
+		c.add(where, refs.Claim, volume.PersistentVolumeClaim.ClaimName, "", true)
+	case volume.Projected != nil:
+		for _, source := range volume.Projected.Sources {
+			if source.Secret != nil {
+				c.add(where, refs.Secret, source.Secret.Name, "", ptr.Deref(source.Secret.Optional, false))
+			}
+			if source.ConfigMap != nil {
+				c.add(where, refs.ConfigMap, source.ConfigMap.Name, "", ptr.Deref(source.ConfigMap.Optional, false))
+			}
+		}
+	}
+}
+
+// secretSurface says which variables and paths of the pulumi container hold values from Secrets.
+func secretSurface(pod *corev1.PodSpec, objects refs.Objects) (env, paths []string) {
+	main := findContainer(pod.Containers, v1.PulumiContainer)
+	for _, variable := range main.Env {
+		// Of the backend in the spec, only the credentials are secret, and the runner finds those.
+		if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil && from.SecretKeyRef.Name != anyRun {
+			env = append(env, variable.Name)
+		}
+	}
+	for _, from := range main.EnvFrom {
+		if from.SecretRef != nil {
+			for _, key := range slices.Sorted(maps.Keys(objects[v1.Need{Kind: refs.Secret, Name: from.SecretRef.Name}].Data)) {
+				env = append(env, from.Prefix+key)
+			}
+		}
+	}
+	for _, mount := range main.VolumeMounts {
+		if slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && holdsSecret(v) }) {
+			paths = append(paths, mount.MountPath)
+		}
+	}
+	return env, paths
+}
+
+func holdsSecret(volume corev1.Volume) bool {
+	if volume.Projected != nil {
+		return slices.ContainsFunc(volume.Projected.Sources, func(s corev1.VolumeProjection) bool { return s.Secret != nil })
+	}
+	return volume.Secret != nil && volume.Secret.SecretName != anyRun
+}

@@ -1,0 +1,173 @@
+package jobtemplate
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/refs"
+)
+
+// Request returns what the runner is told. Configuration goes in by value, so that a run uses
+// exactly what its digest was taken of. It also reports whether the pod's containers run as
+// different users.
+func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, options Options) (*protocol.Request, bool, error) {
+	pod, err := podTemplate(stack, anyRun, options)
+	if err != nil {
+		return nil, false, err
+	}
+	spec, status := &stack.Spec, &stack.Status
+	settings, _ := templateSettings(stack)
+	request := &protocol.Request{
+		Header: protocol.Current, Namespace: stack.Namespace, Run: run.Name, Generation: run.Generation,
+		Revision: run.Commit, Purpose: run.Purpose, Operation: run.Type,
+
+		Stack:           spec.StackName(),
+		CreateStack:     !spec.UseLocalStackOnly && ptr.Deref(settings.Create, true) && run.Type != v1.OperationDestroy,
+		ExpectNewStack:  len(status.States) == 0 && status.Sequence == 1,
+		SecretsProvider: cmp.Or(spec.SecretsProvider, settings.SecretsProvider),
+		Config:          config(stack, objects),
+		Environments:    slices.Concat(settings.Environment, spec.Environment),
+		Options:         operationOptions(stack, run, options),
+		SkipInstall:     spec.SkipInstall,
+		Cache:           spec.Cache != nil,
+
+		Timeout:     spec.Timeout.Value(),
+		GracePeriod: time.Duration(*pod.Spec.TerminationGracePeriodSeconds) * time.Second,
+		OnEviction:  spec.OnEviction,
+
+		OutputsSecret: stack.OutputsSecretName(), RetainedSecret: stack.RetainedSecretName(),
+		DeadRuns: status.DeadRuns, Pending: status.PendingOperations,
+	}
+	request.SecretEnv, request.SecretPaths = secretSurface(&pod.Spec, objects)
+	// An answer that cannot be used is the Stack's to report; the run goes without.
+	request.Resolution, _ = stack.Resolution()
+	if run.PlanID != "" {
+		request.Plan = status.PendingPlan
+	}
+	if i := slices.IndexFunc(status.States, func(state v1.State) bool { return state.ID == run.StateID }); i >= 0 {
+		request.Stack = status.States[i].Stack
+		request.Teardown = &protocol.Teardown{State: status.States[i]}
+		if status.ProjectInfo != nil {
+			request.Teardown.Runtime = status.ProjectInfo.Runtime
+		}
+	}
+	return request, !sameUser(&pod.Spec), nil
+}
+
+func sameUser(pod *corev1.PodSpec) bool {
+	user := func(container corev1.Container) int64 {
+		if c := container.SecurityContext; c != nil && c.RunAsUser != nil {
+			return *c.RunAsUser
+		}
+		if pod.SecurityContext != nil && pod.SecurityContext.RunAsUser != nil {
+			return *pod.SecurityContext.RunAsUser
+		}
+		return -1 // the image's, which is not known here
+	}
+	fetch := user(pod.InitContainers[0])
+	return fetch >= 0 && !slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), func(c corev1.Container) bool {
+		return user(c) != fetch
+	})
+}
+
+func operationOptions(stack *v1.Stack, run *v1.CurrentUpdate, operator Options) protocol.Options {
+	spec, update := &stack.Spec, stack.Spec.Update()
+	options := protocol.Options{
+		Message:  cmp.Or(update.Message, fmt.Sprintf("Run %s, started by %s", run.Name, run.Trigger)),
+		Parallel: update.Parallel, LogLevel: cmp.Or(spec.Workspace().PulumiLogLevel, operator.Defaults.PulumiLogLevel),
+		Targets: update.Target, RunProgram: ptr.Deref(update.RunProgram, false),
+	}
+	switch {
+	case run.Purpose == v1.PurposeDriftCheck || run.Purpose == v1.PurposeRecover:
+	case run.Type == v1.OperationDestroy:
+		options.TargetDependents, options.Refresh = ptr.Deref(update.TargetDependents, false), ptr.Deref(update.Refresh, false)
+		options.RunProgram = ptr.Deref(update.RunProgram, spec.RunProgram)
+		options.ContinueOnError, options.Remove = update.ContinueOnError, update.Remove
+	default:
+		if len(options.Targets) == 0 {
+			options.Targets = spec.Targets
+		}
+		options.TargetDependents = ptr.Deref(update.TargetDependents, spec.TargetDependents)
+		options.Refresh, options.ExpectNoRefreshChanges = spec.Refreshes(), spec.Refreshes() && spec.ExpectNoRefreshChanges
+		options.Replace, options.ExpectNoChanges, options.ContinueOnError = update.Replace, update.ExpectNoChanges, update.ContinueOnError
+	}
+	return options
+}
+
+// templateSettings returns the entry of workspaceTemplate.spec.stacks that is for this Stack.
+func templateSettings(stack *v1.Stack) (v1.WorkspaceStack, *field.Path) {
+	for i, settings := range stack.Spec.Workspace().Stacks {
+		if settings.Name == stack.Spec.StackName() {
+			return settings, workspacePath.Child("stacks").Index(i)
+		}
+	}
+	return v1.WorkspaceStack{}, workspacePath
+}
+
+// config lists the configuration, each source over the one before. A reference that leads
+// nowhere is left out: only a destroy gets this far with one, and it has the retained value.
+func config(stack *v1.Stack, objects refs.Objects) []protocol.ConfigItem {
+	spec := &stack.Spec
+	items := templateConfig(stack)
+	for _, key := range slices.Sorted(maps.Keys(spec.Config)) {
+		items = append(items, jsonItem(key, specKey("config", key), spec.Config[key].Raw))
+	}
+	for _, key := range slices.Sorted(maps.Keys(spec.ConfigRef)) {
+		ref := configMapRef(key, spec.ConfigRef[key])
+		if value, found := objects.Value(ref); found {
+			items = append(items, protocol.ConfigItem{Key: key, Field: ref.Field, Value: value, JSON: spec.ConfigRef[key].JSON})
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(spec.Secrets)) {
+		items = append(items, protocol.ConfigItem{Key: key, Field: specKey("secrets", key), Value: []byte(spec.Secrets[key]), Secret: true})
+	}
+	for _, key := range slices.Sorted(maps.Keys(spec.SecretsRef)) {
+		item, found := protocol.ConfigItem{Key: key, Field: specKey("secretsRef", key), Secret: true}, true
+		if ref := spec.SecretsRef[key]; ref.Type == v1.RefLiteral {
+			item.Value = []byte(ref.Literal.Value)
+		} else {
+			item.Value, found = objects.Value(secretConfigRef(key, ref.Secret))
+		}
+		if found {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func templateConfig(stack *v1.Stack) []protocol.ConfigItem {
+	var items []protocol.ConfigItem
+	settings, path := templateSettings(stack)
+	for i, given := range settings.Config {
+		item := protocol.ConfigItem{Key: given.Key, Field: path.Child("config").Index(i).String()}
+		if from := given.ValueFrom; from != nil {
+			item.FromEnv, item.FromFile, item.JSON = from.Env, from.Path, from.JSON
+		} else {
+			item = jsonItem(item.Key, item.Field, given.Value.Raw)
+		}
+		item.Path, item.Secret = given.Path, given.Secret
+		items = append(items, item)
+	}
+	return items
+}
+
+func jsonItem(key, where string, raw []byte) protocol.ConfigItem {
+	var text string
+	if len(raw) == 0 || (isString(raw) && json.Unmarshal(raw, &text) == nil) {
+		return protocol.ConfigItem{Key: key, Field: where, Value: []byte(text)}
+	}
+	return protocol.ConfigItem{Key: key, Field: where, Value: raw, JSON: true}
+}
+
+func isString(raw []byte) bool { return bytes.HasPrefix(raw, []byte(`"`)) }

@@ -1,0 +1,102 @@
+package jobtemplate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/refs"
+)
+
+// Inspect checks what the schema cannot, and returns everything that a run of the Stack would
+// use, its source aside. Each problem comes with the path of its field.
+func Inspect(stack *v1.Stack, options Options) ([]refs.Ref, error) {
+	if problems := validate(stack); len(problems) > 0 {
+		return nil, errors.Join(problems...)
+	}
+	pod, err := podTemplate(stack, anyRun, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+		if container.Image == "" {
+			return nil, fmt.Errorf("%s: the container %q has no image; the one that runs Pulumi is named %q",
+				workspacePath.Child("podTemplate", "spec"), container.Name, v1.PulumiContainer)
+		}
+	}
+	all := references(stack, &pod.Spec)
+	for _, ref := range all {
+		if problem := refs.ValidateName(field.NewPath(ref.Field), ref.Name); problem != nil {
+			return nil, problem
+		}
+	}
+	return all, nil
+}
+
+// ValidateDefaults checks the operator's own template.
+func ValidateDefaults(options Options) error {
+	_, err := Inspect(&v1.Stack{}, options)
+	return err
+}
+
+func validate(stack *v1.Stack) []error {
+	spec, path := &stack.Spec, field.NewPath("spec")
+	found := []*field.Error{
+		validateDuration(path.Child("timeout"), spec.Timeout),
+		validateDuration(path.Child("driftCheckInterval"), spec.DriftCheckInterval),
+		validateDuration(path.Child("updateTemplate", "spec", "ttlAfterCompleted"), spec.Update().TTLAfterCompleted),
+	}
+	if name := spec.StackName(); strings.HasPrefix(name, "-") || strings.Count(name, "/") > 2 || strings.ContainsAny(name, " \t\r\n") {
+		found = append(found, field.Invalid(path.Child("stack"), name, "expected stack, org/stack or org/project/stack"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(spec.EnvRefs)) {
+		found = append(found, refs.Validate(path.Child("envRefs").Key(name), spec.EnvRefs[name], stack.Namespace))
+	}
+	for _, key := range slices.Sorted(maps.Keys(spec.SecretsRef)) {
+		found = append(found, refs.Validate(path.Child("secretsRef").Key(key), spec.SecretsRef[key], stack.Namespace))
+	}
+	for i, prerequisite := range spec.Prerequisites {
+		item := path.Child("prerequisites").Index(i)
+		found = append(found, refs.ValidateName(item.Child("name"), prerequisite.Name))
+		if r := prerequisite.Requirement; r != nil {
+			found = append(found, validateDuration(item.Child("requirement", "succeededWithinDuration"), r.SucceededWithinDuration))
+		}
+	}
+	settings, settingsPath := templateSettings(stack)
+	for i, item := range settings.Config {
+		found = append(found, validateConfigItem(settingsPath.Child("config").Index(i), item))
+	}
+
+	var problems []error
+	for _, problem := range found {
+		if problem != nil {
+			problems = append(problems, problem)
+		}
+	}
+	return problems
+}
+
+func validateDuration(path *field.Path, duration v1.Duration) *field.Error {
+	if value, err := duration.Parse(); err != nil || value < 0 {
+		return field.Invalid(path, duration, "expected a length of time such as 90s or 1h30m")
+	}
+	return nil
+}
+
+func validateConfigItem(path *field.Path, item v1.ConfigItem) *field.Error {
+	from := item.ValueFrom
+	switch {
+	case (item.Value == nil) == (from == nil):
+		return field.Required(path, "set either value or valueFrom")
+	case from != nil && (from.Env == "") == (from.Path == ""):
+		return field.Required(path.Child("valueFrom"), "set either env or path")
+	case item.Path && ((from != nil && from.JSON) || (item.Value != nil && !isString(item.Value.Raw))):
+		return field.Invalid(path.Child("path"), item.Path, "a path takes only a string value")
+	}
+	return nil
+}
