@@ -50,6 +50,7 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 		DeadRuns: status.DeadRuns, Pending: status.PendingOperations,
 	}
 	request.SecretEnv, request.SecretPaths = secretSurface(&pod.Spec, objects)
+	request.KnownStates = knownStates(stack)
 	// An answer that cannot be used is the Stack's to report; the run goes without.
 	request.Resolution, _ = stack.Resolution()
 	if run.PlanID != "" {
@@ -63,6 +64,19 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 		}
 	}
 	return request, !sameUser(&pod.Spec), nil
+}
+
+// knownStates lists the states that must be found again. An adopted one counts only if an update
+// succeeded on it, and the spec still names its backend.
+func knownStates(stack *v1.Stack) []string {
+	var known []string
+	backend, _ := protocol.SplitURL(stack.Spec.Backend)
+	for _, state := range stack.Status.States {
+		if state.ID != v1.AdoptedStateID || (state.Project != "" && state.Backend == backend) {
+			known = append(known, state.ID)
+		}
+	}
+	return known
 }
 
 func sameUser(pod *corev1.PodSpec) bool {

@@ -48,6 +48,7 @@ const (
 	ReasonUpdateFailed       = "UpdateFailed"
 	ReasonWorkspaceFailed    = "WorkspaceFailed"
 	ReasonVersionTooLow      = "PulumiVersionTooLow"
+	ReasonStateMissing       = "StateMissing"
 	ReasonUpdateConflict     = "UpdateConflict"
 	ReasonRefreshChanges     = "RefreshFoundChanges"
 	ReasonDestroyIncomplete  = "DestroyIncomplete"

@@ -74,9 +74,10 @@ func (d *decider) nextRetry(last *v1.LastUpdate) (time.Time, bool) {
 }
 
 // retriesForever holds for failures that end without anyone touching the Stack, and for a destroy.
+// Pulumi Cloud ends the update of a dead run by itself, after some minutes.
 func (d *decider) retriesForever(last *v1.LastUpdate) bool {
 	return d.Stack.Deleting() || last.Reason == v1.ReasonSourceUnavailable ||
-		(last.Reason == v1.ReasonUpdateConflict && d.Stack.Spec.RetryOnUpdateConflict)
+		(last.Reason == v1.ReasonUpdateConflict && (d.Stack.Spec.RetryOnUpdateConflict || len(d.Status.DeadRuns) > 0))
 }
 
 // Backoff is the wait before a retry: ten seconds, tripled for each retry that has failed.

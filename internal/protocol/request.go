@@ -43,14 +43,21 @@ type Request struct {
 	// Plan is the approved plan that the operation is held to.
 	Plan *v1.Plan `json:"plan,omitempty"`
 
-	DeadRuns   []v1.DeadRun          `json:"deadRuns,omitempty"`
-	Pending    []v1.PendingOperation `json:"pending,omitempty"`
-	Resolution *v1.Resolution        `json:"resolution,omitempty"`
+	// KnownStates holds the IDs of the states that the Stack has written to.
+	KnownStates []string              `json:"knownStates,omitempty"`
+	DeadRuns    []v1.DeadRun          `json:"deadRuns,omitempty"`
+	Pending     []v1.PendingOperation `json:"pending,omitempty"`
+	Resolution  *v1.Resolution        `json:"resolution,omitempty"`
 }
 
 // ReadOnly reports whether the run leaves state and resources as they are.
 func (r *Request) ReadOnly() bool {
 	return r.Operation == v1.OperationPreview || r.Purpose == v1.PurposePlan || r.Purpose == v1.PurposeDriftCheck
+}
+
+// Aside reports whether the run only looks after what an earlier one deployed.
+func (r *Request) Aside() bool {
+	return r.Purpose == v1.PurposeDriftCheck || r.Purpose == v1.PurposeRecover
 }
 
 // Label is the operation as the Job's label and the result give it.
@@ -116,6 +123,18 @@ type Source struct {
 	Gone bool `json:"gone,omitempty"`
 	// Shared says that the pod's containers run as different users.
 	Shared bool `json:"shared,omitempty"`
+}
+
+// Credentials returns the secret values in the source.
+func (s *Source) Credentials() (values []string) {
+	switch {
+	case s.Git != nil:
+		_, values = SplitURL(s.Git.URL)
+		return append(values, s.Git.Auth.Password, s.Git.Auth.Token, s.Git.Auth.SSHPrivateKey, s.Git.Auth.AppPrivateKey)
+	case s.Artifact != nil:
+		_, values = SplitURL(s.Artifact.URL)
+	}
+	return values
 }
 
 // Git is a commit of a repository.

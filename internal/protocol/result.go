@@ -59,10 +59,11 @@ type Result struct {
 // Bounds on a result.
 const (
 	MaxMessageBytes = 4 << 10
-	MaxPending      = 200
+	MaxPending      = 1000
 	MaxDrifted      = 50
 	maxNameBytes    = 1 << 10
 	maxListed       = 20
+	maxPendingBytes = 200 << 10
 	// maxTerminationBytes is the kubelet's limit for one message, less what other containers may use of the pod's 12 KiB.
 	maxTerminationBytes = 2 << 10
 )
@@ -137,6 +138,15 @@ func ParseResult(text string) (*Result, error) {
 	if !slices.Contains([]string{"", v1.ReasonNameTaken, v1.ReasonOutputsTooLarge}, r.OutputsProblem) {
 		r.OutputsProblem = v1.ReasonNotReported
 	}
+	r.Bound()
+	return r, nil
+}
+
+// Bound brings everything in the result within its limits, and into plain text.
+func (r *Result) Bound() {
+	if len(r.Drifted) > MaxDrifted {
+		r.FlagCut(KeyResult)
+	}
 	if !strings.HasPrefix(r.Permalink, "https://") && !strings.HasPrefix(r.Permalink, "http://") {
 		r.Permalink = ""
 	}
@@ -146,13 +156,17 @@ func ParseResult(text string) (*Result, error) {
 	r.PlanParts = min(max(r.PlanParts, 0), MaxPlanParts)
 	r.Changes, r.Phases = boundMap(r.Changes), boundMap(r.Phases)
 	r.Drifted, r.Cut = boundList(r.Drifted, MaxDrifted), boundList(r.Cut, maxListed)
-	r.PendingOperations = r.PendingOperations[:min(len(r.PendingOperations), MaxPending)]
+	room := maxPendingBytes
 	for i := range r.PendingOperations {
 		op := &r.PendingOperations[i]
 		op.Type, op.Run = Line(op.Type, 32), ""
 		bound(&op.URN, &op.Parent, &op.Provider)
+		if room -= len(op.URN) + len(op.Parent) + len(op.Provider) + 100; room < 0 || i == MaxPending {
+			r.PendingOperations = r.PendingOperations[:i]
+			r.FlagCut(KeyResult)
+			break
+		}
 	}
-	return r, nil
 }
 
 func bound(fields ...*string) {

@@ -1,0 +1,148 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/runner/mask"
+)
+
+// envAPIPatience overrides how long the runner keeps trying to reach the API server.
+const (
+	envAPIPatience     = "STACKJOB_API_PATIENCE"
+	defaultAPIPatience = 5 * time.Minute
+	// rbacLag is how long a refusal may be only the authorizer catching up with a new Role.
+	rbacLag = 10 * time.Second
+)
+
+// api is the Kubernetes API as the run's own credential sees it.
+type api struct {
+	run, pod   string
+	patience   time.Duration
+	configMaps corev1client.ConfigMapInterface
+	secrets    corev1client.SecretInterface
+	pods       corev1client.PodInterface
+}
+
+func newAPI(request *protocol.Request, secrets *mask.Set) (*api, error) {
+	token, err := os.ReadFile(filepath.Join(protocol.RequestDir, protocol.TokenKey))
+	if err != nil {
+		return nil, err
+	}
+	ca, err := os.ReadFile(filepath.Join(protocol.RequestDir, protocol.CAKey))
+	if err != nil {
+		return nil, err
+	}
+	secrets.Add(string(token))
+	client, err := corev1client.NewForConfig(&rest.Config{
+		Host:        "https://" + net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")),
+		BearerToken: string(token), TLSClientConfig: rest.TLSClientConfig{CAData: ca},
+		UserAgent: "stackjob-runner", Timeout: 10 * time.Second, QPS: -1,
+	})
+	if err != nil {
+		return nil, err
+	}
+	a := &api{
+		run: request.Run, pod: os.Getenv(protocol.EnvPod), patience: defaultAPIPatience,
+		configMaps: client.ConfigMaps(request.Namespace), secrets: client.Secrets(request.Namespace), pods: client.Pods(request.Namespace),
+	}
+	if text := os.Getenv(envAPIPatience); text != "" {
+		if a.patience, err = time.ParseDuration(text); err != nil {
+			return nil, fmt.Errorf("%s: %w", envAPIPatience, err)
+		}
+	}
+	return a, nil
+}
+
+// errTaken says that the run is another pod's, or was called off.
+var errTaken = errors.New("the run is not this pod's")
+
+var errNotOurs = errors.New("the Secret was not made by the operator")
+
+// persist repeats a request until it works, until trying again is pointless, or until patience ends.
+func (a *api) persist(ctx context.Context, request func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, a.patience)
+	defer cancel()
+	began := time.Now()
+	for delay := 20 * time.Millisecond; ; delay = min(2*delay, 2*time.Second) {
+		err := request(ctx)
+		refused := apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)
+		if err == nil || errors.Is(err, errTaken) || errors.Is(err, errNotOurs) || apierrors.IsNotFound(err) ||
+			apierrors.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) || (refused && time.Since(began) > rbacLag) {
+			return err
+		}
+		if !sleep(ctx, delay) {
+			return err
+		}
+	}
+}
+
+// sleep reports whether the time passed before the context ended.
+func sleep(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(delay):
+		return true
+	}
+}
+
+func (a *api) readRecord(ctx context.Context) (protocol.Record, error) {
+	cm, err := a.configMaps.Get(ctx, a.run, metav1.GetOptions{})
+	if err != nil {
+		return protocol.Record{}, err
+	}
+	return protocol.ReadRecord(cm), nil
+}
+
+// editRecord changes the run's ConfigMap by compare-and-swap, unless the run is someone else's.
+func (a *api) editRecord(ctx context.Context, edit func(*corev1.ConfigMap)) error {
+	return a.persist(ctx, func(ctx context.Context) error {
+		cm, err := a.configMaps.Get(ctx, a.run, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if a.taken(protocol.ReadRecord(cm)) {
+			return errTaken
+		}
+		edit(cm)
+		_, err = a.configMaps.Update(ctx, cm, metav1.UpdateOptions{})
+		return err
+	})
+}
+
+func (a *api) taken(record protocol.Record) bool {
+	return !record.Open() && (record.Claim == nil || record.Claim.Pod != a.pod)
+}
+
+// editSecret changes one of the Secrets that the operator made for the Stack.
+func (a *api) editSecret(ctx context.Context, name, component string, edit func(*corev1.Secret)) error {
+	return a.persist(ctx, func(ctx context.Context) error {
+		secret, err := a.secrets.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if secret.Labels[v1.LabelComponent] != component {
+			return errNotOurs
+		}
+		if secret.Data == nil {
+			secret.Data = map[string][]byte{}
+		}
+		edit(secret)
+		_, err = a.secrets.Update(ctx, secret, metav1.UpdateOptions{})
+		return err
+	})
+}

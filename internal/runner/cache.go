@@ -1,0 +1,91 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// cacheVariables says where each package manager keeps its downloads on the cache volume.
+var cacheVariables = map[string]string{
+	"npm_config_cache": "npm", "YARN_CACHE_FOLDER": "yarn", "npm_config_store_dir": "pnpm", "BUN_INSTALL_CACHE_DIR": "bun",
+	"PIP_CACHE_DIR": "pip", "UV_CACHE_DIR": "uv", "POETRY_CACHE_DIR": "poetry",
+	"GOMODCACHE": "go-mod", "GOCACHE": "go-build", "NUGET_PACKAGES": "nuget",
+}
+
+// useCache points Pulumi's plugins and the package managers at the cache volume. The rest of
+// Pulumi's home stays in the pod, because it holds credentials and other Stacks share the volume.
+func useCache(cache, home string) error {
+	for name, dir := range cacheVariables {
+		if os.Getenv(name) == "" {
+			if err := os.Setenv(name, filepath.Join(cache, dir)); err != nil {
+				return err
+			}
+		}
+	}
+	plugins, imageHome := filepath.Join(cache, "plugins"), pulumiHome()
+	if err := os.MkdirAll(plugins, 0o775); err != nil {
+		return fmt.Errorf("spec.cache.claimName: the pod's user cannot write to the volume: %w", err)
+	}
+	if err := errors.Join(os.MkdirAll(home, 0o700), os.Symlink(plugins, filepath.Join(home, "plugins"))); err != nil {
+		return err
+	}
+	entries, _ := os.ReadDir(imageHome) // an image need not have one
+	for _, entry := range entries {
+		if entry.Name() != "plugins" {
+			if err := os.Symlink(filepath.Join(imageHome, entry.Name()), filepath.Join(home, entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return errors.Join(seedPlugins(filepath.Join(imageHome, "plugins"), plugins), os.Setenv("PULUMI_HOME", home))
+}
+
+// seedPlugins copies the image's plugins into the cache, which hides them. Each appears whole or
+// not at all, whichever other run is doing the same.
+func seedPlugins(from, to string) error {
+	entries, _ := os.ReadDir(from) // an image need not have any
+	for _, entry := range entries {
+		target := filepath.Join(to, entry.Name())
+		if !entry.IsDir() || exists(target) {
+			continue
+		}
+		staging, err := os.MkdirTemp(filepath.Dir(to), "staging-")
+		if err != nil {
+			return err
+		}
+		staged := filepath.Join(staging, "plugin")
+		if err = os.CopyFS(staged, os.DirFS(filepath.Join(from, entry.Name()))); err == nil {
+			err = os.Rename(staged, target)
+		}
+		if err := errors.Join(err, os.RemoveAll(staging)); err != nil && !exists(target) {
+			return fmt.Errorf("copying the plugin %s to the cache: %w", entry.Name(), err)
+		}
+	}
+	return nil
+}
+
+// lockCache makes installs take turns, since not every package manager guards its own cache.
+// The kernel drops the lock of a run that is killed.
+func lockCache(ctx context.Context, cache string, waiting func()) (unlock func() error, err error) {
+	file, err := os.OpenFile(filepath.Join(cache, "install.lock"), os.O_RDWR|os.O_CREATE, 0o664)
+	if err != nil {
+		return nil, err
+	}
+	for first := true; ; first = false {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return file.Close, nil
+		}
+		if first {
+			waiting()
+		}
+		if !errors.Is(err, syscall.EWOULDBLOCK) || !sleep(ctx, 250*time.Millisecond) {
+			return nil, errors.Join(fmt.Errorf("locking the cache: %w", err), file.Close())
+		}
+	}
+}

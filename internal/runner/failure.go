@@ -1,0 +1,152 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/runner/helm"
+	"github.com/stackjob/stackjob/internal/runner/pulumi"
+)
+
+// failure is an error with the reason under which it is reported.
+type failure struct {
+	reason, message string
+	// final says that trying the same again cannot help.
+	final bool
+}
+
+func (f *failure) Error() string { return f.message }
+
+func fail(reason, format string, args ...any) *failure {
+	return &failure{reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+func failForGood(reason, format string, args ...any) *failure {
+	return &failure{reason: reason, message: fmt.Sprintf(format, args...), final: true}
+}
+
+// explain gives an error its reason. Being told to stop outranks whatever went wrong because of it.
+func (r *run) explain(ctx context.Context, err error, otherwise string) error {
+	command, ran := errors.AsType[*pulumi.Error](err)
+	if ran && command.Killed && r.guard.isClaimed() && mayHoldLock(command) {
+		r.result.Unclean = true
+	}
+	if _, known := errors.AsType[*failure](err); errors.Is(err, errTaken) || (known && ctx.Err() == nil) {
+		return err
+	}
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case ran && command.Killed:
+		return fail(v1.ReasonKilled, "The Pulumi CLI was killed, as happens when the pod runs out of memory: %v", err)
+	case ran && (strings.Contains(command.Stderr, "unknown flag: ") || strings.Contains(command.Stderr, `error: unknown command "`)):
+		return failForGood(v1.ReasonVersionTooLow, "The image's Pulumi CLI is too old for this Stack; use a newer image. %v", err)
+	}
+	return fail(otherwise, "%v", err)
+}
+
+func mayHoldLock(command *pulumi.Error) bool {
+	return !slices.Contains([]string{"install", "preview", "stack export", "stack output", "config set"}, command.Command)
+}
+
+var (
+	// brokenConnection is how the engine reports a provider that is no longer there.
+	brokenConnection = regexp.MustCompile(`error reading from server: |connection error: desc = |exited prematurely|transport is closing`)
+	// neverSent is a broken connection from before the request.
+	neverSent = regexp.MustCompile(`Error while dialing`)
+	// afterword is what the engine adds to any failure.
+	afterword = regexp.MustCompile(`^(error: )?(update|preview|refresh|destroy) (failed|canceled|cancelled)$`)
+)
+
+// diagnose turns an engine run that failed into Pulumi's own account of it.
+func (r *run) diagnose(ctx context.Context, report *pulumi.Report, err error) error {
+	if command, ran := errors.AsType[*pulumi.Error](err); !ran || command.Killed || !report.Began {
+		return err
+	}
+	message := describeErrors(report)
+	if message == "" {
+		message = err.Error()
+	}
+	for _, step := range report.Steps {
+		problem := problemOf(report, step.URN)
+		switch {
+		case step.State != protocol.StepFailed:
+		case brokenConnection.MatchString(problem):
+			return providerCrashed(report, message)
+		case strings.Contains(problem, helm.InProgress):
+			return r.helmPending(ctx, step.Resource)
+		}
+	}
+	switch {
+	case len(report.Panic) > 0 && brokenConnection.MatchString(message):
+		return providerCrashed(report, message)
+	case strings.Contains(message, "because it is protected"):
+		return failForGood(v1.ReasonProtectedResource, "%s", message)
+	case !report.Touched && (strings.Contains(message, "violates plan") || strings.Contains(message, "by the plan") ||
+		strings.Contains(message, "expected resource operations for")):
+		return r.planChanged(message)
+	}
+	return fail(v1.ReasonUpdateFailed, "%s", message)
+}
+
+func providerCrashed(report *pulumi.Report, message string) error {
+	return fail(v1.ReasonProviderCrashed, "A provider died in mid-operation.\n%s", strings.Join(append(report.Panic, message), "\n"))
+}
+
+func problemOf(report *pulumi.Report, urn string) string {
+	var all strings.Builder
+	for _, problem := range report.Errors {
+		if problem.URN == urn {
+			all.WriteString(problem.Message)
+		}
+	}
+	return all.String()
+}
+
+// describeErrors lists the engine's errors. If none is about a resource, the program itself
+// failed, and what it printed is what says why.
+func describeErrors(report *pulumi.Report) string {
+	var lines []string
+	aboutResource := false
+	for _, problem := range report.Errors {
+		text := strings.TrimPrefix(problem.Message, "error: ")
+		if resourceType, name := protocol.SplitURN(problem.URN); resourceType != "" && resourceType != "pulumi:pulumi:Stack" {
+			text, aboutResource = fmt.Sprintf("%s (%s): %s", name, resourceType, text), true
+		}
+		if !afterword.MatchString(text) && !slices.Contains(lines, text) {
+			lines = append(lines, text)
+		}
+	}
+	if printed := strings.TrimSpace(report.ProgramStderr()); !aboutResource && printed != "" {
+		lines = append(lines, printed)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// interrupted lists the steps whose provider died under them. The engine takes those for plain
+// failures and keeps no pending operation, although the cloud may have carried them out.
+func interrupted(report *pulumi.Report) []v1.PendingOperation {
+	var pending []v1.PendingOperation
+	for _, step := range report.Steps {
+		problem := problemOf(report, step.URN)
+		if step.State != protocol.StepFailed || !brokenConnection.MatchString(problem) || neverSent.MatchString(problem) {
+			continue
+		}
+		operation := map[string]string{
+			"create": v1.PendingCreate, "create-replacement": v1.PendingCreate,
+			"update": "updating", "delete": "deleting", "delete-replaced": "deleting",
+		}[step.Op]
+		if operation != "" {
+			op := step.Resource.Pending(operation)
+			op.URN, op.Unlisted = step.URN, true
+			pending = append(pending, op)
+		}
+	}
+	return pending
+}

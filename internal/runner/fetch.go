@@ -1,0 +1,111 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/source"
+)
+
+const (
+	// fetchTimeout ends a fetch from a server that accepts the connection and then says nothing.
+	fetchTimeout = 20 * time.Minute
+	// teardownFetchTimeout is shorter, since a destroy can do without.
+	teardownFetchTimeout = 2 * time.Minute
+	// sourceGoneMarker tells the pulumi container that the workspace holds only retained files.
+	sourceGoneMarker = protocol.PrivateDir + "/source-gone"
+)
+
+// Fetch is the command of the init container. It copies the binary to the shared volume, so that
+// the user's image needs nothing of ours and no shell, and fetches the source.
+func Fetch(ctx context.Context) error {
+	r, err := newRun()
+	if err != nil {
+		return err
+	}
+
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, os.Interrupt)
+	defer stop()
+
+	if err = installSelf(); err == nil {
+		err = r.fetch(ctx)
+	}
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		err = fail(v1.ReasonReplaced, "The pod was stopped while it fetched the source.")
+	}
+	r.guard = &guard{alive: ctx} // nothing is claimed here, so there is nothing to protect
+	return r.conclude(ctx, err)
+}
+
+func installSelf() error {
+	// The pulumi container may run as another user, and keeps its scratch files here.
+	if err := errors.Join(os.MkdirAll(protocol.PrivateDir, 0o777), os.Chmod(protocol.PrivateDir, 0o777)); err != nil {
+		return err
+	}
+	self, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	binary, err := os.OpenFile(protocol.Binary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(binary, self)
+	return errors.Join(err, binary.Close(), os.Setenv("TMPDIR", protocol.PrivateDir))
+}
+
+func (r *run) fetch(ctx context.Context) error {
+	packed, err := os.ReadFile(filepath.Join(protocol.RequestDir, protocol.SourceKey))
+	if err != nil {
+		return err
+	}
+	from, err := protocol.Unpack[protocol.Source](packed)
+	if err != nil {
+		return fmt.Errorf("the source's description cannot be read: %w", err)
+	}
+	r.secrets.Add(from.Credentials()...)
+
+	timeout := fetchTimeout
+	if r.request.Teardown != nil {
+		timeout = teardownFetchTimeout
+	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err = source.Fetch(limited, from, protocol.SourceDir, protocol.WorkspaceDir)
+	switch {
+	case r.request.Teardown != nil && ctx.Err() == nil && (err != nil || from.Gone):
+		if err != nil {
+			r.say("the source cannot be had, and the destroy goes without it: %v", err)
+		}
+		return r.standInForSource()
+	case err != nil:
+		return &failure{reason: v1.ReasonSourceUnavailable, message: "The source cannot be fetched: " + err.Error(), final: source.Permanent(err)}
+	}
+	return nil
+}
+
+// standInForSource gives the pod's own init containers a workspace to find.
+func (r *run) standInForSource() error {
+	project, err := teardownProject(r.request.Teardown)
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		os.MkdirAll(protocol.WorkspaceDir, 0o777), os.Chmod(protocol.WorkspaceDir, 0o777),
+		os.WriteFile(filepath.Join(protocol.WorkspaceDir, projectFile), project, 0o644),
+		os.WriteFile(sourceGoneMarker, nil, 0o644),
+	)
+}

@@ -1,0 +1,124 @@
+// Package mask keeps known secret values out of text.
+package mask
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+const (
+	// Shorter values, and shorter lines of a long one, occur in any text by chance.
+	minValue = 4
+	minLine  = 8
+	// maxPattern bounds the cost of a search. A longer value is found piece by piece.
+	maxPattern = 4 << 10
+	// maxLine is how much of an unfinished line a Writer holds back.
+	maxLine = 64 << 10
+)
+
+// Set is a set of secret values. It is safe for concurrent use.
+type Set struct {
+	mu sync.RWMutex
+	// patterns has the longest first, so that a value is not left half masked by one inside it.
+	patterns [][]byte
+}
+
+// Add makes values known, in the forms in which programs tend to print them.
+func (s *Set) Add(values ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, value := range values {
+		trimmed := strings.TrimSpace(value)
+		if len(trimmed) < minValue {
+			continue
+		}
+		quoted, _ := json.Marshal(trimmed) // a string always encodes
+		for _, form := range []string{trimmed, string(quoted[1 : len(quoted)-1]), url.QueryEscape(trimmed), base64.StdEncoding.EncodeToString([]byte(value))} {
+			s.addForm(form)
+		}
+	}
+	slices.SortFunc(s.patterns, func(a, b []byte) int {
+		if len(a) != len(b) {
+			return len(b) - len(a)
+		}
+		return bytes.Compare(a, b)
+	})
+	s.patterns = slices.CompactFunc(s.patterns, bytes.Equal)
+}
+
+// addForm adds each line by itself too, since Pulumi indents what a program prints.
+func (s *Set) addForm(form string) {
+	if len(form) <= maxPattern {
+		s.patterns = append(s.patterns, []byte(form))
+	}
+	for line := range strings.Lines(form) {
+		for piece := range slices.Chunk([]byte(strings.TrimSpace(line)), maxPattern) {
+			if len(piece) >= minLine {
+				s.patterns = append(s.patterns, piece)
+			}
+		}
+	}
+}
+
+// Bytes returns text with every known value replaced.
+func (s *Set) Bytes(text []byte) []byte {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, pattern := range s.patterns {
+		if bytes.Contains(text, pattern) {
+			text = bytes.ReplaceAll(text, pattern, []byte(protocol.SecretMask))
+		}
+	}
+	return text
+}
+
+// String is Bytes for a string.
+func (s *Set) String(text string) string { return string(s.Bytes([]byte(text))) }
+
+// Contains reports whether text holds a known value.
+func (s *Set) Contains(text []byte) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.ContainsFunc(s.patterns, func(pattern []byte) bool { return bytes.Contains(text, pattern) })
+}
+
+// Writer masks a stream, however it is split into writes. It is not safe for concurrent use.
+type Writer struct {
+	set  *Set
+	out  io.Writer
+	held []byte
+}
+
+// Writer returns a writer that passes masked text on to out, whole lines at a time where it can.
+func (s *Set) Writer(out io.Writer) *Writer { return &Writer{set: s, out: out} }
+
+func (w *Writer) Write(p []byte) (int, error) {
+	w.held = append(w.held, p...)
+	end := bytes.LastIndexByte(w.held, '\n') + 1
+	if len(w.held)-end > maxLine {
+		// What is masked cannot be cut through, and the start of a value at the very end stays behind.
+		w.held = w.set.Bytes(w.held)
+		end = max(len(w.held)-maxPattern, 0)
+	}
+	return len(p), w.pass(end)
+}
+
+// Flush passes on an unfinished last line.
+func (w *Writer) Flush() error { return w.pass(len(w.held)) }
+
+func (w *Writer) pass(end int) error {
+	if end == 0 {
+		return nil
+	}
+	_, err := w.out.Write(w.set.Bytes(w.held[:end]))
+	w.held = append(w.held[:0], w.held[end:]...)
+	return err
+}

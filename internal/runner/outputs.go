@@ -1,0 +1,183 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/runner/pulumi"
+)
+
+const (
+	// maxPublicOutputs is the outputs' share of the ConfigMap.
+	maxPublicOutputs = 400 << 10
+	// maxHeldOutputs bounds the memory that outputs take before the largest are dropped.
+	maxHeldOutputs = 8 << 20
+)
+
+// outputs holds a stack's outputs as compact JSON. The value of one that is too large is nil.
+type outputs struct {
+	values map[string]json.RawMessage
+	secret map[string]bool
+	held   int
+}
+
+func newOutputs() *outputs {
+	return &outputs{values: map[string]json.RawMessage{}, secret: map[string]bool{}}
+}
+
+func (o *outputs) set(name string, value json.RawMessage) {
+	var compact bytes.Buffer
+	o.held -= len(o.values[name])
+	if o.values[name] = nil; json.Compact(&compact, value) == nil && compact.Len() <= protocol.MaxObjectBytes && o.held < maxHeldOutputs {
+		o.values[name], o.held = compact.Bytes(), o.held+compact.Len()
+	}
+}
+
+// blinded reports whether Pulumi hid something in a value, or wrote it in a form of its own.
+func blinded(value json.RawMessage) bool {
+	return bytes.Contains(value, []byte(protocol.SecretMask)) || bytes.Contains(value, []byte(sig.Key))
+}
+
+// readOutputs gets the outputs of an update that succeeded. Failing to does not fail the update.
+func (r *run) readOutputs(ctx context.Context, report *pulumi.Report) {
+	if r.request.Operation != v1.OperationUp {
+		return
+	}
+	all, err := r.collectOutputs(ctx, report)
+	if err != nil {
+		r.say("the outputs cannot be read: %v", err)
+		r.result.OutputsProblem = v1.ReasonNotReported
+		return
+	}
+	for name, value := range all.values {
+		if all.secret[name] {
+			r.secrets.Add(string(secretValue(value)))
+		}
+	}
+	for name, value := range all.values {
+		all.secret[name] = all.secret[name] || r.secrets.Contains(value) || r.secrets.Contains(secretValue(value))
+	}
+	r.outputs = all
+}
+
+// collectOutputs takes the outputs from the engine's events, and starts the CLI only for secrets.
+func (r *run) collectOutputs(ctx context.Context, report *pulumi.Report) (*outputs, error) {
+	all, hidden := newOutputs(), false
+	take := func(name string, value json.RawMessage) {
+		all.set(name, value)
+		all.secret[name], hidden = bytes.Contains(value, []byte(protocol.SecretMask)), hidden || blinded(value)
+	}
+	var fromEvent map[string]json.RawMessage
+	if len(r.request.Options.Targets) == 0 && json.Unmarshal(report.Outputs, &fromEvent) == nil {
+		for name, value := range fromEvent {
+			take(name, value)
+		}
+	} else if err := r.cli.Outputs(ctx, false, take); err != nil {
+		return nil, err
+	}
+	if !hidden {
+		return all, nil
+	}
+	return all, r.cli.Outputs(ctx, true, func(name string, value json.RawMessage) {
+		if _, seen := all.values[name]; !seen {
+			all.secret[name] = true // nothing has said that it is not
+		}
+		all.set(name, value)
+	})
+}
+
+// secretValue is a value as the outputs Secret has it: a string as it is, the rest as JSON.
+func secretValue(value json.RawMessage) []byte {
+	var text string
+	if bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &text) == nil {
+		return []byte(text)
+	}
+	return value
+}
+
+// smallestFirst orders the names so that a few large outputs do not push out the many small ones.
+func (o *outputs) smallestFirst() []string {
+	return slices.SortedFunc(maps.Keys(o.values), func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(o.values[a]), len(o.values[b])), cmp.Compare(a, b))
+	})
+}
+
+// public renders outputs.json within a size.
+func (o *outputs) public(room int) (text string, cut bool) {
+	shown := map[string]json.RawMessage{}
+	for _, name := range o.smallestFirst() {
+		value := o.values[name]
+		if o.secret[name] {
+			value = json.RawMessage(strconv.Quote(protocol.SecretMask))
+		} else if value == nil || len(name)+len(value) > room {
+			value, cut = json.RawMessage(`"[cut]"`), true
+		}
+		if room -= len(name) + len(value) + len(`"":,`); room < -protocol.MaxMessageBytes {
+			cut = true
+			break
+		}
+		shown[name] = value
+	}
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false) // which could make it six times as long
+	_ = encoder.Encode(shown)    // each value was checked when it was set
+	return encoded.String(), cut
+}
+
+// forSecret returns the data of the outputs Secret, its secret keys, and the names left out.
+func (o *outputs) forSecret() (data map[string][]byte, secretKeys, omitted []string) {
+	data, secretKeys = map[string][]byte{}, []string{}
+	room := protocol.MaxObjectBytes
+	for _, name := range o.smallestFirst() {
+		key, value := protocol.OutputKey(name), secretValue(o.values[name])
+		if _, clash := o.values[key]; key != name && (clash || data[key] != nil) {
+			key += "_" + v1.Digest(name)[:6]
+		}
+		if o.values[name] == nil || len(key)+len(value) > room {
+			omitted = append(omitted, name)
+			continue
+		}
+		data[key], room = value, room-len(key)-len(value)
+		if o.secret[name] {
+			secretKeys = append(secretKeys, key)
+		}
+	}
+	slices.Sort(secretKeys)
+	return data, secretKeys, omitted
+}
+
+func (r *run) publishOutputs(ctx context.Context) {
+	data, secretKeys, omitted := r.outputs.forSecret()
+	if len(omitted) > 0 {
+		r.say("these outputs do not fit into the Secret: %v", omitted)
+		r.result.OutputsProblem = v1.ReasonOutputsTooLarge
+	}
+	listed, _ := json.Marshal(secretKeys) // strings always encode
+	err := errNotOurs
+	if r.request.OutputsSecret != "" {
+		err = r.api.editSecret(ctx, r.request.OutputsSecret, v1.ComponentOutputs, func(secret *corev1.Secret) {
+			secret.Data = data
+			metav1.SetMetaDataAnnotation(&secret.ObjectMeta, v1.AnnotationSecretOutputs, string(listed))
+		})
+	}
+	switch {
+	case errors.Is(err, errNotOurs):
+		r.result.OutputsProblem = v1.ReasonNameTaken
+	case err != nil:
+		r.say("the outputs cannot be written to their Secret: %v", err)
+		r.result.OutputsProblem = v1.ReasonNotReported
+	}
+}

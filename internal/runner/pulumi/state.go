@@ -1,0 +1,201 @@
+package pulumi
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// Resource is a resource in a state or an event.
+type Resource struct {
+	URN    string `json:"urn"`
+	ID     string `json:"id"`
+	Type   string `json:"type"`
+	Parent string `json:"parent"`
+	// Provider is the provider's URN, two colons and its ID.
+	Provider string          `json:"provider"`
+	Protect  bool            `json:"protect"`
+	Inputs   json.RawMessage `json:"inputs"`
+	Outputs  json.RawMessage `json:"outputs"`
+}
+
+// HelmReleaseType is the type of a Helm release.
+const HelmReleaseType = "kubernetes:helm.sh/v3:Release"
+
+// slim drops the properties, except the inputs that say where a Helm release is.
+func (r *Resource) slim() *Resource {
+	if r == nil {
+		return &Resource{}
+	}
+	slim := *r
+	if slim.Outputs = nil; r.Type != HelmReleaseType && r.Type != providerType+"kubernetes" {
+		slim.Inputs = nil
+	}
+	return &slim
+}
+
+// ProviderURN is the URN of the resource's provider.
+func (r *Resource) ProviderURN() string {
+	return r.Provider[:max(strings.LastIndex(r.Provider, "::"), 0)]
+}
+
+// Pending describes an operation on the resource whose end is unknown.
+func (r *Resource) Pending(operation string) v1.PendingOperation {
+	return v1.PendingOperation{URN: r.URN, Type: operation, Parent: r.Parent, Provider: r.ProviderURN()}
+}
+
+// State is a stack's state, without its properties.
+type State struct {
+	Resources  map[string]*Resource
+	Pending    []PendingOperation
+	Encryption protocol.Encryption
+	// Root is the URN of the stack's own resource.
+	Root string
+}
+
+// PendingOperation is an entry of a state.
+type PendingOperation struct {
+	Resource *Resource `json:"resource"`
+	Type     string    `json:"type"`
+}
+
+// Export reads the state as a stream. Secrets stay encrypted unless they are asked for.
+func (c *CLI) Export(ctx context.Context, showSecrets bool) (*State, error) {
+	args := []string{"stack", "export", "--stack", c.Stack}
+	if showSecrets {
+		args = append(args, "--show-secrets")
+	}
+	state := &State{Resources: map[string]*Resource{}}
+	return state, c.decode(ctx, state.read, args...)
+}
+
+// Outputs calls each with every output of the stack, secrets in clear. Very long strings are cut.
+func (c *CLI) Outputs(ctx context.Context, showSecrets bool, each func(name string, value json.RawMessage)) error {
+	args := []string{"stack", "output", "--json", "--stack", c.Stack}
+	if showSecrets {
+		args = append(args, "--show-secrets")
+	}
+	return c.decode(ctx, func(decoder *json.Decoder) error {
+		return eachMember(decoder, func(name string) error {
+			var value json.RawMessage
+			err := decoder.Decode(&value)
+			each(name, value)
+			return err
+		})
+	}, args...)
+}
+
+// decode hands a command's output to read while the command runs.
+func (c *CLI) decode(ctx context.Context, read func(*json.Decoder) error, args ...string) error {
+	reader, writer := io.Pipe()
+	decoded := make(chan error)
+	go func() {
+		err := read(json.NewDecoder(clipStrings(reader, maxString)))
+		_, _ = io.Copy(io.Discard, reader) // the command must be able to end
+		decoded <- err
+	}()
+	err := call{cli: c, stop: kill, stdout: writer, quiet: true}.run(ctx, args...)
+	_ = writer.Close() // it always returns nil
+	if unreadable := <-decoded; err == nil && unreadable != nil {
+		return fmt.Errorf("the output of pulumi %s %s cannot be read: %w", args[0], args[1], unreadable)
+	}
+	return err
+}
+
+func (s *State) read(decoder *json.Decoder) error {
+	found := false
+	err := eachMember(decoder, func(name string) error {
+		if name != "deployment" {
+			return skip(decoder)
+		}
+		found = true
+		return eachMember(decoder, func(name string) error { return s.readMember(decoder, name) })
+	})
+	if err == nil && !found { // what is not understood must not pass for an empty state
+		return errors.New("it has no deployment")
+	}
+	return err
+}
+
+func (s *State) readMember(decoder *json.Decoder, name string) error {
+	switch name {
+	case "resources":
+		return eachElement(decoder, func(resource *Resource) {
+			if s.Resources[resource.URN] == nil { // a second entry is the old half of a replacement
+				s.Resources[resource.URN] = resource.slim()
+			}
+			if resource.Type == stackType && s.Root == "" {
+				s.Root = resource.URN
+			}
+		})
+	case "pending_operations":
+		return eachElement(decoder, func(op *PendingOperation) {
+			s.Pending = append(s.Pending, PendingOperation{Resource: op.Resource.slim(), Type: op.Type})
+		})
+	case "secrets_providers":
+		var provider struct {
+			Type  string `json:"type"`
+			State struct {
+				Salt         string `json:"salt"`
+				URL          string `json:"url"`
+				EncryptedKey string `json:"encryptedkey"`
+			} `json:"state"`
+		}
+		err := decoder.Decode(&provider)
+		s.Encryption.Salt = provider.State.Salt
+		if provider.Type == "cloud" {
+			s.Encryption.Provider, s.Encryption.EncryptedKey = provider.State.URL, provider.State.EncryptedKey
+		}
+		return err
+	}
+	return skip(decoder)
+}
+
+// eachMember calls read for each member of an object, which read must consume. Null is empty.
+func eachMember(decoder *json.Decoder, read func(name string) error) error {
+	return within(decoder, '{', func() error {
+		token, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		name, _ := token.(string) // the decoder gives nothing else here
+		return read(name)
+	})
+}
+
+func eachElement[T Resource | PendingOperation](decoder *json.Decoder, each func(*T)) error {
+	return within(decoder, '[', func() error {
+		var element T
+		err := decoder.Decode(&element)
+		each(&element)
+		return err
+	})
+}
+
+func within(decoder *json.Decoder, opening json.Delim, next func() error) error {
+	token, err := decoder.Token()
+	if err != nil || token == nil {
+		return err
+	}
+	if token != opening {
+		return fmt.Errorf("expected %v", opening)
+	}
+	for decoder.More() {
+		if err := next(); err != nil {
+			return err
+		}
+	}
+	_, err = decoder.Token()
+	return err
+}
+
+func skip(decoder *json.Decoder) error {
+	var skipped json.RawMessage
+	return decoder.Decode(&skipped)
+}
