@@ -18,7 +18,8 @@ func Decide(snapshot Snapshot, now time.Time) Decision {
 	d.Status.Settled = nil
 
 	d.adopt()
-	firstOf(d.letGoUnasked, d.awaitUpstream, d.followRun, d.tearDown, d.converge)
+	d.noteClaim()
+	firstOf(d.letGoUnasked, d.awaitUpstream, d.followRun, d.letGoUnasked, d.tearDown, d.converge)
 
 	d.Status.ObservedGeneration = d.Stack.Generation
 	d.Status.ObservedReconcileRequest = d.Stack.Request()

@@ -18,7 +18,6 @@ func (d *decider) followRun() bool {
 	if run == nil {
 		return false
 	}
-	d.noteClaim(run)
 	if run.Claim == nil {
 		return d.followUnclaimed(run)
 	}
@@ -37,9 +36,9 @@ func (d *decider) followRun() bool {
 }
 
 // noteClaim copies the claim into the status, where neither the program nor a deletion reaches it.
-func (d *decider) noteClaim(run *v1.CurrentUpdate) {
-	claim := d.Run.Record.Claim
-	if run.Claim != nil || (claim == nil && d.Run.HasConfigMap) {
+func (d *decider) noteClaim() {
+	run, claim := d.Status.CurrentUpdate, d.Run.Record.Claim
+	if run == nil || run.Claim != nil || (claim == nil && d.Run.HasConfigMap) {
 		return
 	}
 	if claim != nil && claim.Pod != "" && claim.State.ID != "" {

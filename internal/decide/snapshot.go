@@ -74,6 +74,8 @@ type Run struct {
 	Pods         []corev1.Pod
 	HasConfigMap bool
 	Record       protocol.Record
+	// CredentialLost says that there is a Job but no Role.
+	CredentialLost bool
 	// Refusal is the last failure to create the run's objects.
 	Refusal *Refusal
 	// Warning is the latest Event that explains why the Job has no running pod.

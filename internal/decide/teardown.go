@@ -10,13 +10,14 @@ import (
 )
 
 // letGoUnasked releases a deleted Stack whatever it has deployed. A run in progress is not
-// interrupted: its Job does not belong to the Stack.
+// interrupted: its Job does not belong to the Stack. One that has not begun is withdrawn first.
 func (d *decider) letGoUnasked() bool {
-	if !d.Stack.Deleting() || (!d.Stack.Abandoned() && !d.Uninstalling) {
+	run := d.Status.CurrentUpdate
+	if !d.givenUp() || (run != nil && run.Purpose != "" && run.Claim == nil) {
 		return false
 	}
 	left := d.Status.States
-	if run := d.Status.CurrentUpdate; run != nil && run.Claim != nil &&
+	if run != nil && run.Claim != nil &&
 		!slices.ContainsFunc(left, func(state v1.State) bool { return state.ID == run.Claim.State.ID }) {
 		left = append(slices.Clone(left), run.Claim.State)
 	}
@@ -28,6 +29,10 @@ func (d *decider) letGoUnasked() bool {
 		d.warn("Abandoned", message)
 	}
 	return d.release()
+}
+
+func (d *decider) givenUp() bool {
+	return d.Stack.Deleting() && (d.Stack.Abandoned() || d.Uninstalling)
 }
 
 func (d *decider) release() bool {

@@ -79,7 +79,7 @@ func (d *decider) reasonToReplace(run *v1.CurrentUpdate) string {
 	switch {
 	case d.Stack.Deleting() && run.StateID == "":
 		return "the Stack was deleted"
-	case d.Stack.Deleting() && !d.Stack.Spec.Destroys():
+	case d.Stack.Deleting() && !d.Stack.Spec.Destroys(), d.givenUp():
 		return "the Stack is no longer to be destroyed"
 	case d.Stack.Suspended():
 		return "the Stack was suspended"
@@ -93,8 +93,8 @@ func (d *decider) reasonToReplace(run *v1.CurrentUpdate) string {
 		return "the spec has changed"
 	case job.DeletionTimestamp != nil:
 		return "its Job was deleted"
-	case !d.Run.HasConfigMap:
-		return "its ConfigMap was deleted"
+	case !d.Run.HasConfigMap || d.Run.CredentialLost:
+		return "its ConfigMap or its Role was deleted"
 	case stopping && !ptr.Deref(job.Spec.Suspend, false), JobFinished(job) && len(d.Run.Pods) == 0:
 		return "its pod was stopped"
 	}

@@ -1,0 +1,104 @@
+package controllers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// act carries out a decision whose status is on record. Every action can be repeated.
+func (r *stackReconciler) act(ctx context.Context, seen *observation, decision decide.Decision) error {
+	for name, request := range decision.Requests {
+		if err := r.request(ctx, seen.named(name), request); err != nil {
+			return fmt.Errorf("asking the prerequisite %s to run again: %w", name, err)
+		}
+	}
+	switch decision.Action {
+	case decide.Launch:
+		return r.launch(ctx, seen)
+	case decide.Conclude:
+		// The update fails if a pod has claimed the run, or reported, since the ConfigMap was read.
+		protocol.WriteReport(seen.configMap, protocol.Report{Result: decision.Result})
+		return r.api.Update(ctx, seen.configMap)
+	case decide.Stop:
+		metav1.SetMetaDataAnnotation(&seen.configMap.ObjectMeta, protocol.AnnotationStop, v1.ReasonCancelled)
+		return r.api.Update(ctx, seen.configMap)
+	case decide.DeleteJob:
+		return r.deleteJob(ctx, seen.Run.Job)
+	case decide.Release:
+		return r.release(ctx, seen)
+	case decide.Nothing:
+	}
+	return r.extendRole(ctx, seen)
+}
+
+func (r *stackReconciler) request(ctx context.Context, key types.NamespacedName, value string) error {
+	var patch struct {
+		Metadata v1.Metadata `json:"metadata"`
+	}
+	patch.Metadata.Annotations = map[string]string{v1.AnnotationRequest: value}
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	return r.api.Patch(ctx, &v1.Stack{ObjectMeta: objectMeta(key)}, client.RawPatch(types.MergePatchType, body))
+}
+
+// deleteJob names a propagation policy, since a Job's default is to orphan its pods.
+func (r *stackReconciler) deleteJob(ctx context.Context, job *batchv1.Job) error {
+	return client.IgnoreNotFound(r.api.Delete(ctx, job,
+		client.PropagationPolicy(metav1.DeletePropagationBackground), client.Preconditions{UID: &job.UID}))
+}
+
+// release cleans up after a Stack and lets it go.
+func (r *stackReconciler) release(ctx context.Context, seen *observation) error {
+	if !seen.Uninstalling { // workloads may go on using the outputs of what is still deployed
+		if err := r.removeOutputs(ctx, seen); err != nil {
+			return fmt.Errorf("removing the outputs Secret: %w", err)
+		}
+	}
+	if _, err := r.sweep(ctx, seen.key(), nil, false); err != nil {
+		return err
+	}
+	return r.editFinalizers(ctx, seen.Stack, controllerutil.RemoveFinalizer)
+}
+
+func (r *stackReconciler) removeOutputs(ctx context.Context, seen *observation) error {
+	stack, secret := seen.Stack, &corev1.Secret{}
+	found, err := find(ctx, r.api, seen.named(stack.OutputsSecretName()), secret)
+	if !found || !isOutputsOf(stack, secret) {
+		return err
+	}
+	err = r.api.Delete(ctx, secret, client.Preconditions{UID: &secret.UID})
+	if !apierrors.IsForbidden(err) {
+		return client.IgnoreNotFound(err)
+	}
+	// The guard keeps it for another Stack's destroy. The garbage collector tries until that is done.
+	secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: v1.GroupVersion.String(), Kind: stackKind.Kind, Name: stack.Name, UID: stack.UID}}
+	if ownErr := r.api.Update(ctx, secret); ownErr != nil {
+		return errors.Join(err, ownErr)
+	}
+	return nil
+}
+
+// isOutputsOf goes by name and not by UID: the Secret outlives an uninstall, or comes back from a backup.
+func isOutputsOf(stack *v1.Stack, secret metav1.Object) bool {
+	return secret.GetLabels()[v1.LabelComponent] == v1.ComponentOutputs && secret.GetAnnotations()[v1.AnnotationStack] == stack.Name
+}
+
+func objectMeta(key types.NamespacedName) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}
+}

@@ -1,0 +1,105 @@
+package controllers
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+var (
+	stackLabels = []string{"namespace", "name"}
+
+	stacksActive     = prometheus.NewDesc("stacks_active", "Stacks that this operator looks after.", nil, nil)
+	programsActive   = prometheus.NewDesc("programs_active", "Programs that this operator sees.", nil, nil)
+	stackFailing     = prometheus.NewDesc("stacks_failing", "1 if the Stack's last run failed.", stackLabels, nil)
+	stackReconciling = prometheus.NewDesc("stacks_reconciling", "1 while the Stack has the condition Reconciling.", stackLabels, nil)
+	stackStalled     = prometheus.NewDesc("stackjob_stack_stalled", "Present while the Stack is stalled.", []string{"namespace", "name", "reason"}, nil)
+	stackDrifted     = prometheus.NewDesc("stackjob_stack_drifted", "1 if the Stack's last drift check found a difference.", stackLabels, nil)
+	runsActive       = prometheus.NewDesc("stackjob_runs_active", "Runs that take up a slot.", nil, nil)
+	runsQueued       = prometheus.NewDesc("stackjob_runs_queued", "Stacks that wait for a slot.", nil, nil)
+)
+
+// metrics reads the gauges off the cache at each scrape, so a Stack's series go when it does.
+type metrics struct {
+	reconciler *stackReconciler
+	runs       *prometheus.CounterVec
+	duration   *prometheus.HistogramVec
+	queueWait  prometheus.Histogram
+}
+
+func newMetrics(r *stackReconciler) *metrics {
+	seconds := []float64{1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600}
+	return &metrics{
+		reconciler: r,
+		runs: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "stackjob_runs_total", Help: "Runs that have ended."},
+			[]string{"operation", "outcome", "reason"}),
+		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "stackjob_run_duration_seconds", Help: "From the start of a run to its recorded result.", Buckets: seconds,
+		}, []string{"operation"}),
+		queueWait: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: "stackjob_queue_wait_seconds", Help: "How long a run waited for a slot.", Buckets: seconds,
+		}),
+	}
+}
+
+func (m *metrics) observeRun(run *v1.CurrentUpdate, result *protocol.Result, now time.Time) {
+	m.runs.WithLabelValues(string(run.Label()), string(result.Outcome), result.Reason).Inc()
+	m.duration.WithLabelValues(string(run.Label())).Observe(now.Sub(run.StartTime.Time).Seconds())
+}
+
+func (m *metrics) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{stacksActive, programsActive, stackFailing, stackReconciling, stackStalled, stackDrifted, runsActive, runsQueued} {
+		out <- desc
+	}
+	m.runs.Describe(out)
+	m.duration.Describe(out)
+	m.queueWait.Describe(out)
+}
+
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	m.runs.Collect(out)
+	m.duration.Collect(out)
+	m.queueWait.Collect(out)
+	gauge := func(desc *prometheus.Desc, value int, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+	}
+	r := m.reconciler
+	active, queued := r.queue.Counts()
+	gauge(runsActive, active)
+	gauge(runsQueued, queued)
+
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	stacks, programs := &v1.StackList{}, metadataListOf(programVersion)
+	if r.cache.List(ctx, stacks, client.UnsafeDisableDeepCopy) != nil || r.cache.List(ctx, programs, client.UnsafeDisableDeepCopy) != nil {
+		return // the cache is still filling, and a zero would be wrong
+	}
+	count := 0
+	for i := range stacks.Items {
+		stack := &stacks.Items[i]
+		if !r.owns(stack) {
+			continue
+		}
+		count++
+		flag := func(desc *prometheus.Desc, on bool) {
+			gauge(desc, map[bool]int{true: 1}[on], stack.Namespace, stack.Name)
+		}
+		last, conditions := stack.Status.LastUpdate, stack.Status.Conditions
+		flag(stackFailing, last != nil && last.State == v1.OutcomeFailed)
+		flag(stackReconciling, meta.IsStatusConditionTrue(conditions, v1.ConditionReconciling))
+		if meta.FindStatusCondition(conditions, v1.ConditionDrifted) != nil {
+			flag(stackDrifted, meta.IsStatusConditionTrue(conditions, v1.ConditionDrifted))
+		}
+		if stalled := meta.FindStatusCondition(conditions, v1.ConditionStalled); stalled != nil {
+			gauge(stackStalled, 1, stack.Namespace, stack.Name, stalled.Reason)
+		}
+	}
+	gauge(stacksActive, count)
+	gauge(programsActive, len(programs.Items))
+}

@@ -1,0 +1,200 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/refs"
+	"github.com/stackjob/stackjob/internal/source"
+	"github.com/stackjob/stackjob/jobtemplate"
+)
+
+// observation is a snapshot, and what acting on it takes besides.
+type observation struct {
+	decide.Snapshot
+	objects refs.Objects
+	source  resolvedSource
+	// configMap is the current run's, as it was read.
+	configMap *corev1.ConfigMap
+}
+
+func (o *observation) key() types.NamespacedName { return client.ObjectKeyFromObject(o.Stack) }
+
+func (o *observation) named(name string) types.NamespacedName {
+	return types.NamespacedName{Namespace: o.Stack.Namespace, Name: name}
+}
+
+func (r *stackReconciler) observe(ctx context.Context, stack *v1.Stack) (*observation, error) {
+	seen := &observation{Snapshot: decide.Snapshot{Stack: stack, Paused: r.Paused}}
+	watch := r.tracker.begin(seen.key())
+	for _, look := range []func(context.Context, *observation, *subscription) error{
+		r.observeRun, r.observeInputs, r.observeNeighbours, r.observeUpstream, r.observeUninstall,
+	} {
+		if err := look(ctx, seen, watch); err != nil {
+			return nil, err
+		}
+	}
+	watch.commit()
+	return seen, nil
+}
+
+// find reads an object that may not exist.
+func find(ctx context.Context, reader client.Reader, key types.NamespacedName, object client.Object) (bool, error) {
+	err := reader.Get(ctx, key, object)
+	return err == nil, client.IgnoreNotFound(err)
+}
+
+// observeInputs checks the spec, and reads the source and everything that the spec refers to.
+func (r *stackReconciler) observeInputs(ctx context.Context, seen *observation, watch *subscription) error {
+	stack := seen.Stack
+	used, problem := jobtemplate.Inspect(stack, r.Job)
+	spec, sourceProblem := source.Of(stack)
+	seen.Source.ID = spec.ID()
+	if problem == nil && !stack.Deleting() { // a destroy can do without its source
+		problem = sourceProblem
+	}
+	if problem != nil {
+		r.poller.Forget(seen.key())
+		seen.Inputs.Invalid, seen.Source.State = problem.Error(), decide.SourceResolving
+		return nil
+	}
+
+	used = append(used, spec.Refs()...)
+	if err := r.readObjects(ctx, seen, used, watch); err != nil {
+		return err
+	}
+	if err := r.observeSource(ctx, seen, spec, watch); err != nil {
+		return err
+	}
+	if stack.Deleting() {
+		used = slices.DeleteFunc(used, func(ref refs.Ref) bool { return ref.Dispensable && seen.objects.Check([]refs.Ref{ref}) != nil })
+	}
+	if missing := cmp.Or(seen.objects.Check(used), seen.source.credentialProblem); missing != nil {
+		seen.Inputs.Missing = missing.Error() + "."
+		return nil
+	}
+	if program, known := seen.source.programText(stack); known {
+		seen.Inputs.ConfigDigest = seen.objects.Digest(used, refs.Config, program)
+	}
+	seen.Inputs.CredentialsDigest = seen.objects.Digest(used, refs.Credential,
+		stack.Annotations[v1.AnnotationResolvePending], seen.source.artifactDigest())
+	return nil
+}
+
+func (r *stackReconciler) readObjects(ctx context.Context, seen *observation, used []refs.Ref, watch *subscription) error {
+	seen.objects = refs.Objects{}
+	for _, ref := range used {
+		if slices.Contains(seen.Inputs.Needs, ref.Need) {
+			continue
+		}
+		seen.Inputs.Needs = append(seen.Inputs.Needs, ref.Need)
+		var (
+			found bool
+			err   error
+			read  refs.Object
+		)
+		switch ref.Kind {
+		case refs.Secret:
+			var secret corev1.Secret
+			watch.add(secretKind, ref.Name)
+			found, err = find(ctx, r.api, seen.named(ref.Name), &secret)
+			read = refs.Object{UID: string(secret.UID), Data: secret.Data}
+		case refs.ConfigMap:
+			var cm corev1.ConfigMap
+			watch.add(configMapKind, ref.Name)
+			found, err = find(ctx, r.api, seen.named(ref.Name), &cm)
+			read.Data = map[string][]byte{}
+			maps.Copy(read.Data, cm.BinaryData)
+			for key, value := range cm.Data {
+				read.Data[key] = []byte(value)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("reading the %s %s: %w", ref.Kind, ref.Name, err)
+		}
+		if found {
+			seen.objects[ref.Need] = read
+		}
+	}
+	return nil
+}
+
+// observeNeighbours finds the Stack's prerequisites, theirs in turn, and its dependents.
+func (r *stackReconciler) observeNeighbours(ctx context.Context, seen *observation, watch *subscription) error {
+	seen.Prerequisites = map[string]*v1.Stack{}
+	for wanted := slices.Clone(seen.Stack.Spec.Prerequisites); len(wanted) > 0; wanted = wanted[1:] {
+		name, other := wanted[0].Name, &v1.Stack{}
+		if seen.Prerequisites[name] != nil {
+			continue
+		}
+		watch.add(stackKind, name)
+		if found, err := find(ctx, r.cache, seen.named(name), other); err != nil {
+			return err
+		} else if found {
+			seen.Prerequisites[name], wanted = other, append(wanted, other.Spec.Prerequisites...)
+		}
+	}
+	if !seen.Stack.Deleting() {
+		return nil
+	}
+	watch.add(dependentsKind, seen.Stack.Name)
+	var dependents v1.StackList
+	err := r.cache.List(ctx, &dependents, client.InNamespace(seen.Stack.Namespace), client.MatchingFields{prerequisiteIndex: seen.Stack.Name})
+	for _, dependent := range dependents.Items {
+		seen.Dependents = append(seen.Dependents, dependent.Name)
+	}
+	return err
+}
+
+// observeUpstream looks at the Update that the Pulumi Kubernetes Operator left in the status.
+func (r *stackReconciler) observeUpstream(ctx context.Context, seen *observation, _ *subscription) error {
+	run := seen.Stack.Status.CurrentUpdate
+	if run == nil || run.Purpose != "" || run.Name == "" {
+		return nil
+	}
+	var update struct {
+		Status struct {
+			Conditions []metav1.Condition `json:"conditions"`
+		} `json:"status"`
+	}
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(schema.GroupVersionKind{Group: "auto.pulumi.com", Version: "v1alpha1", Kind: "Update"})
+	err := r.api.Get(ctx, seen.named(run.Name), object)
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return nil
+	}
+	if err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &update)
+	}
+	seen.UpstreamBusy = object.GetDeletionTimestamp() == nil && !meta.IsStatusConditionTrue(update.Status.Conditions, "Complete")
+	return err
+}
+
+// observeUninstall tells the deletion of a Stack from the deletion of all Stacks with their CRD.
+// It reads live, since a destroy that is started by mistake cannot be taken back.
+func (r *stackReconciler) observeUninstall(ctx context.Context, seen *observation, _ *subscription) error {
+	if !seen.Stack.Deleting() {
+		return nil
+	}
+	crd := metadataOf(schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"})
+	if err := r.api.Get(ctx, types.NamespacedName{Name: "stacks." + v1.GroupVersion.Group}, crd); err != nil {
+		return fmt.Errorf("checking whether the Stack CRD is being deleted: %w", err)
+	}
+	seen.Uninstalling = crd.DeletionTimestamp != nil
+	return nil
+}

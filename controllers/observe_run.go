@@ -1,0 +1,157 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// warningDelay is how long a Job or a pod may take before Events are searched for the cause.
+const warningDelay = 2 * time.Second
+
+// madeFor reports whether an object was made for this Stack, and does not just have one of its names.
+func madeFor(stack *v1.Stack, object metav1.Object) bool {
+	return object.GetLabels()[v1.LabelStackUID] == string(stack.UID)
+}
+
+// findOurs reads one of the Stack's objects. That the cache lacks it proves nothing.
+func (r *stackReconciler) findOurs(ctx context.Context, seen *observation, name string, object client.Object) (bool, error) {
+	found, err := find(ctx, r.cache, seen.named(name), object)
+	if err == nil && !found {
+		found, err = find(ctx, r.api, seen.named(name), object)
+	}
+	return found && madeFor(seen.Stack, object), err
+}
+
+// observeRun reads the objects of the current run, the ConfigMap last.
+func (r *stackReconciler) observeRun(ctx context.Context, seen *observation, _ *subscription) error {
+	current, run := seen.Stack.Status.CurrentUpdate, &seen.Run
+	if current == nil || current.Purpose == "" {
+		return nil
+	}
+	run.Refusal = r.refusals.get(seen.key(), current.Name)
+	job := &batchv1.Job{}
+	if found, err := r.findOurs(ctx, seen, current.Name, job); err != nil {
+		return err
+	} else if found {
+		run.Job = job
+	}
+	if err := r.observePodsAndRecord(ctx, seen, false); err != nil {
+		return err
+	}
+
+	claim := current.Claim
+	if claim == nil {
+		claim = run.Record.Claim
+	}
+	claimer := func() int {
+		return slices.IndexFunc(run.Pods, func(pod corev1.Pod) bool { return claim != nil && pod.Name == claim.Pod })
+	}
+	// Conclusions are about to be drawn from a pod's absence, so the cache will not do.
+	if (claim != nil && claimer() < 0) || (run.Job != nil && (!run.HasConfigMap || (len(run.Pods) == 0 && decide.JobFinished(job)))) {
+		if err := r.observePodsAndRecord(ctx, seen, true); err != nil {
+			return err
+		}
+	}
+	if claim == nil {
+		return r.observeStart(ctx, seen)
+	}
+	if result := run.Record.Result; result != nil && !result.Unclean {
+		return nil
+	}
+	if i := claimer(); i < 0 || decide.PodUnready(&run.Pods[i]) || decide.PodFinished(&run.Pods[i]) {
+		return r.observeNode(ctx, seen, claim.Node)
+	}
+	return nil
+}
+
+func (r *stackReconciler) observePodsAndRecord(ctx context.Context, seen *observation, live bool) error {
+	stack, name := seen.Stack, seen.Stack.Status.CurrentUpdate.Name
+	reader, options := r.cache, []client.ListOption{client.MatchingFields{ownerIndex: stack.Name}}
+	if live {
+		reader, options = r.api, nil
+	}
+	var pods corev1.PodList
+	options = append(options, client.InNamespace(stack.Namespace), client.MatchingLabels{v1.LabelRun: name, v1.LabelStackUID: string(stack.UID)})
+	if err := reader.List(ctx, &pods, options...); err != nil {
+		return fmt.Errorf("listing the pods of run %s: %w", name, err)
+	}
+	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	seen.Run.Pods = pods.Items
+
+	cm := &corev1.ConfigMap{}
+	found, err := find(ctx, r.api, seen.named(name), cm)
+	seen.configMap, seen.Run.Record = nil, protocol.Record{}
+	if seen.Run.HasConfigMap = found && madeFor(stack, cm); seen.Run.HasConfigMap {
+		seen.configMap, seen.Run.Record = cm, protocol.ReadRecord(cm)
+	}
+	return err
+}
+
+// observeStart looks for what keeps a run from starting and shows in neither its Job nor its pod.
+func (r *stackReconciler) observeStart(ctx context.Context, seen *observation) error {
+	run := &seen.Run
+	if run.Job == nil || run.Record.Result != nil {
+		return nil
+	}
+	found, err := r.findOurs(ctx, seen, run.Job.Name, &rbacv1.Role{})
+	if run.CredentialLost = !found; err != nil {
+		return err
+	}
+	var subject metav1.Object = run.Job
+	if len(run.Pods) > 0 {
+		pod := &run.Pods[len(run.Pods)-1]
+		if subject = pod; slices.ContainsFunc(pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Waiting == nil }) {
+			return nil // its sandbox and its volumes are there
+		}
+	}
+	if r.clock.Since(subject.GetCreationTimestamp().Time) < warningDelay {
+		return nil
+	}
+	var warnings corev1.EventList
+	if err := r.api.List(ctx, &warnings, client.InNamespace(seen.Stack.Namespace),
+		client.MatchingFields{"involvedObject.uid": string(subject.GetUID()), "type": corev1.EventTypeWarning}); err != nil {
+		return fmt.Errorf("listing the Events of %s: %w", subject.GetName(), err)
+	}
+	var latest time.Time
+	for _, event := range warnings.Items {
+		if event.Reason != "FailedScheduling" && !event.LastTimestamp.Time.Before(latest) { // the pod's own condition has that
+			run.Warning, latest = protocol.Line(event.Message, protocol.MaxMessageBytes), event.LastTimestamp.Time
+		}
+	}
+	return nil
+}
+
+func (r *stackReconciler) observeNode(ctx context.Context, seen *observation, name string) error {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 { // the name comes from the claim
+		return nil
+	}
+	var node corev1.Node
+	if _, err := find(ctx, r.api, types.NamespacedName{Name: name}, &node); err != nil {
+		return fmt.Errorf("reading the node %s: %w", name, err)
+	}
+	ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+	switch {
+	case ready: // a taint on a node whose kubelet still reports is a mistake, and no proof
+	case slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService }):
+		seen.Run.Node = decide.NodeOutOfService
+	default:
+		seen.Run.Node = decide.NodeUnreachable
+	}
+	return nil
+}

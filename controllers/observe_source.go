@@ -1,0 +1,151 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/source"
+	"github.com/stackjob/stackjob/internal/source/git"
+)
+
+// resolvedSource is a source with what it takes to fetch it, as far as that can be had.
+type resolvedSource struct {
+	spec source.Spec
+	protocol.Source
+	credentialProblem error
+}
+
+// programText is the Program's part in the digest of the configuration. A Program that is deleted
+// and made again starts at generation 1 whatever it says, so its revision is not enough.
+func (s *resolvedSource) programText(stack *v1.Stack) (text string, known bool) {
+	if s.spec.Program == "" || stack.Deleting() {
+		return "", true
+	}
+	return string(s.Project), s.Project != nil
+}
+
+func (s *resolvedSource) artifactDigest() string {
+	if s.Artifact == nil {
+		return ""
+	}
+	return s.Artifact.Digest
+}
+
+// forRun returns the source as a run's pod should fetch it. A destroy gets the source that was
+// last applied to its state, or word that it is gone.
+func (s *resolvedSource) forRun(run *v1.CurrentUpdate, teardown *protocol.Teardown, now decide.Source) *protocol.Source {
+	fetch := s.Source
+	if fetch.Git != nil {
+		pinned := *fetch.Git
+		pinned.Commit, fetch.Git = run.Commit, &pinned
+	}
+	if teardown != nil {
+		available := now.State == decide.SourceKnown && now.Revision == run.Commit
+		if s.spec.Git != nil {
+			available = fetch.Git != nil && git.IsCommit(run.Commit)
+		}
+		if !available || teardown.State.SourceID != now.ID {
+			fetch = protocol.Source{Gone: true}
+		}
+	}
+	fetch.Header = protocol.Current
+	return &fetch
+}
+
+func (r *stackReconciler) observeSource(ctx context.Context, seen *observation, spec source.Spec, watch *subscription) (err error) {
+	seen.source.spec, seen.source.Dir, seen.source.Local = spec, spec.Dir, spec.Local
+	if spec.Git == nil || seen.Stack.Deleting() {
+		r.poller.Forget(seen.key())
+	}
+	switch {
+	case spec.Git != nil:
+		r.observeGit(seen, spec.Git)
+	case spec.Flux != nil:
+		return r.observeFlux(ctx, seen, spec.Flux, watch)
+	case spec.Program != "":
+		return r.observeProgram(ctx, seen, spec.Program, watch)
+	case spec.Artifact != nil:
+		seen.source.Artifact = &protocol.Artifact{URL: spec.Artifact.URL, Digest: spec.Artifact.Digest, MaxBytes: r.MaxArtifactBytes}
+	case spec.Stub != nil:
+		seen.source.Project, err = source.RenderStub(*spec.Stub)
+	}
+	return err
+}
+
+func (r *stackReconciler) observeProgram(ctx context.Context, seen *observation, name string, watch *subscription) error {
+	watch.add(programKind, name)
+	var program v1.Program
+	found, err := find(ctx, r.api, seen.named(name), &program)
+	if err != nil {
+		return fmt.Errorf("reading the Program %s: %w", name, err)
+	}
+	if !found {
+		seen.Source.State, seen.Source.Message = decide.SourceFailed, fmt.Sprintf("The Program %q does not exist in this namespace.", name)
+		return nil
+	}
+	if seen.source.Project, _, err = source.Render(&program); err != nil {
+		seen.Source.State, seen.Source.Message = decide.SourceFailed, err.Error()
+	}
+	seen.Source.Revision = strconv.FormatInt(program.Generation, 10)
+	return nil
+}
+
+// observeGit takes what the poller knows, and never waits for the network.
+func (r *stackReconciler) observeGit(seen *observation, repo *source.Git) {
+	stack := seen.Stack
+	seen.Source.State, seen.Source.Message = decide.SourceResolving, fmt.Sprintf("Looking up %s in %s.", repo.Ref, git.Redact(repo.URL))
+	auth, err := repo.Auth(seen.objects)
+	if err != nil {
+		r.poller.Forget(seen.key())
+		if !stack.Deleting() {
+			seen.source.credentialProblem = err
+		}
+		return
+	}
+	seen.source.Git = &protocol.Git{URL: repo.URL, Ref: repo.Ref, Shallow: repo.Shallow, Auth: auth}
+	if stack.Deleting() {
+		return
+	}
+
+	query := git.Query{Remote: git.Remote{URL: repo.URL, Auth: git.Auth(auth)}, Ref: repo.Ref, Paths: repo.Paths}
+	if repo.Follow {
+		query.Interval = stack.Spec.ResyncPeriod()
+	}
+	if len(repo.Paths) > 0 {
+		query.Since = latestRevision(&stack.Status)
+	}
+	// Whoever pushes and then edits or re-requests the Stack means the commit that they pushed.
+	if stack.Status.ObservedGeneration != stack.Generation || stack.Status.ObservedReconcileRequest != stack.Request() {
+		r.poller.Refresh(seen.key())
+	}
+	switch answer := r.poller.Get(seen.key(), query); {
+	case answer.Pending:
+	case answer.Err != nil:
+		seen.Source.State, seen.Source.Message = decide.SourceFailed, protocol.Line(answer.Err.Error(), protocol.MaxMessageBytes)
+	default:
+		seen.Source.State, seen.Source.Message, seen.Source.Revision = decide.SourceKnown, "", answer.Commit
+		if answer.Untouched {
+			seen.Source.Equivalent = query.Since
+		}
+	}
+}
+
+// latestRevision is the revision that a new commit is compared with.
+func latestRevision(status *v1.StackStatus) string {
+	var running, planned, last string
+	if run := status.CurrentUpdate; run != nil && (run.Purpose == v1.PurposeApply || run.Purpose == v1.PurposePlan) {
+		running = run.Commit
+	}
+	if status.PendingPlan != nil {
+		planned = status.PendingPlan.Revision
+	}
+	if status.LastUpdate != nil {
+		last = status.LastUpdate.LastAttemptedCommit
+	}
+	return cmp.Or(running, planned, last)
+}

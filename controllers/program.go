@@ -1,0 +1,69 @@
+package controllers
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/source"
+)
+
+// programReconciler keeps a Program's status current, for the tools that wait on it. Stacks read
+// the Program itself, and do not wait.
+type programReconciler struct {
+	api    client.Client
+	events events.EventRecorder
+}
+
+func setupPrograms(mgr manager.Manager, api client.Client) error {
+	return builder.ControllerManagedBy(mgr).
+		For(metadataOf(programVersion), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 2}).
+		Complete(&programReconciler{api: api, events: mgr.GetEventRecorder("stackjob")})
+}
+
+func (r *programReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var program v1.Program
+	found, err := find(ctx, r.api, request.NamespacedName, &program)
+	if found && program.Status.ObservedGeneration != program.Generation {
+		err = r.describe(ctx, &program)
+	}
+	if apierrors.IsConflict(err) || ctx.Err() != nil {
+		return reconcile.Result{RequeueAfter: conflictDelay}, nil
+	}
+	return reconcile.Result{}, client.IgnoreNotFound(err)
+}
+
+func (r *programReconciler) describe(ctx context.Context, program *v1.Program) error {
+	project, overruled, err := source.Render(program)
+	if err != nil {
+		return reconcile.TerminalError(err)
+	}
+	revision := strconv.FormatInt(program.Generation, 10)
+	program.Status = v1.ProgramStatus{ObservedGeneration: program.Generation, Artifact: &v1.Artifact{
+		Path:     fmt.Sprintf("programs/%s/%s/%s/Pulumi.yaml", program.Namespace, program.Name, revision),
+		URL:      fmt.Sprintf("https://kubernetes.default.svc/apis/%s/namespaces/%s/programs/%s", v1.GroupVersion, program.Namespace, program.Name),
+		Revision: revision, Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(project)), Size: int64(len(project)), LastUpdateTime: metav1.Now(),
+	}}
+	if err := r.api.Status().Update(ctx, program); err != nil {
+		return err
+	}
+	if overruled != "" {
+		emit(ctx, r.events, program, decide.Event{Warning: true, Reason: "NameOverruled",
+			Message: fmt.Sprintf("program.name is %q, but the project is named after the Program: %s.", overruled, program.Name)})
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/queue"
+	"github.com/stackjob/stackjob/internal/source/git"
+)
+
+type workQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Setup adds the controllers to a manager whose cache was made with CacheOptions. They read and
+// write through api, which must not be backed by a cache, and their watches end with ctx.
+func Setup(ctx context.Context, mgr manager.Manager, api client.Client, registry prometheus.Registerer, options Options) error {
+	// Nothing is woken before the first pass, by which time the controller has handed over its queue.
+	var work atomic.Pointer[workQueue]
+	wake := func(key types.NamespacedName) { (*work.Load()).Add(reconcile.Request{NamespacedName: key}) }
+	r := &stackReconciler{
+		Options: options, api: api, cache: mgr.GetCache(), events: mgr.GetEventRecorder("stackjob"), clock: clock.RealClock{},
+		tracker: newTracker(wake), poller: git.NewPoller(wake), queue: queue.New(options.MaxRuns, wake),
+	}
+	sources, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	r.flux = &fluxWatches{
+		lifetime: ctx, client: sources, mapper: mgr.GetRESTMapper(), namespaces: options.Namespaces, tracker: r.tracker,
+		kinds: map[schema.GroupVersionKind]error{},
+	}
+	if len(options.Namespaces) == 0 {
+		r.flux.namespaces = []string{metav1.NamespaceAll}
+	}
+	r.metrics = newMetrics(r)
+	if err := errors.Join(addIndexes(ctx, mgr), mgr.Add(r.poller), registry.Register(r.metrics), setupPrograms(mgr, api)); err != nil {
+		return err
+	}
+
+	owner := handler.EnqueueRequestsFromMapFunc(toOwner)
+	return builder.ControllerManagedBy(mgr).
+		For(&v1.Stack{}, builder.WithPredicates(changed(stackEdited))).
+		Watches(&v1.Stack{}, r.neighbours(), builder.WithPredicates(changed(neighbourChanged))).
+		Watches(&batchv1.Job{}, owner, builder.WithPredicates(changed(jobChanged))).
+		Watches(&corev1.Pod{}, owner).
+		Watches(&rbacv1.Role{}, owner, builder.WithPredicates(changed(func(_, _ *rbacv1.Role) bool { return false }))).
+		Watches(metadataOf(configMapVersion), owner).
+		Watches(metadataOf(secretVersion), owner, builder.WithPredicates(predicate.Funcs{
+			UpdateFunc: func(event.UpdateEvent) bool { return false }, DeleteFunc: func(event.DeleteEvent) bool { return false },
+		})).
+		Watches(metadataOf(configMapVersion), r.readers(configMapKind)).
+		Watches(metadataOf(secretVersion), r.readers(secretKind)).
+		Watches(metadataOf(programVersion), r.readers(programKind), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(source.Func(func(_ context.Context, q workQueue) error { work.Store(&q); return nil })).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: options.Workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 30*time.Second),
+		}).
+		Complete(r)
+}
+
+func addIndexes(ctx context.Context, mgr manager.Manager) error {
+	indexer := mgr.GetFieldIndexer()
+	errs := []error{indexer.IndexField(ctx, &v1.Stack{}, prerequisiteIndex, prerequisiteNames)}
+	for _, object := range []client.Object{&batchv1.Job{}, &corev1.Pod{}, &rbacv1.Role{}, metadataOf(configMapVersion), metadataOf(secretVersion)} {
+		errs = append(errs, indexer.IndexField(ctx, object, ownerIndex, func(object client.Object) []string {
+			if name := ownerName(object); name != "" {
+				return []string{name}
+			}
+			return nil
+		}))
+	}
+	// The metrics count Programs on a replica that is not the leader too.
+	_, err := mgr.GetCache().GetInformer(ctx, metadataOf(programVersion))
+	return errors.Join(append(errs, err)...)
+}
+
+func prerequisiteNames(object client.Object) (names []string) {
+	for _, prerequisite := range object.(*v1.Stack).Spec.Prerequisites {
+		names = append(names, prerequisite.Name)
+	}
+	return names
+}
+
+func toOwner(_ context.Context, object client.Object) []reconcile.Request {
+	if name := ownerName(object); name != "" {
+		return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: object.GetNamespace(), Name: name}}}
+	}
+	return nil
+}
+
+// onAny calls do with each version of an object that an event has.
+func onAny(do func(client.Object)) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
+		do(object)
+		return nil
+	})
+}
+
+// readers wakes the Stacks that have read an object.
+func (r *stackReconciler) readers(kind schema.GroupKind) handler.EventHandler {
+	return onAny(func(object client.Object) { r.tracker.notify(kind, object.GetNamespace(), object.GetName()) })
+}
+
+// neighbours wakes a Stack's dependents, and those of its prerequisites that wait for it to go.
+func (r *stackReconciler) neighbours() handler.EventHandler {
+	return onAny(func(stack client.Object) {
+		r.tracker.notify(stackKind, stack.GetNamespace(), stack.GetName())
+		for _, name := range prerequisiteNames(stack) {
+			r.tracker.notify(dependentsKind, stack.GetNamespace(), name)
+		}
+	})
+}
+
+// changed passes every creation and deletion, and the updates that matter.
+func changed[T client.Object](matters func(old, updated T) bool) predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || matters(e.ObjectOld.(T), e.ObjectNew.(T))
+	}}
+}
+
+// stackEdited leaves out the controller's own writes of the status.
+func stackEdited(old, updated *v1.Stack) bool {
+	return old.Generation != updated.Generation || !maps.Equal(old.Annotations, updated.Annotations) || !maps.Equal(old.Labels, updated.Labels) ||
+		(slices.Contains(old.Finalizers, v1.StackFinalizer) && !slices.Contains(updated.Finalizers, v1.StackFinalizer))
+}
+
+func neighbourChanged(old, updated *v1.Stack) bool {
+	ready := func(stack *v1.Stack) bool {
+		return meta.IsStatusConditionTrue(stack.Status.Conditions, v1.ConditionReady)
+	}
+	last := func(stack *v1.Stack) string { return ptr.Deref(stack.Status.LastUpdate, v1.LastUpdate{}).Name }
+	return stackEdited(old, updated) || ready(old) != ready(updated) || last(old) != last(updated)
+}
+
+// jobChanged leaves out the counts of pods, whose own events say more.
+func jobChanged(old, updated *batchv1.Job) bool {
+	return old.Generation != updated.Generation || decide.JobFinished(old) != decide.JobFinished(updated) ||
+		!old.DeletionTimestamp.Equal(updated.DeletionTimestamp)
+}

@@ -1,0 +1,211 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/jobtemplate"
+)
+
+// Strategic merge patches, which cannot conflict with the kubelet's and the Job controller's writes.
+var (
+	unholdPatch  = metadataPatch(`"$deleteFromPrimitiveList/finalizers":[%q]`, v1.OutcomeFinalizer)
+	releasePatch = metadataPatch(`"$deleteFromPrimitiveList/finalizers":[%q],"labels":{%q:null}`, v1.OutcomeFinalizer, v1.LabelLive)
+)
+
+func metadataPatch(format string, args ...any) client.Patch {
+	return client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, `{"metadata":{`+format+`}}`, args...))
+}
+
+// belongings lists, from the cache, the objects that were made for Stacks of a name.
+func (r *stackReconciler) belongings(ctx context.Context, key types.NamespacedName) (decide.Belongings, error) {
+	var (
+		jobs  batchv1.JobList
+		pods  corev1.PodList
+		roles rbacv1.RoleList
+	)
+	records, secrets := metadataListOf(configMapVersion), metadataListOf(secretVersion)
+	for _, list := range []client.ObjectList{&jobs, &pods, &roles, records, secrets} {
+		if err := r.cache.List(ctx, list, client.InNamespace(key.Namespace), client.MatchingFields{ownerIndex: key.Name}); err != nil {
+			return decide.Belongings{}, err
+		}
+	}
+	have := decide.Belongings{Jobs: jobs.Items, Pods: pods.Items}
+	for _, role := range roles.Items {
+		if role.DeletionTimestamp == nil {
+			have.Credentials = append(have.Credentials, role.ObjectMeta)
+		}
+	}
+	for _, record := range records.Items {
+		have.Records = append(have.Records, record.ObjectMeta)
+	}
+	for _, secret := range secrets.Items {
+		if secret.Labels[v1.LabelComponent] != v1.ComponentRun { // that one goes with its Role
+			have.Secrets = append(have.Secrets, secret.ObjectMeta)
+		}
+	}
+	return have, nil
+}
+
+// ownerName is the name of the Stack that an object was made for and that cleans it up. A copy
+// that someone keeps under another name has the labels too, and is theirs.
+func ownerName(object client.Object) string {
+	name, run := object.GetName(), object.GetLabels()[v1.LabelRun]
+	var ours bool
+	switch object.GetLabels()[v1.LabelComponent] {
+	case v1.ComponentRun:
+		_, isPod := object.(*corev1.Pod)
+		ours = run != "" && (name == run || isPod)
+	case v1.ComponentPlan:
+		ours = strings.HasPrefix(name, run+"-plan-")
+	case v1.ComponentRetained:
+		owner := v1.Stack{ObjectMeta: metav1.ObjectMeta{
+			Name: object.GetAnnotations()[v1.AnnotationStack], UID: types.UID(object.GetLabels()[v1.LabelStackUID]),
+		}}
+		ours = name == owner.RetainedSecretName()
+	}
+	if !ours {
+		return ""
+	}
+	return object.GetAnnotations()[v1.AnnotationStack]
+}
+
+// sweep does the housekeeping for a Stack, or for what a Stack that is gone has left, and tells
+// the queue how many slots it takes up.
+func (r *stackReconciler) sweep(ctx context.Context, key types.NamespacedName, stack *v1.Stack, waiting bool) (time.Duration, error) {
+	have, err := r.belongings(ctx, key)
+	if err != nil {
+		return 0, err
+	}
+	chores := decide.Sweep(stack, have, r.clock.Now())
+	r.queue.Report(key, chores.Busy, waiting)
+
+	var errs []error
+	each := func(names []string, do func(metav1.ObjectMeta) error) {
+		for _, name := range names {
+			if err := client.IgnoreNotFound(do(metav1.ObjectMeta{Namespace: key.Namespace, Name: name})); err != nil {
+				errs = append(errs, fmt.Errorf("cleaning up %s: %w", name, err))
+			}
+		}
+	}
+	type meta = metav1.ObjectMeta
+	each(chores.Revoke, func(m meta) error { return r.api.Delete(ctx, &rbacv1.Role{ObjectMeta: m}) })
+	each(chores.HurryPods, func(m meta) error {
+		return r.api.Delete(ctx, &corev1.Pod{ObjectMeta: m}, client.GracePeriodSeconds(decide.ShortGrace))
+	})
+	each(chores.BuryPods, func(m meta) error {
+		if err := r.api.Delete(ctx, &corev1.Pod{ObjectMeta: m}, client.GracePeriodSeconds(0)); err != nil {
+			return err
+		}
+		return r.api.Patch(ctx, &corev1.Pod{ObjectMeta: m}, releasePatch)
+	})
+	each(chores.ReleasePods, func(m meta) error { return r.api.Patch(ctx, &corev1.Pod{ObjectMeta: m}, releasePatch) })
+	each(chores.UnholdPods, func(m meta) error { return r.api.Patch(ctx, &corev1.Pod{ObjectMeta: m}, unholdPatch) })
+	each(chores.ReleaseJobs, func(m meta) error { return r.api.Patch(ctx, &batchv1.Job{ObjectMeta: m}, releasePatch) })
+	each(chores.UnholdJobs, func(m meta) error { return r.api.Patch(ctx, &batchv1.Job{ObjectMeta: m}, unholdPatch) })
+	each(chores.Prune, func(m meta) error { return r.prune(ctx, m) })
+	each(chores.Expire, func(m meta) error {
+		wake, err := r.expire(ctx, m)
+		chores.Wake = sooner(chores.Wake, wake)
+		return err
+	})
+	each(chores.DeleteSecrets, func(m meta) error { return r.api.Delete(ctx, &corev1.Secret{ObjectMeta: m}) })
+	return chores.Wake, errors.Join(errs...)
+}
+
+// runJob reads a run's Job, if it exists and is not someone else's of that name.
+func (r *stackReconciler) runJob(ctx context.Context, run metav1.ObjectMeta) (*batchv1.Job, error) {
+	job := &batchv1.Job{}
+	found, err := find(ctx, r.api, types.NamespacedName{Namespace: run.Namespace, Name: run.Name}, job)
+	if !found || ownerName(job) == "" || job.DeletionTimestamp != nil {
+		return nil, err
+	}
+	return job, nil
+}
+
+// prune removes the ConfigMap last, since it is how the Job is found.
+func (r *stackReconciler) prune(ctx context.Context, run metav1.ObjectMeta) error {
+	job, err := r.runJob(ctx, run)
+	if job != nil {
+		err = r.deleteJob(ctx, job)
+	}
+	if err != nil {
+		return err
+	}
+	return r.api.Delete(ctx, &corev1.ConfigMap{ObjectMeta: run})
+}
+
+// expire hands the record of a destroy over to Kubernetes, so that it goes even if the operator
+// has gone first. Only one whose Job was deleted is left for the operator to remove.
+func (r *stackReconciler) expire(ctx context.Context, run metav1.ObjectMeta) (wake time.Duration, err error) {
+	job, err := r.runJob(ctx, run)
+	if err != nil {
+		return 0, err
+	}
+	record := &corev1.ConfigMap{ObjectMeta: run}
+	if job == nil {
+		if err := r.api.Get(ctx, client.ObjectKeyFromObject(record), record); err != nil {
+			return 0, err
+		}
+		if left := jobtemplate.DestroyRecordTTL - r.clock.Since(record.CreationTimestamp.Time); left > 0 {
+			return left, nil
+		}
+		return 0, r.api.Delete(ctx, record)
+	}
+	ttl := fmt.Appendf(nil, `{"spec":{"ttlSecondsAfterFinished":%.0f}}`, jobtemplate.DestroyRecordTTL.Seconds())
+	if err := r.api.Patch(ctx, job, client.RawPatch(types.MergePatchType, ttl)); err != nil {
+		return 0, err
+	}
+	return 0, r.api.Patch(ctx, record, metadataPatch(`"ownerReferences":[{"apiVersion":"batch/v1","kind":"Job","name":%q,"uid":%q}]`, job.Name, job.UID))
+}
+
+// seedQueue counts the runs that were started before this process was, before it starts any.
+func (r *stackReconciler) seedQueue(ctx context.Context) error {
+	r.seed.Lock()
+	defer r.seed.Unlock()
+	if r.seeded {
+		return nil
+	}
+	var stacks v1.StackList
+	var pods corev1.PodList
+	if err := errors.Join(r.cache.List(ctx, &stacks, client.UnsafeDisableDeepCopy), r.cache.List(ctx, &pods, client.UnsafeDisableDeepCopy)); err != nil {
+		return err
+	}
+	busy := map[types.NamespacedName]*decide.Belongings{}
+	for _, pod := range pods.Items {
+		if key := (types.NamespacedName{Namespace: pod.Namespace, Name: ownerName(&pod)}); key.Name != "" {
+			if busy[key] == nil {
+				busy[key] = &decide.Belongings{}
+			}
+			busy[key].Pods = append(busy[key].Pods, pod)
+		}
+	}
+	count := func(key types.NamespacedName, stack *v1.Stack) {
+		r.queue.Report(key, decide.Sweep(stack, ptr.Deref(busy[key], decide.Belongings{}), r.clock.Now()).Busy, false)
+	}
+	for i := range stacks.Items {
+		key := client.ObjectKeyFromObject(&stacks.Items[i])
+		if r.owns(&stacks.Items[i]) {
+			count(key, &stacks.Items[i])
+		}
+		delete(busy, key)
+	}
+	for key := range busy {
+		count(key, nil)
+	}
+	r.seeded = true
+	return nil
+}

@@ -1,0 +1,106 @@
+# Refuses to delete what a destroyOnFinalize Stack needs for its destroy. The API server evaluates
+# it against each Stack of the namespace, so it works while the operator is down.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stackjob-guard
+  labels:
+    app.kubernetes.io/name: stackjob
+spec:
+  # Without the Stack CRD the policy cannot be evaluated, and must then refuse nothing.
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: pulumi.com/v1
+    kind: Stack
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [DELETE]
+        resources: [namespaces, serviceaccounts, secrets, configmaps, persistentvolumeclaims]
+      - apiGroups: [rbac.authorization.k8s.io]
+        apiVersions: [v1]
+        operations: [DELETE]
+        resources: [rolebindings]
+    # The operator's own objects, which no destroy needs, are spared the cost of the policy.
+    objectSelector:
+      matchExpressions:
+        - key: stackjob.io/component
+          operator: NotIn
+          values: [run, plan, retained]
+  variables:
+    - name: guarding
+      expression: >-
+        params.?spec.?destroyOnFinalize.orValue(false) && !params.spec.?preview.orValue(false) &&
+        size(params.?status.?needs.orValue([])) > 0 &&
+        params.metadata.?annotations[?'stackjob.io/abandon'].orValue('') != 'true' &&
+        oldObject.metadata.?annotations[?'stackjob.io/release'].orValue('') != 'true'
+    - name: kind
+      expression: request.kind.kind
+    - name: name
+      expression: oldObject.metadata.name
+    # status.needs lags an edit of the spec. Until the operator has seen the edit, the spec decides,
+    # so that a generated Secret can be pruned right after the apply that replaced it.
+    - name: edited
+      expression: >-
+        params.status.?observedGeneration.orValue(0) + (has(params.metadata.deletionTimestamp) ? 1 : 0) <
+        params.metadata.generation
+    - name: workspace
+      expression: params.spec.?workspaceTemplate.?spec.orValue({})
+    - name: pod
+      expression: variables.workspace.?podTemplate.?spec.orValue({})
+    - name: containers
+      expression: "[variables.workspace] + variables.pod.?containers.orValue([]) + variables.pod.?initContainers.orValue([])"
+    - name: volumes
+      expression: variables.pod.?volumes.orValue([])
+    - name: specNamesSecret
+      expression: >-
+        variables.name in params.spec.?envSecrets.orValue([]) ||
+        params.spec.?accessTokenSecret.orValue('') == variables.name ||
+        [params.spec.?envRefs.orValue({}), params.spec.?secretsRef.orValue({})].exists(refs,
+          refs.exists(key, refs[key].?secret.?name.orValue('') == variables.name)) ||
+        variables.containers.exists(c,
+          c.?env.orValue([]).exists(e, e.?valueFrom.?secretKeyRef.?name.orValue('') == variables.name) ||
+          c.?envFrom.orValue([]).exists(e, e.?secretRef.?name.orValue('') == variables.name)) ||
+        variables.pod.?imagePullSecrets.orValue([]).exists(s, s.?name.orValue('') == variables.name) ||
+        variables.volumes.exists(v, v.?secret.?secretName.orValue('') == variables.name ||
+          v.?projected.?sources.orValue([]).exists(s, s.?secret.?name.orValue('') == variables.name))
+    - name: specNamesConfigMap
+      expression: >-
+        variables.name in params.spec.?envs.orValue([]) ||
+        params.spec.?configRef.orValue({}).exists(key, params.spec.configRef[key].name == variables.name) ||
+        variables.containers.exists(c,
+          c.?env.orValue([]).exists(e, e.?valueFrom.?configMapKeyRef.?name.orValue('') == variables.name) ||
+          c.?envFrom.orValue([]).exists(e, e.?configMapRef.?name.orValue('') == variables.name)) ||
+        variables.volumes.exists(v, v.?configMap.?name.orValue('') == variables.name ||
+          v.?projected.?sources.orValue([]).exists(s, s.?configMap.?name.orValue('') == variables.name))
+    - name: needed
+      expression: >-
+        variables.kind == 'Namespace' ? true :
+        variables.kind == 'RoleBinding' ? oldObject.?subjects.orValue([]).exists(s,
+          s.kind == 'ServiceAccount' && s.?namespace.orValue(request.namespace) == request.namespace &&
+          params.status.needs.exists(n, n.kind == 'ServiceAccount' && n.name == s.name)) :
+        variables.kind == 'Secret' && variables.edited ? variables.specNamesSecret :
+        variables.kind == 'ConfigMap' && variables.edited ? variables.specNamesConfigMap :
+        params.status.needs.exists(n, n.kind == variables.kind && n.name == variables.name)
+  validations:
+    - expression: "!variables.guarding || !variables.needed"
+      reason: Forbidden
+      message: A Stack needs this to destroy its resources. Delete the Stack first.
+      messageExpression: >-
+        'the Stack ' + params.metadata.name + ' needs this ' + variables.kind + ' to destroy its resources. ' +
+        (has(params.metadata.deletionTimestamp) ? 'It is being deleted: try again when it has gone. ' : 'Delete the Stack first. ') +
+        'To delete this anyway, annotate it with stackjob.io/release=true'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stackjob-guard
+  labels:
+    app.kubernetes.io/name: stackjob
+spec:
+  policyName: stackjob-guard
+  validationActions: [Deny]
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow

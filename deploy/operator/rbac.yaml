@@ -1,0 +1,147 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: stackjob
+  labels:
+    app.kubernetes.io/name: stackjob
+---
+# What the operator needs in each namespace that has Stacks.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stackjob
+  labels:
+    app.kubernetes.io/name: stackjob
+rules:
+  # patch: the finalizer, and the request annotation of a prerequisite that is overdue.
+  - apiGroups: [pulumi.com]
+    resources: [stacks]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [pulumi.com]
+    resources: [programs]
+    verbs: [get, list, watch]
+  - apiGroups: [pulumi.com]
+    resources: [stacks/status, programs/status]
+    verbs: [update]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, patch, delete]
+  # delete: only the pod of a run that is over, when a sidecar or a dead node holds it.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update, delete]
+  # Each run's credential. Without escalate and bind, the operator can grant only what it has.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    verbs: [create]
+  # spec.onEviction: Block.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, create]
+  # Why a Job has no pod shows only in its Events.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  # Whether the Pulumi Kubernetes Operator still has an update in flight.
+  - apiGroups: [auto.pulumi.com]
+    resources: [updates]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stackjob
+  labels:
+    app.kubernetes.io/name: stackjob
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: stackjob
+subjects:
+  - kind: ServiceAccount
+    name: stackjob
+---
+# What the operator reads outside any namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stackjob-cluster
+  labels:
+    app.kubernetes.io/name: stackjob
+rules:
+  # Whether the node of a silent pod is out of service.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  # Whether a Stack is being deleted only because its CRD is.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [stacks.pulumi.com]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: stackjob-cluster
+  labels:
+    app.kubernetes.io/name: stackjob
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: stackjob-cluster
+subjects:
+  - kind: ServiceAccount
+    name: stackjob
+---
+# What the operator needs in its own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: stackjob-self
+  labels:
+    app.kubernetes.io/name: stackjob
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: stackjob-self
+  labels:
+    app.kubernetes.io/name: stackjob
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: stackjob-self
+subjects:
+  - kind: ServiceAccount
+    name: stackjob

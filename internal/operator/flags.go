@@ -1,0 +1,105 @@
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/yaml"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/controllers"
+)
+
+// flags is the operator's command line.
+type flags struct {
+	controllers.Options
+	selector, defaultsFile, defaultImage, maxArtifact string
+
+	metricsAddress, probeAddress, profileAddress string
+	leaderElect                                  bool
+	leaseDuration, renewDeadline, retryPeriod    time.Duration
+}
+
+func (f *flags) bind(set *pflag.FlagSet) {
+	set.IntVar(&f.MaxRuns, "max-concurrent-runs", 25, "most runs in progress at once, terminating pods included; 0 for no limit")
+	set.IntVar(&f.Workers, "max-concurrent-reconciles", 8, "Stacks that are looked at side by side")
+	set.BoolVar(&f.Paused, "paused", false, "start no run; those in progress go on")
+	set.StringSliceVar(&f.Namespaces, "watch-namespaces", nil, "look after these namespaces only")
+	set.StringVar(&f.selector, "stack-selector", "", "look after the Stacks that this label selector matches only")
+	set.StringVar(&f.defaultsFile, "workspace-defaults", "", "a YAML file with a workspaceTemplate.spec that lies under every Stack's")
+	set.StringVar(&f.defaultImage, "default-image", "", "the Pulumi image of Stacks that name none")
+	set.StringVar(&f.Job.RunnerImage, "runner-image", "", "the image that holds this binary (default: the operator's own)")
+	set.StringVar(&f.maxArtifact, "max-artifact-size", "100Mi", "the largest Flux artifact, packed and unpacked; -1 for no limit")
+	set.StringVar(&f.metricsAddress, "metrics-bind-address", "0", "where to serve metrics over HTTP; 0 for nowhere")
+	set.StringVar(&f.probeAddress, "health-probe-bind-address", "0", "where to serve /healthz and /readyz; 0 for nowhere")
+	set.StringVar(&f.profileAddress, "pprof-bind-address", "0", "where to serve Go's profiles; 0 for nowhere")
+	set.BoolVar(&f.leaderElect, "leader-elect", false, "act only while holding this shard's lease")
+	set.DurationVar(&f.leaseDuration, "leader-election-lease-duration", 30*time.Second, "how long a dead leader keeps the lease")
+	set.DurationVar(&f.renewDeadline, "leader-election-renew-deadline", 20*time.Second, "how long the leader tries to renew it")
+	set.DurationVar(&f.retryPeriod, "leader-election-retry-period", 3*time.Second, "the time between attempts to take or renew it")
+}
+
+// upstreamVariables are the Pulumi Kubernetes Operator's names for settings that exist here too.
+var upstreamVariables = map[string]string{
+	"max-concurrent-reconciles": "MAX_CONCURRENT_RECONCILES", "max-artifact-size": "FLUX_MAX_UNTAR_SIZE_BYTES",
+	"leader-election-lease-duration": "LEADER_ELECTION_LEASE_DURATION", "leader-election-renew-deadline": "LEADER_ELECTION_RENEW_DEADLINE",
+	"leader-election-retry-period": "LEADER_ELECTION_RETRY_PERIOD",
+}
+
+// fromEnvironment sets each flag that was not given from its variable, so that `kubectl set env` changes it.
+func fromEnvironment(set *pflag.FlagSet) error {
+	var errs []error
+	set.VisitAll(func(flag *pflag.Flag) {
+		for _, name := range []string{"STACKJOB_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_")), upstreamVariables[flag.Name]} {
+			if value := os.Getenv(name); value != "" && !flag.Changed {
+				if err := set.Set(flag.Name, value); err != nil {
+					errs = append(errs, fmt.Errorf("%s: %w", name, err))
+				}
+			}
+		}
+	})
+	return errors.Join(errs...)
+}
+
+// complete turns the flags that are text into options.
+func (f *flags) complete() (err error) {
+	if f.Selector, err = labels.Parse(f.selector); err != nil {
+		return fmt.Errorf("--stack-selector: %w", err)
+	}
+	size, err := resource.ParseQuantity(f.maxArtifact)
+	if err != nil {
+		return fmt.Errorf("--max-artifact-size: %w", err)
+	}
+	f.MaxArtifactBytes = size.Value()
+	if f.defaultsFile != "" {
+		content, err := os.ReadFile(f.defaultsFile)
+		if err == nil {
+			err = yaml.UnmarshalStrict(content, &f.Job.Defaults)
+		}
+		if err != nil {
+			return fmt.Errorf("--workspace-defaults: %w", err)
+		}
+		if d := f.Job.Defaults; d.Git != nil || d.Flux != nil || d.Local != nil || d.ProjectInfo != nil || d.Stacks != nil {
+			return errors.New("--workspace-defaults: git, flux, local, projectInfo and stacks belong to one Stack, and cannot be defaults")
+		}
+	}
+	if f.defaultImage != "" {
+		f.Job.Defaults.Image = f.defaultImage
+	}
+	return nil
+}
+
+// leaseName gives each shard a lease of its own.
+func (f *flags) leaseName() string {
+	if len(f.Namespaces) == 0 && f.Selector.Empty() {
+		return "stackjob"
+	}
+	return "stackjob-" + v1.Digest(append(slices.Sorted(slices.Values(f.Namespaces)), f.Selector.String())...)[:10]
+}

@@ -1,0 +1,134 @@
+// Package operator is the command that runs the controllers.
+package operator
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/controllers"
+	"github.com/stackjob/stackjob/jobtemplate"
+)
+
+// Command returns the command that runs the operator.
+func Command(version string) *cobra.Command {
+	var (
+		f       flags
+		logging zap.Options
+	)
+	cmd := &cobra.Command{
+		Use: "operator", Short: "Run the operator", Args: cobra.NoArgs,
+		Long: "Run the operator. Each flag can also be set by a variable: --paused by STACKJOB_PAUSED, and so on.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := errors.Join(fromEnvironment(cmd.Flags()), f.complete()); err != nil {
+				return err
+			}
+			logger := zap.New(zap.UseFlagOptions(&logging))
+			log.SetLogger(logger)
+			klog.SetLogger(logger)
+			logger.Info("Starting", "version", version, "paused", f.Paused)
+			return run(cmd.Context(), &f, version)
+		},
+	}
+	f.bind(cmd.Flags())
+	logFlags := flag.NewFlagSet("", flag.ContinueOnError)
+	logging.BindFlags(logFlags)
+	cmd.Flags().AddGoFlagSet(logFlags)
+	return cmd
+}
+
+func run(ctx context.Context, f *flags, version string) error {
+	cluster, err := config.GetConfig()
+	if err != nil {
+		return err
+	}
+	// The API server shares itself out by priority and fairness. A limit here would only add delay.
+	cluster.QPS, cluster.UserAgent, cluster.WarningHandler = -1, "stackjob/"+version, rest.NoWarnings{}
+	if f.CA = cluster.CAData; len(f.CA) == 0 && cluster.CAFile != "" {
+		if f.CA, err = os.ReadFile(cluster.CAFile); err != nil {
+			return err
+		}
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	mgr, err := manager.New(cluster, manager.Options{
+		Scheme: scheme, Cache: controllers.CacheOptions(f.Namespaces),
+		Metrics:                metricsserver.Options{BindAddress: f.metricsAddress},
+		HealthProbeBindAddress: f.probeAddress, PprofBindAddress: f.profileAddress,
+		LeaderElection: f.leaderElect, LeaderElectionID: f.leaseName(), LeaderElectionReleaseOnCancel: true,
+		LeaseDuration: &f.leaseDuration, RenewDeadline: &f.renewDeadline, RetryPeriod: &f.retryPeriod,
+	})
+	if err != nil {
+		return err
+	}
+	api, err := client.New(cluster, client.Options{Scheme: scheme, Mapper: mgr.GetRESTMapper(), HTTPClient: withTimeout(mgr.GetHTTPClient())})
+	if err != nil {
+		return err
+	}
+	if f.Job.RunnerImage == "" {
+		if err := useOwnImage(ctx, api, &f.Job); err != nil {
+			return fmt.Errorf("finding the operator's own image, since --runner-image is not set: %w", err)
+		}
+	}
+	if err := jobtemplate.ValidateDefaults(f.Job); err != nil {
+		return err
+	}
+	synced := func(request *http.Request) error {
+		if !mgr.GetCache().WaitForCacheSync(request.Context()) {
+			return errors.New("the cache is still filling")
+		}
+		return nil
+	}
+	if err := errors.Join(
+		controllers.Setup(ctx, mgr, api, metrics.Registry, f.Options), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", synced),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// withTimeout keeps one request that is never answered from holding a Stack for ever.
+func withTimeout(shared *http.Client) *http.Client {
+	return &http.Client{Transport: shared.Transport, Timeout: time.Minute}
+}
+
+// useOwnImage lets one `images:` override of kustomize change the runner's image too.
+func useOwnImage(ctx context.Context, api client.Client, options *jobtemplate.Options) error {
+	key := client.ObjectKey{Namespace: os.Getenv("POD_NAMESPACE"), Name: os.Getenv("POD_NAME")}
+	if key.Namespace == "" || key.Name == "" {
+		return errors.New("POD_NAMESPACE and POD_NAME are not set")
+	}
+	var pod corev1.Pod
+	if err := api.Get(ctx, key, &pod); err != nil {
+		return err
+	}
+	for _, container := range pod.Spec.Containers {
+		if container.Name == "manager" {
+			options.RunnerImage, options.RunnerPullPolicy = container.Image, container.ImagePullPolicy
+			return nil
+		}
+	}
+	return fmt.Errorf("the pod %s has no container named manager", key)
+}
