@@ -153,10 +153,10 @@ func (c *CLI) RemoveStack(ctx context.Context) error {
 }
 
 // SetSecret encrypts a value into the stack's settings. The value goes through standard input,
-// from which every version of the CLI trims one line ending.
+// from which the CLI trims one line feed. It would keep a carriage return.
 func (c *CLI) SetSecret(ctx context.Context, key string, value []byte, path bool) error {
 	_, err := call{cli: c, stop: kill}.api().ConfigSet(ctx, key, nil, func(o *optconfigset.Options) {
-		o.Stack, o.Secret, o.Path, o.Stdin = c.Stack, true, path, strings.NewReader(string(value)+"\r\n")
+		o.Stack, o.Secret, o.Path, o.Stdin = c.Stack, true, path, strings.NewReader(string(value)+"\n")
 	})
 	return err
 }
