@@ -70,14 +70,15 @@ func (n *narrator) tellState(stack *v1.Stack) {
 }
 
 func (n *narrator) followRun(ctx context.Context, current *v1.CurrentUpdate) {
-	name, what := line(current.Name), activity(string(current.Type), string(current.Purpose))
+	name, what := line(current.Name), activity(string(current.Label()), string(current.Purpose))
 	n.progress.say(fmt.Sprintf("%s: %s started", name, what))
 	n.progress.show(fmt.Sprintf("%s: %s", name, what))
 
 	ctx, stop := context.WithCancel(ctx)
 	followed := &followedRun{name: current.Name, stop: stop, ended: make(chan struct{})}
 	log := &podLog{target: n.target, run: current.Name, each: func(text string) error {
-		if step, ok := protocol.ParseStep(text); ok {
+		// A run that is held to a plan previews it again, which is no news.
+		if step, ok := protocol.ParseStep(text); ok && (step.State != protocol.StepPlanned || current.PlanID == "") {
 			n.progress.step(step)
 		}
 		return nil

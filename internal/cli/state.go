@@ -83,8 +83,10 @@ func currentSettled(stack *v1.Stack) *v1.Settled {
 // answered reports whether the status still asks a question that an annotation has answered.
 // Annotations do not change the generation, so nothing else shows that such a status is stale.
 func answered(stack *v1.Stack) bool {
-	status := &stack.Status
+	status, reconciling := &stack.Status, holds(stack, v1.ConditionReconciling)
 	switch {
+	case reconciling != nil && reconciling.Reason == v1.ReasonSuspended && !stack.Suspended():
+		return true
 	case stack.Deleting() && stack.Abandoned():
 		return true
 	case status.Settled != nil && status.Settled.Outcome == v1.OutcomeAwaitingApproval:

@@ -125,7 +125,7 @@ func describeStatus(stack *v1.Stack, s stackStatus) string {
 		field("Suspended", "by spec.suspend")
 	}
 	if current := s.CurrentUpdate; current != nil {
-		field("Running", line(fmt.Sprintf("%s: %s, for %s", current.Name, activity(string(current.Type), string(current.Purpose)), age(current.StartTime.Time))))
+		field("Running", line(fmt.Sprintf("%s: %s, for %s", current.Name, activity(string(current.Label()), string(current.Purpose)), age(current.StartTime.Time))))
 	}
 	if plan := s.PendingPlan; plan != nil {
 		field("Plan", line(fmt.Sprintf("%s: %s", plan.ID, protocol.DescribeChanges(plan.Changes))))
