@@ -1,0 +1,176 @@
+package e2e_test
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/e2e/fixture"
+	"github.com/stackjob/stackjob/e2e/harness"
+	"github.com/stackjob/stackjob/e2e/ledger"
+	"github.com/stackjob/stackjob/hack/image"
+)
+
+// world is a spec's namespace, and what a user does in it. Its methods fail the spec on an error.
+type world struct {
+	*harness.Namespace
+	ctx context.Context //nolint:containedctx // it is the spec's, and a world lives for one spec
+}
+
+// newWorld must be called in the spec itself, whose context it keeps.
+func newWorld(ctx context.Context) *world {
+	GinkgoHelper()
+	w := &world{Namespace: cluster.Namespace(ctx), ctx: ctx}
+	w.create(fixture.PassphraseObject())
+	return w
+}
+
+func must(err error) {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+}
+
+// value unwraps the result of a call that must not fail.
+func value[T any](result T, err error) T {
+	GinkgoHelper()
+	must(err)
+	return result
+}
+
+// newStack returns a Stack for the Program of the same name, without creating either.
+func (w *world) newStack(name string, changes ...func(*v1.Stack)) *v1.Stack {
+	stack := fixture.Stack(w.Namespace, name, cluster.Tag(w.ctx, image.Pulumi))
+	for _, change := range changes {
+		change(stack)
+	}
+	return stack
+}
+
+// deploy creates a Program and its Stack.
+func (w *world) deploy(name, program string, changes ...func(*v1.Stack)) {
+	GinkgoHelper()
+	w.create(fixture.Program(name, program), w.newStack(name, changes...))
+}
+
+// quickRetries makes a Stack retry after a second.
+func quickRetries(stack *v1.Stack) { stack.Spec.RetryMaxBackoffDurationSeconds = 1 }
+
+// withPod changes a Stack's pod template.
+func withPod(edit func(*corev1.PodSpec)) func(*v1.Stack) {
+	return func(stack *v1.Stack) { fixture.EditPod(stack, edit) }
+}
+
+func (w *world) create(objects ...client.Object) {
+	GinkgoHelper()
+	for _, object := range objects {
+		must(w.Client.Create(w.ctx, object))
+	}
+}
+
+func (w *world) remove(object client.Object, options ...client.DeleteOption) {
+	GinkgoHelper()
+	must(w.Client.Delete(w.ctx, object, options...))
+}
+
+func (w *world) deleteStack(name string, options ...client.DeleteOption) {
+	GinkgoHelper()
+	w.remove(&v1.Stack{ObjectMeta: named(name)}, options...)
+}
+
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }
+
+type pointerTo[T any] interface {
+	*T
+	client.Object
+}
+
+// find reads an object by name.
+func find[T any, P pointerTo[T]](w *world, name string) (P, error) {
+	object := P(new(T))
+	return object, w.Client.Get(w.ctx, client.ObjectKey{Name: name}, object)
+}
+
+// get reads an object that must exist.
+func get[T any, P pointerTo[T]](w *world, name string) P {
+	GinkgoHelper()
+	return value(find[T, P](w, name))
+}
+
+// edit changes an object, whoever else is writing to it.
+func edit[T any, P pointerTo[T]](w *world, name string, change func(P)) {
+	GinkgoHelper()
+	must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		object := get[T, P](w, name)
+		change(object)
+		return w.Client.Update(w.ctx, object)
+	}))
+}
+
+func (w *world) setProgram(name, program string) {
+	GinkgoHelper()
+	edit(w, name, func(p *v1.Program) { p.Program = fixture.Program(name, program).Program })
+}
+
+func (w *world) annotate(stack, key, text string) {
+	GinkgoHelper()
+	w.kubectl("annotate", "stack", stack, "--overwrite", key+"="+text)
+}
+
+// request asks for a run, and returns the request's value.
+func (w *world) request(stack string) string {
+	GinkgoHelper()
+	request := utilrand.String(8)
+	edit(w, stack, func(s *v1.Stack) { metav1.SetMetaDataAnnotation(&s.ObjectMeta, v1.AnnotationRequest, request) })
+	return request
+}
+
+func (w *world) kubectl(args ...string) string {
+	GinkgoHelper()
+	return value(w.Kubectl(w.ctx, args...))
+}
+
+// hold makes the provider block in the middle of such a call, until release.
+func (w *world) hold(verb ledger.Verb, item string) {
+	GinkgoHelper()
+	must(w.Ledger.Hold(w.ctx, verb, item))
+}
+
+func (w *world) release(verb ledger.Verb, item string) {
+	GinkgoHelper()
+	must(w.Ledger.Release(w.ctx, verb, item))
+}
+
+// started waits until the provider is in such a call, and returns the name of its pod.
+func (w *world) started(verb ledger.Verb, item string) string {
+	GinkgoHelper()
+	return value(w.Ledger.Await(w.ctx, verb, ledger.Start, item)).Pod
+}
+
+// cloud lists what really exists, as name=value.
+func (w *world) cloud() []string {
+	GinkgoHelper()
+	var items []string
+	for _, item := range value(w.Ledger.Items(w.ctx)) {
+		items = append(items, item.Name+"="+item.Value)
+	}
+	return items
+}
+
+// effects lists the creates, updates and deletes that the provider began, as "verb item".
+func (w *world) effects() []string {
+	GinkgoHelper()
+	var effects []string
+	for _, entry := range value(w.Ledger.Journal(w.ctx)).Changes() {
+		if entry.Phase == ledger.Start {
+			effects = append(effects, string(entry.Verb)+" "+entry.Item)
+		}
+	}
+	return effects
+}
