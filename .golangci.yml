@@ -1,0 +1,85 @@
+version: "2"
+run:
+  timeout: 30m
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, ginkgolinter, misspell, nilerr, nolintlint, unconvert, usestdlibvars]
+  settings:
+    misspell:
+      ignore-rules: [cancelled, cancelling]
+    staticcheck:
+      dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega, github.com/onsi/gomega/gstruct]
+    # Imports point one way:
+    # main -> operator -> controllers, runner, cli -> decide, jobtemplate, source, queue -> refs, protocol -> apis.
+    depguard:
+      rules:
+        apis:
+          list-mode: lax
+          files: ["**/apis/**"]
+          allow: [github.com/stackjob/stackjob/apis]
+          deny: &ours
+            - pkg: github.com/stackjob/stackjob
+              desc: imports point one way; see .golangci.yml
+        foundations:
+          list-mode: lax
+          files: ["**/internal/protocol/**", "**/internal/refs/**", "!$test"]
+          allow: [github.com/stackjob/stackjob/apis]
+          deny: *ours
+        rules:
+          list-mode: lax
+          files: ["**/internal/decide/**", "**/jobtemplate/**", "**/internal/queue/**", "!$test"]
+          allow:
+            - github.com/stackjob/stackjob/apis
+            - github.com/stackjob/stackjob/internal/protocol
+            - github.com/stackjob/stackjob/internal/refs
+          deny:
+            - pkg: github.com/stackjob/stackjob
+              desc: imports point one way; see .golangci.yml
+            - pkg: k8s.io/client-go
+              desc: these packages are pure
+            - pkg: sigs.k8s.io/controller-runtime
+              desc: these packages are pure
+        source:
+          list-mode: lax
+          files: ["**/internal/source/**", "!$test"]
+          allow:
+            - github.com/stackjob/stackjob/apis
+            - github.com/stackjob/stackjob/internal/protocol
+            - github.com/stackjob/stackjob/internal/refs
+            - github.com/stackjob/stackjob/internal/source
+          deny: *ours
+        runner:
+          list-mode: lax
+          files: ["**/internal/runner/**", "!$test"]
+          allow:
+            - github.com/stackjob/stackjob/apis
+            - github.com/stackjob/stackjob/internal/protocol
+            - github.com/stackjob/stackjob/internal/runner
+            - github.com/stackjob/stackjob/internal/source
+          deny: *ours
+        cli:
+          list-mode: lax
+          files: ["**/internal/cli/**", "!$test"]
+          allow:
+            - github.com/stackjob/stackjob/apis
+            - github.com/stackjob/stackjob/internal/protocol
+          deny: *ours
+        controllers:
+          list-mode: lax
+          files: ["**/controllers/**", "!$test"]
+          allow:
+            - github.com/stackjob/stackjob/apis
+            - github.com/stackjob/stackjob/internal/decide
+            - github.com/stackjob/stackjob/internal/protocol
+            - github.com/stackjob/stackjob/internal/queue
+            - github.com/stackjob/stackjob/internal/refs
+            - github.com/stackjob/stackjob/internal/source
+            - github.com/stackjob/stackjob/jobtemplate
+          deny: *ours
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

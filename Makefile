@@ -1,0 +1,64 @@
+# Tools are fetched or built once, into a cache that every clone shares. See docs/development.md.
+CACHE := $(or $(STACKJOB_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stackjob)
+export PATH := $(CACHE)/bin:$(PATH)
+export CGO_ENABLED := 0
+
+IMAGE ?= stackjob
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+.PHONY: help build demo down test check lint verify generate unit e2e chaos bench bench-large bench-scale release
+.NOTPARALLEL:
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 13
+
+build: ## Build ./stackjob
+	go build -ldflags '-X main.version=$(VERSION)' .
+
+demo: ## Start a local cluster and run an example on it
+	@hack/demo.sh
+
+down: ## Stop the local cluster
+	hack/cluster.sh down
+
+test: check unit e2e ## Run every check and every test
+
+check: lint verify ## Run the checks that need no API server
+
+lint: ## Type-check, vet and lint the code, the scripts and the workflows
+	hack/tools.sh golangci-lint shellcheck actionlint
+	go build ./...
+	go vet ./...
+	golangci-lint run ./...
+	shellcheck -x .ci/run $$(git ls-files '*.sh')
+	actionlint .github/workflows/*.yaml deploy/examples/github-actions/*.yaml
+
+verify: ## Fail if a generated file or go.mod is out of date
+	hack/generate.sh --check
+	go mod tidy -diff
+
+generate: ## Write the generated files
+	hack/generate.sh
+
+unit: ## Run the unit tests, and the controller against a real API server
+	hack/tools.sh kubernetes etcd helm promtool
+	go test $$(go list ./... | grep -vE '/e2e(/harness)?$$')
+
+e2e: ## Run the end-to-end suite; ARGS='--focus drift' narrows it
+	@hack/e2e.sh $(ARGS)
+
+chaos: ## Inject random faults into real Stacks, and count the damage
+	go run ./hack/chaos $(ARGS)
+
+bench: ## Compare the operator with a bare Job
+	go run ./hack/bench speed
+
+bench-large: ## Run very large programs, and measure the runner's memory
+	go run ./hack/bench large
+
+bench-scale: ## Hold 500 and 5,000 Stacks on a real API server
+	hack/tools.sh kubernetes etcd
+	go run ./hack/scale $(ARGS)
+
+release: ## Build the release files into dist/, for IMAGE and VERSION
+	go run ./hack/release --image $(IMAGE) --version $(VERSION) --out dist
