@@ -113,7 +113,7 @@ var _ = Describe("a Stack", func() {
 	It("stalls after three retries of a broken program, until the program changes", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.deploy("app", "outputs: {x: '${nowhere}'}", quickRetries)
-		Expect(w.stalled("app", v1.ReasonUpdateFailed)).To(ContainSubstring(`"nowhere" not found`))
+		Expect(w.stalled("app", v1.ReasonUpdateFailed)).To(ContainSubstring(`"nowhere" could not be found`))
 		status := get[v1.Stack](w, "app").Status
 		Expect(status.LastUpdate.Failures).To(BeEquivalentTo(3))
 		Expect(status.Settled.Outcome).To(Equal(v1.OutcomeFailed))
