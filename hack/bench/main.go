@@ -1,0 +1,41 @@
+// Command bench measures the operator on the local cluster.
+//
+//	bench speed   against a bare Job that runs the same program
+//	bench large   with programs that are very large, or print very much
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/stackjob/stackjob/e2e/fixture"
+	"github.com/stackjob/stackjob/e2e/harness"
+	"github.com/stackjob/stackjob/hack/image"
+)
+
+// bench is a namespace, and a record of when things happened in it.
+type bench struct {
+	*harness.Namespace
+	image    string
+	timeline *timeline
+}
+
+func main() {
+	fixture.Main(func(ctx context.Context) error {
+		benchmarks := map[string]func(*bench, context.Context) error{"speed": (*bench).speed, "large": (*bench).large}
+		if len(os.Args) != 2 || benchmarks[os.Args[1]] == nil {
+			return errors.New("usage: bench speed|large")
+		}
+		return fixture.InNamespace(ctx, "bench", func(ns *harness.Namespace) (err error) {
+			b := &bench{Namespace: ns}
+			if b.image, err = ns.Cluster.Image(ctx, image.PulumiShell); err != nil {
+				return err
+			}
+			if b.timeline, err = watchNamespace(ctx, ns); err != nil {
+				return err
+			}
+			return benchmarks[os.Args[1]](b, ctx)
+		})
+	})
+}

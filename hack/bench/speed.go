@@ -1,0 +1,202 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/e2e/fixture"
+	"github.com/stackjob/stackjob/e2e/harness"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+const (
+	samples = 5
+	burst   = 30
+)
+
+// A contender deploys a program with one resource, as its first or second version, and returns
+// the name of the Job and the milestone at which its user knows of the success.
+type contender func(ctx context.Context, name string, version int) (job string, done milestone, err error)
+
+type sample struct {
+	job          string
+	began, ended time.Time
+}
+
+func (b *bench) speed(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
+	defer cancel()
+	// The first of each fills the page cache. After that they take turns, so that drift hits both alike.
+	var bare, ours [2][]sample
+	for i := range samples + 1 {
+		for version := range 2 {
+			theirs, err := b.measure(ctx, b.bareJob, version, fmt.Sprint("bare", i))
+			if err != nil {
+				return err
+			}
+			mine, err := b.measure(ctx, b.stack, version, fmt.Sprint("stack", i))
+			if err != nil {
+				return err
+			}
+			if i > 0 {
+				bare[version], ours[version] = append(bare[version], theirs), append(ours[version], mine)
+			}
+		}
+	}
+	bareBurst, err := b.measure(ctx, b.bareJob, 0, numbered("bare-burst")...)
+	if err != nil {
+		return err
+	}
+	ourBurst, err := b.measure(ctx, b.stack, 0, numbered("stack-burst")...)
+	if err != nil {
+		return err
+	}
+
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\tbare Job\tstackjob\tratio\ttarget")
+	row := func(what string, theirs, mine []sample, target float64) {
+		a, b := medianTime(theirs).Seconds(), medianTime(mine).Seconds()
+		fmt.Fprintf(table, "%s\t%.2f s\t%.2f s\t%.2f\t%.2f\n", what, a, b, b/a, target)
+	}
+	row("new Stack to Ready", bare[0], ours[0], 1.25)
+	row("changed Program to Ready", bare[1], ours[1], 1.25)
+	row(fmt.Sprint(burst, " new Stacks at once"), []sample{bareBurst}, []sample{ourBurst}, 1.5)
+	fmt.Fprintln(table, "\nmedian seconds\tnew\tchanged")
+	if err := b.breakDown(ctx, table, ours); err != nil {
+		return err
+	}
+	var running corev1.PodList
+	if err := b.Client.List(ctx, &running, client.MatchingFields{"status.phase": string(corev1.PodRunning)}); err != nil {
+		return err
+	}
+	fmt.Fprintf(table, "\nrunning pods at rest\t%d\n", len(running.Items))
+	return table.Flush()
+}
+
+func numbered(prefix string) (names []string) {
+	for i := range burst {
+		names = append(names, fmt.Sprint(prefix, i))
+	}
+	return names
+}
+
+func medianTime(all []sample) time.Duration {
+	var times []time.Duration
+	for _, s := range all {
+		times = append(times, s.ended.Sub(s.began))
+	}
+	return fixture.Median(times)
+}
+
+// measure deploys all the names at once, and returns when the last is done and the node is idle again.
+func (b *bench) measure(ctx context.Context, deploy contender, version int, names ...string) (sample, error) {
+	began, results := time.Now(), make([]sample, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, name := range names {
+		group.Go(func() error {
+			job, done, err := deploy(ctx, name, version)
+			if err != nil {
+				return err
+			}
+			results[i] = sample{job: job, began: began}
+			if results[i].ended, err = b.timeline.await(ctx, job, done); err == nil {
+				_, err = b.timeline.await(ctx, job, jobEnded)
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	last := results[0]
+	for _, result := range results {
+		if result.ended.After(last.ended) {
+			last = result
+		}
+	}
+	return last, err
+}
+
+func program(name string, version int) string { return fixture.Items(fmt.Sprint("v", version), name) }
+
+func (b *bench) stack(ctx context.Context, name string, version int) (string, milestone, error) {
+	stack, source := fixture.Stack(b.Namespace, name, b.image), fixture.Program(name, program(name, version))
+	var err error
+	if version == 0 {
+		if err = b.Client.Create(ctx, source); err == nil {
+			err = b.Client.Create(ctx, stack)
+		}
+	} else if err = b.Client.Patch(ctx, source, client.Merge); err == nil {
+		err = b.Client.Get(ctx, client.ObjectKeyFromObject(stack), stack)
+	}
+	return stack.RunName(int64(version) + 1), ready, err
+}
+
+// bareJob is the yardstick: the same image, backend and program, and nothing else.
+func (b *bench) bareJob(ctx context.Context, name string, version int) (string, milestone, error) {
+	const script = `cd /tmp && printf %s "$PROGRAM" >Pulumi.yaml && pulumi stack select -c dev && pulumi up -y -f`
+	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(name, "-", version)}, Spec: batchv1.JobSpec{
+		BackoffLimit: new(int32(0)),
+		Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+			RestartPolicy: corev1.RestartPolicyNever, Volumes: []corev1.Volume{harness.StateVolume()},
+			SecurityContext: &corev1.PodSecurityContext{
+				RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			},
+			Containers: []corev1.Container{{
+				Name: v1.PulumiContainer, Image: b.image, Command: []string{"sh", "-c", script}, VolumeMounts: []corev1.VolumeMount{harness.StateMount()},
+				SecurityContext: &corev1.SecurityContext{
+					AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+				},
+				Env: []corev1.EnvVar{
+					{Name: "PROGRAM", Value: fmt.Sprintf("name: %s\nruntime: yaml\n%s", name, program(name, version))},
+					{Name: "PULUMI_BACKEND_URL", Value: harness.FileBackend}, {Name: "PULUMI_CONFIG_PASSPHRASE", Value: fixture.Passphrase},
+					{Name: "LEDGER_URL", Value: b.Testbed.LedgerURL()},
+				},
+			}},
+		}},
+	}}
+	return job.Name, jobEnded, b.Client.Create(ctx, job)
+}
+
+func (b *bench) result(ctx context.Context, run string) (*protocol.Result, error) {
+	var record corev1.ConfigMap
+	if err := b.Client.Get(ctx, client.ObjectKey{Name: run}, &record); err != nil {
+		return nil, err
+	}
+	return protocol.ParseResult(record.Data[protocol.KeyResult])
+}
+
+func (b *bench) breakDown(ctx context.Context, table *tabwriter.Writer, byVersion [2][]sample) error {
+	phases := []string{"apply to Job", "Job to claim (pod start, fetch)", "select or create the stack", "configure", "pulumi up",
+		"result to Ready", "Ready to Job Complete"}
+	var times [2][7][]time.Duration
+	for version, all := range byVersion {
+		for _, s := range all {
+			result, err := b.result(ctx, s.job)
+			if err != nil {
+				return err
+			}
+			at := func(what milestone) time.Time {
+				reached, _ := b.timeline.await(ctx, s.job, what) // measure has seen the last of them
+				return reached
+			}
+			inPod := func(phase string) time.Duration { return time.Duration(result.Phases[phase] * float64(time.Second)) }
+			for i, took := range []time.Duration{at(jobCreated).Sub(s.began), at(claimed).Sub(at(jobCreated)), inPod("select"),
+				inPod("configure"), inPod("operate"), at(ready).Sub(at(reported)), at(jobEnded).Sub(at(ready))} {
+				times[version][i] = append(times[version][i], took)
+			}
+		}
+	}
+	for i, phase := range phases {
+		fmt.Fprintf(table, "%s\t%.2f\t%.2f\n", phase, fixture.Median(times[0][i]).Seconds(), fixture.Median(times[1][i]).Seconds())
+	}
+	return nil
+}

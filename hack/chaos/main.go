@@ -1,0 +1,100 @@
+// Command chaos injects seeded random faults into the runs of real Stacks, and then asks the
+// provider's ledger, not the operator, whether anything was orphaned, duplicated or run at once.
+//
+// The seed fixes the order of the faults and the changes. Where in a run each lands is up to the cluster.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/stackjob/stackjob/e2e/fixture"
+	"github.com/stackjob/stackjob/e2e/harness"
+	"github.com/stackjob/stackjob/hack/image"
+)
+
+var (
+	seed   = flag.Uint64("seed", 1, "seeds every choice")
+	stacks = flag.Int("stacks", 8, "Stacks to keep busy")
+	wanted = flag.Int("faults", 200, "faults to inject")
+	limit  = flag.Duration("limit", 30*time.Minute, "stop injecting after this long")
+)
+
+// settleTime is how long a Stack that is left in peace may take before it counts as stuck.
+const settleTime = 4 * time.Minute
+
+// tally is what all the subjects have done and seen.
+type tally struct {
+	mu         sync.Mutex
+	faults     map[string]int
+	total      int
+	answers    int
+	duplicates map[string]bool
+	stuck      []string
+}
+
+func (t *tally) update(change func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change()
+}
+
+func (t *tally) enough() (done bool) {
+	t.update(func() { done = t.total >= *wanted })
+	return done
+}
+
+func main() {
+	flag.Parse()
+	fixture.Main(func(ctx context.Context) error {
+		return fixture.InNamespace(ctx, "chaos", func(ns *harness.Namespace) error { return run(ctx, ns) })
+	})
+}
+
+func run(ctx context.Context, ns *harness.Namespace) error {
+	pulumi, err := ns.Cluster.Image(ctx, image.Pulumi)
+	if err != nil {
+		return err
+	}
+	began, t := time.Now(), &tally{faults: map[string]int{}, duplicates: map[string]bool{}}
+	group, groupCtx := errgroup.WithContext(ctx)
+	for i := range *stacks {
+		s := &subject{Namespace: ns, name: fmt.Sprint("s", i), image: pulumi, random: rand.New(rand.NewPCG(*seed, uint64(i))), tally: t}
+		group.Go(func() error { return s.live(groupCtx, began.Add(*limit)) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	orphans, err := ns.Ledger.Items(ctx)
+	if err != nil {
+		return err
+	}
+	journal, err := ns.Ledger.Journal(ctx)
+	if err != nil {
+		return err
+	}
+	overlaps := overlapsIn(journal)
+
+	for _, name := range slices.Sorted(maps.Keys(t.faults)) {
+		fmt.Printf("%5d  %s\n", t.faults[name], name)
+	}
+	fmt.Printf("\nseed %d, %d Stacks, %s, %d journal entries, %d pending creates answered\n",
+		*seed, *stacks, time.Since(began).Round(time.Second), len(journal), t.answers)
+	fmt.Printf("faults %d, orphans %d, duplicates %d, overlaps %d, stuck %d\n", t.total, len(orphans), len(t.duplicates), len(overlaps), len(t.stuck))
+	if len(orphans)+len(t.duplicates)+len(overlaps)+len(t.stuck) > 0 {
+		return fmt.Errorf("orphans %v\nduplicates %v\noverlaps %v\nstuck %v", orphans, t.duplicates, overlaps, t.stuck)
+	}
+	if t.total < *wanted {
+		return errors.New("time ran out before all the faults were injected")
+	}
+	return nil
+}
