@@ -135,7 +135,8 @@ func (r *stackReconciler) createCredential(ctx context.Context, stack *v1.Stack,
 		return nil, err
 	}
 	account := jobtemplate.Account(role)
-	objects := []client.Object{jobtemplate.Binding(role), account}
+	// The account comes first, or the binding could give the Role to someone else's of that name.
+	objects := []client.Object{account, jobtemplate.Binding(role)}
 	if stack.Spec.OnEviction == v1.EvictionBlock {
 		objects = append(objects, jobtemplate.DisruptionBudget(role))
 	}
@@ -154,12 +155,15 @@ func (r *stackReconciler) createCredential(ctx context.Context, stack *v1.Stack,
 // create creates an object, or reads the one that an earlier pass created. It adopts no other.
 func (r *stackReconciler) create(ctx context.Context, stack *v1.Stack, object client.Object) error {
 	kind := reflect.TypeOf(object).Elem().Name()
+	wayOut := "Remove it"
+	if object.GetLabels()[v1.LabelRun] != "" {
+		wayOut += ", or change the annotation " + v1.AnnotationRequest + " for a run with another name"
+	}
 	err := r.api.Create(ctx, object)
 	if apierrors.IsAlreadyExists(err) {
 		object.SetLabels(nil) // or decoding would leave ours among those that it has
 		if err = r.api.Get(ctx, client.ObjectKeyFromObject(object), object); err == nil && !madeFor(stack, object) {
-			return fmt.Errorf("the %s %s exists and is someone else's. Remove it, or change the annotation %s for a run with another name",
-				kind, object.GetName(), v1.AnnotationRequest)
+			return fmt.Errorf("the %s %s exists and is someone else's. %s", kind, object.GetName(), wayOut)
 		}
 	}
 	if err != nil {
