@@ -21,6 +21,8 @@ func (d *decider) record(run *v1.CurrentUpdate, result *protocol.Result, death *
 		d.Status.PendingPlan = nil // an approval is good once
 	}
 	switch {
+	case run.Purpose == v1.PurposeDriftCheck && d.outdated(run):
+		d.inform(v1.ReasonReplaced, fmt.Sprintf("The drift check %s gave way to %s.", run.Name, d.changeSince(run.Input, run.Commit)))
 	case d.blameless(run, result):
 		d.inform(result.Reason, fmt.Sprintf("Run %s: %s", run.Name, result.Message))
 	case run.Purpose == v1.PurposeDriftCheck:
@@ -38,8 +40,7 @@ func (d *decider) record(run *v1.CurrentUpdate, result *protocol.Result, death *
 func (d *decider) blameless(run *v1.CurrentUpdate, result *protocol.Result) bool {
 	superseded := d.outdated(run) || differ(run.CredentialsDigest, d.Inputs.CredentialsDigest)
 	return (result.Void() && !result.Touched) ||
-		(result.Reason == v1.ReasonSourceUnavailable && superseded) ||
-		(run.Purpose == v1.PurposeDriftCheck && d.outdated(run))
+		(result.Reason == v1.ReasonSourceUnavailable && superseded)
 }
 
 func (d *decider) recordUpdate(run *v1.CurrentUpdate, result *protocol.Result) {
