@@ -14,6 +14,7 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/fixture"
+	"github.com/stackjob/stackjob/e2e/harness"
 	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/internal/decide"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -55,7 +56,7 @@ var _ = Describe("a Stack", func() {
 
 	It("has its results in place at the moment that the Job is Complete, and then rests", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
-		jobs := value(cluster.Clientset.BatchV1().Jobs(w.Name).Watch(ctx, metav1.ListOptions{}))
+		jobs := value(cluster.Clientset.BatchV1().Jobs(w.Name).Watch(ctx, metav1.ListOptions{ResourceVersion: harness.AnyVersion}))
 		defer jobs.Stop()
 		w.deploy("app", fixture.Items("one", "a")+`outputs:
   plain: ${a.value}

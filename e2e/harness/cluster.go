@@ -235,3 +235,7 @@ func eventually(ctx context.Context, timeout time.Duration, try func(context.Con
 	}
 	return nil
 }
+
+// AnyVersion starts a watch from what the API server has cached. Without a version it first waits
+// for its cache to catch up with etcd, and with an etcd older than 3.4.31 that can time out.
+const AnyVersion = "0"

@@ -88,7 +88,7 @@ func (l *OperatorLog) Stop() {
 
 // watchPods returns when the watch fails or ends. The next one starts with all pods again.
 func (l *OperatorLog) watchPods(ctx context.Context) {
-	watch, err := l.clientset.CoreV1().Pods(l.namespace).Watch(ctx, metav1.ListOptions{})
+	watch, err := l.clientset.CoreV1().Pods(l.namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: AnyVersion})
 	if err != nil {
 		return
 	}

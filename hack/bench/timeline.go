@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -39,7 +40,7 @@ type timeline struct {
 func watchNamespace(ctx context.Context, ns *harness.Namespace) (*timeline, error) {
 	t := &timeline{times: map[string]map[milestone]time.Time{}}
 	for _, list := range []client.ObjectList{&batchv1.JobList{}, &corev1.ConfigMapList{}, &v1.StackList{}} {
-		watch, err := ns.Cluster.Client.Watch(ctx, list, client.InNamespace(ns.Name))
+		watch, err := ns.Cluster.Client.Watch(ctx, list, &client.ListOptions{Namespace: ns.Name, Raw: &metav1.ListOptions{ResourceVersion: harness.AnyVersion}})
 		if err != nil {
 			return nil, err
 		}
@@ -64,6 +65,8 @@ func (t *timeline) take(object runtime.Object) {
 		}
 	}
 	switch object := object.(type) {
+	case *metav1.Status:
+		t.failed = fmt.Errorf("a watch failed: %s", object.Message)
 	case *batchv1.Job:
 		note(object.Name, jobCreated, true)
 		note(object.Name, jobEnded, decide.JobFinished(object))
