@@ -81,9 +81,11 @@ type sweeper struct {
 	busy  map[string]bool
 }
 
-// stalled runs give up their slot, or a few bad images would stop every other Stack.
+// stalled runs give up their slot, or a few bad images would stop every other Stack. During a
+// recovery the condition is about the run before.
 func stalled(stack *v1.Stack) bool {
-	return slices.ContainsFunc(stack.Status.Conditions, func(c metav1.Condition) bool { return c.Type == v1.ConditionStalled })
+	return !aside(stack.Status.CurrentUpdate) &&
+		slices.ContainsFunc(stack.Status.Conditions, func(c metav1.Condition) bool { return c.Type == v1.ConditionStalled })
 }
 
 func (s *sweeper) orphan(object metav1.Object) bool {
