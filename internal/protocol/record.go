@@ -70,6 +70,7 @@ func ReadRecord(cm *corev1.ConfigMap) Record {
 			c := &claim.Claim
 			c.State.Revision, c.State.SourceID = "", ""
 			bound(&c.Pod, &c.Node, &c.Hostname, &c.State.ID, &c.State.Backend, &c.State.Project, &c.State.Stack)
+			c.Since = boundTime(c.Since)
 			record.Claim = c
 		}
 	}

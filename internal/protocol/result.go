@@ -151,7 +151,10 @@ func (r *Result) Bound() {
 		r.Permalink = ""
 	}
 	r.Message = Clip(Plain(r.Message), MaxMessageBytes)
-	r.Operation = v1.Operation(Line(string(r.Operation), 32))
+	if !slices.Contains([]v1.Operation{v1.OperationUp, v1.OperationPreview, v1.OperationRefresh, v1.OperationDestroy}, r.Operation) {
+		r.Operation = ""
+	}
+	r.StartTime, r.EndTime = boundTime(r.StartTime), boundTime(r.EndTime)
 	bound(&r.Revision, &r.Permalink, &r.Project.Name, &r.Project.Runtime, &r.PlanDigest)
 	r.PlanParts = min(max(r.PlanParts, 0), MaxPlanParts)
 	r.Changes, r.Phases = boundMap(r.Changes), boundMap(r.Phases)
@@ -161,7 +164,8 @@ func (r *Result) Bound() {
 		op := &r.PendingOperations[i]
 		op.Type, op.Run = Line(op.Type, 32), ""
 		bound(&op.URN, &op.Parent, &op.Provider)
-		if room -= len(op.URN) + len(op.Parent) + len(op.Provider) + 100; room < 0 || i == MaxPending {
+		encoded, _ := json.Marshal(op) // it always encodes, to up to six times its length
+		if room -= len(encoded) + 100; room < 0 || i == MaxPending {
 			r.PendingOperations = r.PendingOperations[:i]
 			r.FlagCut(KeyResult)
 			break
@@ -173,6 +177,14 @@ func bound(fields ...*string) {
 	for _, field := range fields {
 		*field = Line(*field, maxNameBytes)
 	}
+}
+
+// boundTime drops a time that could be read with its offset, but not once it is written in UTC.
+func boundTime(t metav1.Time) metav1.Time {
+	if year := t.UTC().Year(); year < 1 || year > 9999 {
+		return metav1.Time{}
+	}
+	return t
 }
 
 func boundList(list []string, most int) []string {
