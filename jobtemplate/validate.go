@@ -60,6 +60,11 @@ func validate(stack *v1.Stack) []error {
 	for _, key := range slices.Sorted(maps.Keys(spec.SecretsRef)) {
 		found = append(found, refs.Validate(path.Child("secretsRef").Key(key), spec.SecretsRef[key], stack.Namespace))
 	}
+	for _, key := range slices.Sorted(maps.Keys(spec.ConfigRef)) {
+		if spec.ConfigRef[key].Key == "" {
+			found = append(found, field.Required(path.Child("configRef").Key(key).Child("key"), ""))
+		}
+	}
 	for i, prerequisite := range spec.Prerequisites {
 		item := path.Child("prerequisites").Index(i)
 		found = append(found, refs.ValidateName(item.Child("name"), prerequisite.Name))
