@@ -1,0 +1,60 @@
+package decide_test
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/decide"
+)
+
+func needs(name string) edit {
+	return spec(func(s *v1.StackSpec) {
+		s.Prerequisites = []v1.Prerequisite{{Name: name, Requirement: &v1.Requirement{SucceededWithinDuration: "1h"}}}
+	})
+}
+
+func buildsOn(other *scene) edit {
+	return func(s *scene) {
+		other.Stack.Name = "network"
+		needs("network")(s)
+		s.Prerequisites = map[string]*v1.Stack{"network": other.Stack}
+	}
+}
+
+var _ = Describe("A Stack with a prerequisite", func() {
+	It("waits for one that does not exist", func() {
+		Expect(newScene(needs("network")).says()).To(ContainSubstring("network does not exist"))
+	})
+
+	DescribeTable("waits for one that",
+		func(start func(...edit) *scene, unseen edit, why string) {
+			other := start()
+			unseen(other)
+			s := newScene(buildsOn(other))
+			Expect(s.shows()).To(Equal("Reconciling/PrerequisiteNotSatisfied"))
+			Expect(s.says()).To(ContainSubstring(why))
+			Expect(s.decided.Requests).To(BeEmpty())
+		},
+		Entry("has never run", newScene, nothing, "has not finished a run"),
+		Entry("has a newer generation", deployed, specEdited, "has a change to apply"),
+		Entry("has a newer request", deployed, requested, "has a change to apply"),
+		Entry("is applying a commit", deployed, func(s *scene) { s.after(pushed) }, "is not Ready"),
+		Entry("has failed", failing, nothing, "has failed"),
+		Entry("is being deleted", deployed, deleted, "is being deleted"),
+	)
+
+	It("runs after a recent success, and asks again for an old one", func() {
+		other := deployed()
+		Expect(newScene(buildsOn(other), later(time.Hour)).decided).To(And(HaveField("Action", decide.Launch), HaveField("Requests", BeEmpty())))
+		Expect(newScene(buildsOn(other), later(2*time.Hour)).decided.Requests).To(Equal(map[string]string{"network": "after-" + other.last().Name}))
+	})
+
+	It("names a cycle", func() {
+		s := newScene(buildsOn(newScene(needs("app"))))
+		Expect(s.shows()).To(Equal("Stalled/PrerequisiteCycle"))
+		Expect(s.says()).To(ContainSubstring("app -> network -> app"))
+	})
+})

@@ -1,0 +1,92 @@
+package decide_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/decide"
+)
+
+var _ = Describe("Sweep", func() {
+	// The Stack's ninth run is in progress, and its eighth was the last to end.
+	stack := func() *v1.Stack {
+		return &v1.Stack{ObjectMeta: metav1.ObjectMeta{UID: "uid"}, Spec: v1.StackSpec{HistoryLimit: ptr.To[int32](2)}, Status: v1.StackStatus{
+			Sequence: 9, CurrentUpdate: &v1.CurrentUpdate{Name: "r-9"}, LastUpdate: &v1.LastUpdate{Name: "r-8"},
+			PendingPlan: &v1.Plan{Run: "r-1"},
+			DeadRuns:    []v1.DeadRun{{Holder: v1.Holder{Pod: "r-7"}, Proof: v1.ProofConfirmed}},
+		}}
+	}
+	of := func(label, value string, runs ...string) (all []metav1.ObjectMeta) {
+		for _, run := range runs {
+			all = append(all, metav1.ObjectMeta{
+				Name: run, Finalizers: []string{v1.OutcomeFinalizer}, Labels: map[string]string{v1.LabelStackUID: "uid", v1.LabelRun: run, label: value},
+			})
+		}
+		return all
+	}
+	runs := func(purpose v1.Purpose, names ...string) []metav1.ObjectMeta {
+		return of(v1.LabelPurpose, string(purpose), names...)
+	}
+	live := func(run string, status corev1.PodStatus) decide.Belongings {
+		object := runs(v1.PurposeApply, run)
+		have := decide.Belongings{Jobs: []batchv1.Job{{ObjectMeta: object[0]}}, Pods: []corev1.Pod{{ObjectMeta: object[0], Status: status}}, Credentials: object}
+		if status.Phase == corev1.PodFailed {
+			have.Jobs[0].Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue}}
+		}
+		return have
+	}
+	withSidecar := endedStatus("")
+	withSidecar.Phase = corev1.PodRunning
+	eighth := []string{"r-8"}
+
+	DescribeTable("for a Stack",
+		func(have decide.Belongings, chores decide.Chores) {
+			Expect(decide.Sweep(stack(), have, epoch)).To(Equal(chores))
+		},
+		Entry("holds a run until it is recorded", live("r-9", endedStatus("")), decide.Chores{Busy: 1}),
+		Entry("holds a run that is newer than the status", live("r-10", endedStatus("")), decide.Chores{Busy: 1}),
+		Entry("lets a recorded run go", live("r-8", endedStatus("")), decide.Chores{Busy: 1, ReleaseJobs: eighth, ReleasePods: eighth, Revoke: eighth}),
+		Entry("counts a recorded run whose pod is still there", live("r-8", runningStatus()), decide.Chores{Busy: 2}),
+		Entry("hurries a sidecar", live("r-8", withSidecar), decide.Chores{Busy: 2, HurryPods: eighth}),
+		Entry("buries a pod that no kubelet will end", live("r-7", runningStatus()), decide.Chores{Busy: 1, BuryPods: []string{"r-7"}}),
+		Entry("prunes the oldest runs that the status does not name",
+			decide.Belongings{Records: runs(v1.PurposeApply, "r-1", "r-2", "r-6", "r-8", "r-9")}, decide.Chores{Busy: 1, Prune: []string{"r-2"}}),
+		Entry("does not let drift checks crowd out the history",
+			decide.Belongings{Records: append(runs(v1.PurposeApply, "r-2", "r-8"), runs(v1.PurposeDriftCheck, "r-5")...)},
+			decide.Chores{Busy: 1, Prune: []string{"r-5"}}),
+		Entry("deletes only the plans that are spent",
+			decide.Belongings{Secrets: of(v1.LabelComponent, v1.ComponentPlan, "r-1", "r-2", "r-9")}, decide.Chores{Busy: 1, DeleteSecrets: []string{"r-2"}}),
+	)
+
+	It("keeps only the destroy of a Stack that is gone", func() {
+		have := decide.Belongings{
+			Records: append(runs(v1.PurposeApply, "r-1"), runs(v1.PurposeFinalize, "r-2", "r-3")...),
+			Secrets: of(v1.LabelComponent, v1.ComponentRetained, "retained"),
+		}
+		Expect(decide.Sweep(nil, have, epoch)).To(Equal(decide.Chores{
+			Expire: []string{"r-3"}, Prune: []string{"r-2", "r-1"}, DeleteSecrets: []string{"retained"},
+		}))
+	})
+
+	It("leaves a run that outlives its Stack all that it needs", func() {
+		have := live("r-8", runningStatus())
+		have.Records, have.Secrets = runs(v1.PurposeApply, "r-8"), of(v1.LabelComponent, v1.ComponentRetained, "retained")
+		Expect(decide.Sweep(nil, have, epoch)).To(Equal(decide.Chores{Busy: 1, UnholdJobs: eighth, UnholdPods: eighth}))
+	})
+
+	It("frees the slot of a run that cannot start", func() {
+		s := newScene().after(func(s *scene) { s.Run.Refusal = &decide.Refusal{Message: "denied"} })
+		Expect(decide.Sweep(s.Stack, decide.Belongings{}, epoch).Busy).To(BeZero())
+	})
+
+	It("counts a recovery, although its Stack is stalled", func() {
+		s := newScene().after(claimed, cancelled, exited("")).carryOut()
+		Expect(s.run()).To(HaveField("Purpose", v1.PurposeRecover))
+		Expect(decide.Sweep(s.Stack, decide.Belongings{}, epoch).Busy).To(Equal(1))
+	})
+})
