@@ -1,0 +1,70 @@
+package operator
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/spf13/pflag"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+func TestOperator(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "operator")
+}
+
+func parse(args ...string) (*flags, error) {
+	f, set := &flags{}, pflag.NewFlagSet("operator", pflag.ContinueOnError)
+	f.bind(set)
+	return f, errors.Join(set.Parse(args), fromEnvironment(set), f.complete())
+}
+
+func defaultsFlag(content string) string {
+	path := filepath.Join(GinkgoT().TempDir(), "defaults.yaml")
+	Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed())
+	return "--workspace-defaults=" + path
+}
+
+var _ = Describe("The operator's settings", func() {
+	It("come from a flag, else our variable, else the Pulumi Kubernetes Operator's", func() {
+		for name, value := range map[string]string{
+			"STACKJOB_MAX_CONCURRENT_RUNS": "1", "STACKJOB_PAUSED": "true", "STACKJOB_WATCH_NAMESPACES": "a,b",
+			"STACKJOB_MAX_CONCURRENT_RECONCILES": "2", "MAX_CONCURRENT_RECONCILES": "3", "FLUX_MAX_UNTAR_SIZE_BYTES": "-1",
+		} {
+			GinkgoT().Setenv(name, value)
+		}
+		Expect(parse("--max-concurrent-runs=7", "--default-image=mine", defaultsFlag("{image: theirs, serviceAccountName: deploy}"))).To(And(
+			HaveField("MaxRuns", 7), HaveField("Paused", true), HaveField("Namespaces", []string{"a", "b"}), HaveField("Workers", 2),
+			HaveField("MaxArtifactBytes", int64(-1)), HaveField("Job.Defaults", v1.WorkspaceSpec{Image: "mine", ServiceAccountName: "deploy"}),
+		))
+	})
+
+	It("are refused by name when they are wrong", func() {
+		for arg, words := range map[string]string{
+			"--stack-selector=a in": "--stack-selector", "--max-artifact-size=big": "--max-artifact-size",
+			defaultsFlag("imagee: x"): "imagee", defaultsFlag("local: {dir: /x}"): "cannot be defaults",
+		} {
+			_, err := parse(arg)
+			Expect(err).To(MatchError(ContainSubstring(words)))
+		}
+		GinkgoT().Setenv("STACKJOB_PAUSED", "perhaps")
+		_, err := parse()
+		Expect(err).To(MatchError(ContainSubstring("STACKJOB_PAUSED")))
+	})
+
+	It("give each shard a lease of its own", func() {
+		lease := func(args ...string) string {
+			f, err := parse(args...)
+			Expect(err).NotTo(HaveOccurred())
+			return f.leaseName()
+		}
+		Expect(lease()).To(Equal("stackjob"))
+		Expect(lease("--watch-namespaces=a,b")).To(Equal(lease("--watch-namespaces=b,a")))
+		Expect(lease("--stack-selector=a")).NotTo(BeElementOf(lease(), lease("--stack-selector=b"), lease("--watch-namespaces=a")))
+	})
+})

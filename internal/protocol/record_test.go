@@ -1,0 +1,90 @@
+package protocol_test
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+var _ = Describe("A run's record", func() {
+	It("keeps the claim when the report is written, and drops what a program has added", func() {
+		cm := &corev1.ConfigMap{Data: map[string]string{"junk": "x"}}
+		Expect(protocol.ReadRecord(cm).Open()).To(BeTrue())
+		protocol.WriteClaim(cm, v1.Claim{Holder: v1.Holder{Pod: "pod"}})
+		result := &protocol.Result{Header: protocol.Current, Outcome: v1.OutcomeSucceeded}
+		protocol.WriteReport(cm, protocol.Report{Result: result, Outputs: `{"a b": 1.0, "none": null, "large": "` + strings.Repeat("x", 1<<16) + `"}`})
+		Expect(cm.Data).To(And(HaveKeyWithValue(protocol.KeyState, "succeeded"), HaveKey(protocol.KeySummary), Not(HaveKey("junk"))))
+		record := protocol.ReadRecord(cm)
+		Expect(record).To(And(HaveField("Claim.Pod", "pod"), HaveField("Result", result)))
+		Expect(json.Marshal(record.Outputs)).To(MatchJSON(`{"a_b": 1}`))
+	})
+
+	It("fits a long result into a termination message, the outcome first", func() {
+		result := &protocol.Result{
+			Header: protocol.Current, Outcome: v1.OutcomeFailed, Reason: v1.ReasonProviderCrashed, Message: strings.Repeat("<", 4000), Touched: true,
+			PendingOperations: slices.Repeat([]v1.PendingOperation{{URN: strings.Repeat("u", 100), Type: v1.PendingCreate}}, 100),
+		}
+		Expect(protocol.ParseResult(string(result.TerminationMessage()))).To(And(
+			HaveField("Reason", v1.ReasonProviderCrashed), HaveField("Touched", true),
+			HaveField("PendingOperations", Not(BeEmpty())), HaveField("Cut", ContainElement(protocol.KeyResult)),
+		))
+	})
+})
+
+var _ = Describe("A summary", func() {
+	result := &protocol.Result{Operation: v1.OperationUp, Outcome: v1.OutcomeFailed, Reason: "UpdateFailed", Message: "```\n@team"}
+	step := protocol.Step{Op: "create", State: protocol.StepDone, URN: "urn:pulumi:dev::shop::parent$a:b:C::`[x](y)|::z"}
+
+	It("shows what the program chose only as code", func() {
+		text, cut := protocol.Summary("app", result, []protocol.Step{step})
+		Expect(cut).To(BeFalse())
+		Expect(text).To(And(ContainSubstring("````text\n```\n@team\n````\n"), ContainSubstring("| `create` | `a:b:C` | `` `[x](y)¦::z `` |")))
+	})
+
+	It("fits into a pull request comment, and says what is cut", func() {
+		text, cut := protocol.Summary("app", result, slices.Repeat([]protocol.Step{step}, 5000))
+		Expect(cut).To(BeTrue())
+		Expect(len(text)).To(BeNumerically("<", 65536))
+		Expect(text).To(HaveSuffix("more changes are cut from this summary.\n"))
+	})
+})
+
+var _ = Describe("A URL", func() {
+	DescribeTable("gives up its credentials",
+		func(address, public string, credentials ...string) {
+			shown, found := protocol.SplitURL(address)
+			Expect(shown).To(Equal(public))
+			Expect(found).To(ConsistOf(credentials))
+		},
+		EntryDescription("%[1]s"),
+		Entry(nil, "s3://state?region=north", "s3://state?region=north"),
+		Entry(nil, "file:///home/a@b", "file:///home/a@b"),
+		Entry(nil, "ssh://git@git.example/x", "ssh://git.example/x"),
+		Entry(nil, "https://token@git.example/x", "https://git.example/x", "token"),
+		Entry(nil, "postgres://me:p@ss%21@db/x", "postgres://db/x", "p@ss%21", "p@ss!"),
+		Entry(nil, "azblob://state?a=b&SIG=abc", "azblob://state?a=b&SIG=", "abc"),
+	)
+
+	It("names the same state after its password is rotated", func() {
+		id := protocol.StateID("postgres://me:one@db/x", "shop", "dev")
+		Expect(protocol.StateID("postgres://me:two@db/x/", "shop", "dev")).To(Equal(id))
+		Expect(protocol.StateID("postgres://me:one@db/x", "shop", "prod")).NotTo(Equal(id))
+	})
+})
+
+var _ = Describe("Text", func() {
+	It("loses what a terminal would act on", func() {
+		Expect(protocol.Plain("\x1b[31mred\x1b]0;title\a\r\u202e\xff\tend\n")).To(Equal("red?\tend\n"))
+	})
+
+	It("is not cut inside a character", func() {
+		Expect(protocol.Clip(strings.Repeat("é", 10), len(protocol.CutMark)+3)).To(Equal("é" + protocol.CutMark))
+	})
+})
