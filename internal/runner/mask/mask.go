@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"io"
 	"net/url"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -20,6 +22,10 @@ const (
 	minLine  = 8
 	// maxPattern bounds the cost of a search. A longer value is found piece by piece.
 	maxPattern = 4 << 10
+	// maxFields bounds the fields that are taken from one document.
+	maxFields = 1000
+	// shownByPulumi is where Pulumi cuts each line of a long property.
+	shownByPulumi = 150
 	// maxLine is how much of an unfinished line a Writer holds back.
 	maxLine = 64 << 10
 )
@@ -36,13 +42,11 @@ func (s *Set) Add(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, value := range values {
-		trimmed := strings.TrimSpace(value)
-		if len(trimmed) < minValue {
-			continue
-		}
-		quoted, _ := json.Marshal(trimmed) // a string always encodes
-		for _, form := range []string{trimmed, string(quoted[1 : len(quoted)-1]), url.QueryEscape(trimmed), base64.StdEncoding.EncodeToString([]byte(value))} {
-			s.addForm(form)
+		s.addValue(value)
+		for _, part := range credentialsIn(value) {
+			if len(part) >= minLine {
+				s.addValue(part)
+			}
 		}
 	}
 	slices.SortFunc(s.patterns, func(a, b []byte) int {
@@ -54,16 +58,63 @@ func (s *Set) Add(values ...string) {
 	s.patterns = slices.CompactFunc(s.patterns, bytes.Equal)
 }
 
-// addForm adds each line by itself too, since Pulumi indents what a program prints.
-func (s *Set) addForm(form string) {
-	if len(form) <= maxPattern {
-		s.patterns = append(s.patterns, []byte(form))
+// secretField finds the value of a field with a telling name in JSON, YAML, INI or a connection string.
+var secretField = regexp.MustCompile(`(?i)(?:token|secret|passw|passphrase|credential|key)[-\w]*"?[ \t]*[:=][ \t]*("(?:[^"\\]|\\.)*"|[^\s;,{\[]+)`)
+
+// credentialsIn returns the parts of a URL or a document that are secret by themselves. Pulumi
+// takes a string that is JSON or YAML apart to show it, so the whole would never be seen.
+func credentialsIn(value string) []string {
+	_, parts := protocol.SplitURL(strings.TrimSpace(value))
+	for _, match := range secretField.FindAllStringSubmatch(value, maxFields) {
+		var part string
+		if json.Unmarshal([]byte(match[1]), &part) != nil {
+			part = strings.Trim(match[1], `"'`)
+		}
+		parts = append(parts, part)
 	}
-	for line := range strings.Lines(form) {
-		for piece := range slices.Chunk([]byte(strings.TrimSpace(line)), maxPattern) {
-			if len(piece) >= minLine {
-				s.patterns = append(s.patterns, piece)
+	return parts
+}
+
+// addValue adds each line by itself too, since Pulumi indents what a program prints.
+func (s *Set) addValue(value string) {
+	trimmed := strings.TrimSpace(value)
+	if len(trimmed) < minValue {
+		return
+	}
+	s.addSpellings(trimmed)
+	s.addPieces(url.QueryEscape(trimmed))
+	s.addPieces(base64.StdEncoding.EncodeToString([]byte(value)))
+	for line := range strings.Lines(value) {
+		for _, shown := range []string{line, line[:min(len(line), shownByPulumi)]} {
+			if shown = strings.TrimSpace(shown); len(shown) >= minLine {
+				s.addSpellings(shown)
 			}
+		}
+	}
+}
+
+// addSpellings adds text as it is, and as it stands between the quotes of Go and of JSON.
+func (s *Set) addSpellings(text string) {
+	s.addPieces(text)
+	quoted := []string{strconv.Quote(text)}
+	for _, forHTML := range []bool{true, false} {
+		var encoded strings.Builder
+		encoder := json.NewEncoder(&encoded)
+		encoder.SetEscapeHTML(forHTML)
+		_ = encoder.Encode(text) // a string always encodes
+		quoted = append(quoted, strings.TrimSpace(encoded.String()))
+	}
+	for _, form := range quoted {
+		if form = form[1 : len(form)-1]; form != text {
+			s.addPieces(form)
+		}
+	}
+}
+
+func (s *Set) addPieces(form string) {
+	for piece := range slices.Chunk([]byte(form), maxPattern) {
+		if len(piece) >= minLine || len(piece) == len(form) {
+			s.patterns = append(s.patterns, piece)
 		}
 	}
 }
