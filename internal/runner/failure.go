@@ -10,7 +10,6 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
-	"github.com/stackjob/stackjob/internal/runner/helm"
 	"github.com/stackjob/stackjob/internal/runner/pulumi"
 )
 
@@ -58,6 +57,8 @@ func mayHoldLock(command *pulumi.Error) bool {
 var (
 	// brokenConnection is how the engine reports a provider that is no longer there.
 	brokenConnection = regexp.MustCompile(`error reading from server: |connection error: desc = |exited prematurely|transport is closing`)
+	// providerExited is what the engine says at its end, also of a provider that died outside any step.
+	providerExited = regexp.MustCompile(`pulumi-resource-\S+ exited prematurely`)
 	// neverSent is a broken connection from before the request.
 	neverSent = regexp.MustCompile(`Error while dialing`)
 	// afterword is what the engine adds to any failure.
@@ -74,17 +75,20 @@ func (r *run) diagnose(ctx context.Context, report *pulumi.Report, err error) er
 		message = err.Error()
 	}
 	for _, step := range report.Steps {
-		problem := problemOf(report, step.URN)
-		switch {
-		case step.State != protocol.StepFailed:
-		case brokenConnection.MatchString(problem):
+		if step.State != protocol.StepFailed {
+			continue
+		}
+		problem := report.ProblemOf(step.URN)
+		if brokenConnection.MatchString(problem) {
+			r.mendHelmAfterCrash(ctx, report)
 			return providerCrashed(report, message)
-		case strings.Contains(problem, helm.InProgress):
-			return r.helmPending(ctx, step.Resource)
+		}
+		if err := r.helmPending(ctx, step.Resource, problem); err != nil {
+			return err
 		}
 	}
 	switch {
-	case len(report.Panic) > 0 && brokenConnection.MatchString(message):
+	case providerExited.MatchString(message), len(report.Panic) > 0 && brokenConnection.MatchString(message):
 		return providerCrashed(report, message)
 	case strings.Contains(message, "because it is protected"):
 		return failForGood(v1.ReasonProtectedResource, "%s", message)
@@ -97,16 +101,6 @@ func (r *run) diagnose(ctx context.Context, report *pulumi.Report, err error) er
 
 func providerCrashed(report *pulumi.Report, message string) error {
 	return fail(v1.ReasonProviderCrashed, "A provider died in mid-operation.\n%s", strings.Join(append(report.Panic, message), "\n"))
-}
-
-func problemOf(report *pulumi.Report, urn string) string {
-	var all strings.Builder
-	for _, problem := range report.Errors {
-		if problem.URN == urn {
-			all.WriteString(problem.Message)
-		}
-	}
-	return all.String()
 }
 
 // describeErrors lists the engine's errors. If none is about a resource, the program itself
@@ -129,13 +123,17 @@ func describeErrors(report *pulumi.Report) string {
 	return strings.Join(lines, "\n")
 }
 
+func providerDiedIn(report *pulumi.Report, step *pulumi.Step) bool {
+	problem := report.ProblemOf(step.URN)
+	return step.State == protocol.StepFailed && brokenConnection.MatchString(problem) && !neverSent.MatchString(problem)
+}
+
 // interrupted lists the steps whose provider died under them. The engine takes those for plain
 // failures and keeps no pending operation, although the cloud may have carried them out.
 func interrupted(report *pulumi.Report) []v1.PendingOperation {
 	var pending []v1.PendingOperation
 	for _, step := range report.Steps {
-		problem := problemOf(report, step.URN)
-		if step.State != protocol.StepFailed || !brokenConnection.MatchString(problem) || neverSent.MatchString(problem) {
+		if !providerDiedIn(report, step) {
 			continue
 		}
 		operation := map[string]string{

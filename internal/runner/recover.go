@@ -39,10 +39,10 @@ func (r *run) unlocking(ctx context.Context, attempt func() (began bool, err err
 }
 
 // heldByStranger holds unless the lock is a dead run's. A pod's own name is proof enough. Any
-// other hostname, such as the node's, may be shared, and the time has to fit too.
+// other hostname, such as the node's, may be shared, and the state and the time have to fit too.
 func (r *run) heldByStranger(lock pulumi.Lock) bool {
 	return !slices.ContainsFunc(r.request.DeadRuns, func(dead v1.DeadRun) bool {
-		return dead.Hostname == lock.Hostname && (dead.Hostname == dead.Pod || during(dead, lock.Taken, 0))
+		return dead.Hostname == lock.Hostname && (dead.Hostname == dead.Pod || (dead.StateID == r.stateID && during(dead, lock.Taken, 0)))
 	})
 }
 

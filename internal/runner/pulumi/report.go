@@ -17,11 +17,12 @@ const (
 	stackType    = "pulumi:pulumi:Stack"
 	providerType = "pulumi:providers:"
 
-	maxErrors      = 20
-	maxErrorBytes  = 8 << 10
-	maxPanicLines  = 16
-	maxProperties  = 20
-	programTailLen = 4 << 10
+	maxErrors       = 20
+	maxErrorBytes   = 8 << 10
+	maxProblemBytes = 2 << 10
+	maxPanicLines   = 16
+	maxProperties   = 20
+	programTailLen  = 4 << 10
 )
 
 // Report is what the engine's events said about an operation. Nothing in it is masked.
@@ -42,6 +43,7 @@ type Report struct {
 	Permalink string
 
 	programStderr *Tail
+	problems      map[string]string
 	progress      func(protocol.Step)
 	steps         map[[2]string]*Step
 	started       chan struct{}
@@ -62,12 +64,17 @@ type Problem struct{ URN, Message string }
 
 func newReport(progress func(protocol.Step)) *Report {
 	r := &Report{programStderr: NewTail(programTailLen), progress: progress, steps: map[[2]string]*Step{}, started: make(chan struct{})}
+	r.problems = map[string]string{}
 	r.markStarted = sync.OnceFunc(func() { close(r.started) })
 	return r
 }
 
 // ProgramStderr is the end of what the program and the plugins printed to standard error.
 func (r *Report) ProgramStderr() string { return r.programStderr.String() }
+
+// ProblemOf is the start of the errors about a resource. Unlike Errors, it has them for every
+// resource, since a provider that dies fails all its steps at once.
+func (r *Report) ProblemOf(urn string) string { return r.problems[urn] }
 
 // Digest sums up which resources change, how, and from what.
 func (r *Report) Digest() string {
@@ -105,6 +112,7 @@ var panicStart = regexp.MustCompile(`(?m)^(panic|fatal error): `)
 func (r *Report) takeDiagnostic(d *diagnostic) {
 	switch d.Severity {
 	case "error":
+		r.problems[d.URN] = protocol.Clip(r.problems[d.URN]+d.Message, maxProblemBytes)
 		if len(r.Errors) < maxErrors {
 			r.Errors = append(r.Errors, Problem{URN: d.URN, Message: protocol.Clip(strings.TrimSpace(d.Message), maxErrorBytes)})
 		}
