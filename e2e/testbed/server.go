@@ -104,6 +104,8 @@ func (s *Server) open(namespace string) error {
 	mux.Handle("/ledger/", http.StripPrefix("/ledger", opened.ledger.Handler()))
 	opened.downloads.register(mux)
 	opened.relay.register(mux)
+	registerTransit(mux)
+	new(pulumiCloud).register(mux)
 	for _, area := range areas {
 		dir := s.dir(area, namespace)
 		if err := dir.mkdir("."); err != nil {
