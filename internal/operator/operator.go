@@ -43,7 +43,7 @@ func Command(version string) *cobra.Command {
 			if err := errors.Join(fromEnvironment(cmd.Flags()), f.complete()); err != nil {
 				return err
 			}
-			logger := zap.New(zap.UseFlagOptions(&logging))
+			logger := calm(zap.New(zap.UseFlagOptions(&logging)))
 			log.SetLogger(logger)
 			klog.SetLogger(logger)
 			logger.Info("Starting", "version", version, "paused", f.Paused)
