@@ -110,6 +110,8 @@ func (r *run) inspect(ctx context.Context, report *pulumi.Report, outcome error)
 	r.result.PendingOperations = union(pendingIn(state), awaited, interrupted(report))
 	switch {
 	case outcome != nil:
+		// A Stack whose first update made nothing needs no destroy, which might well fail for the same reason.
+		r.result.Touched = destroy || !state.Bare() || len(r.result.PendingOperations) > 0
 		return outcome
 	case !destroy:
 		r.readOutputs(ctx, report)

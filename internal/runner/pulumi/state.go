@@ -59,6 +59,16 @@ type State struct {
 	Root string
 }
 
+// Bare reports whether the state stands for nothing in a cloud: it has at most the stack's own resource and providers.
+func (s *State) Bare() bool {
+	for urn, resource := range s.Resources {
+		if urn != s.Root && !strings.HasPrefix(resource.Type, providerType) {
+			return false
+		}
+	}
+	return len(s.Pending) == 0
+}
+
 // PendingOperation is an entry of a state.
 type PendingOperation struct {
 	Resource *Resource `json:"resource"`
