@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +29,9 @@ func (r *stackReconciler) act(ctx context.Context, seen *observation, decision d
 	}
 	switch decision.Action {
 	case decide.Launch:
+		if err := r.reclaimOutputs(ctx, seen); err != nil {
+			return fmt.Errorf("taking over the outputs Secret: %w", err)
+		}
 		return r.launch(ctx, seen)
 	case decide.Conclude:
 		// The update fails if a pod has claimed the run, or reported, since the ConfigMap was read.
@@ -92,6 +96,24 @@ func (r *stackReconciler) removeOutputs(ctx context.Context, seen *observation) 
 		return errors.Join(err, ownErr)
 	}
 	return nil
+}
+
+// reclaimOutputs takes back the Secret that an earlier Stack of this name left to the garbage collector.
+func (r *stackReconciler) reclaimOutputs(ctx context.Context, seen *observation) error {
+	key, cached := seen.named(seen.Stack.OutputsSecretName()), metadataOf(secretVersion)
+	predecessor := func(owner metav1.OwnerReference) bool {
+		return owner.Kind == stackKind.Kind && owner.Name == seen.Stack.Name
+	}
+	found, err := find(ctx, r.cache, key, cached)
+	if !found || !isOutputsOf(seen.Stack, cached) || !slices.ContainsFunc(cached.OwnerReferences, predecessor) {
+		return err
+	}
+	secret := &corev1.Secret{}
+	if found, err := find(ctx, r.api, key, secret); !found {
+		return err
+	}
+	secret.OwnerReferences = slices.DeleteFunc(secret.OwnerReferences, predecessor)
+	return r.api.Update(ctx, secret)
 }
 
 // isOutputsOf goes by name and not by UID: the Secret outlives an uninstall, or comes back from a backup.
