@@ -39,18 +39,24 @@ spec:
       expression: request.kind.kind
     - name: name
       expression: oldObject.metadata.name
-    # status.needs lags an edit of the spec. Until the operator has seen the edit, the spec decides,
-    # so that a generated Secret can be pruned right after the apply that replaced it.
+    # status.needs lags an edit of the spec, so what the spec names is needed too. Until the operator
+    # has seen the edit, a Secret or ConfigMap that only the status names is not: a generated one can
+    # be pruned right after the apply that replaced it. A deletion counts as a generation.
     - name: edited
       expression: >-
         params.status.?observedGeneration.orValue(0) + (has(params.metadata.deletionTimestamp) ? 1 : 0) <
         params.metadata.generation
+    - name: listed
+      expression: params.status.needs.exists(n, n.kind == variables.kind && n.name == variables.name)
     - name: workspace
       expression: params.spec.?workspaceTemplate.?spec.orValue({})
+    # The pod template has no schema, so any field of it may be null. Reading one is an error, which
+    # would let the deletion pass. `||` and `exists` ignore an error if another operand is true, so
+    # the parts of the template are joined with nothing else.
     - name: pod
       expression: variables.workspace.?podTemplate.?spec.orValue({})
-    - name: containers
-      expression: "[variables.workspace] + variables.pod.?containers.orValue([]) + variables.pod.?initContainers.orValue([])"
+    - name: containerLists
+      expression: "[dyn([variables.workspace]), dyn(variables.pod.?containers.orValue([])), dyn(variables.pod.?initContainers.orValue([]))]"
     - name: volumes
       expression: variables.pod.?volumes.orValue([])
     - name: specNamesSecret
@@ -59,9 +65,9 @@ spec:
         params.spec.?accessTokenSecret.orValue('') == variables.name ||
         [params.spec.?envRefs.orValue({}), params.spec.?secretsRef.orValue({})].exists(refs,
           refs.exists(key, refs[key].?secret.?name.orValue('') == variables.name)) ||
-        variables.containers.exists(c,
+        variables.containerLists.exists(containers, containers.exists(c,
           c.?env.orValue([]).exists(e, e.?valueFrom.?secretKeyRef.?name.orValue('') == variables.name) ||
-          c.?envFrom.orValue([]).exists(e, e.?secretRef.?name.orValue('') == variables.name)) ||
+          c.?envFrom.orValue([]).exists(e, e.?secretRef.?name.orValue('') == variables.name))) ||
         variables.pod.?imagePullSecrets.orValue([]).exists(s, s.?name.orValue('') == variables.name) ||
         variables.volumes.exists(v, v.?secret.?secretName.orValue('') == variables.name ||
           v.?projected.?sources.orValue([]).exists(s, s.?secret.?name.orValue('') == variables.name))
@@ -69,20 +75,32 @@ spec:
       expression: >-
         variables.name in params.spec.?envs.orValue([]) ||
         params.spec.?configRef.orValue({}).exists(key, params.spec.configRef[key].name == variables.name) ||
-        variables.containers.exists(c,
+        variables.containerLists.exists(containers, containers.exists(c,
           c.?env.orValue([]).exists(e, e.?valueFrom.?configMapKeyRef.?name.orValue('') == variables.name) ||
-          c.?envFrom.orValue([]).exists(e, e.?configMapRef.?name.orValue('') == variables.name)) ||
+          c.?envFrom.orValue([]).exists(e, e.?configMapRef.?name.orValue('') == variables.name))) ||
         variables.volumes.exists(v, v.?configMap.?name.orValue('') == variables.name ||
           v.?projected.?sources.orValue([]).exists(s, s.?configMap.?name.orValue('') == variables.name))
+    - name: specNamesClaim
+      expression: >-
+        params.spec.?cache.?claimName.orValue('') == variables.name ||
+        variables.volumes.exists(v, v.?persistentVolumeClaim.?claimName.orValue('') == variables.name)
+    - name: accounts
+      expression: >-
+        params.status.needs.filter(n, n.kind == 'ServiceAccount').map(n, n.name) +
+        (variables.edited ? [params.spec, variables.workspace, variables.pod].map(holder, holder.?serviceAccountName.orValue('')) : [])
+    - name: bindsAccount
+      expression: >-
+        oldObject.?subjects.orValue([]).exists(s, variables.accounts.exists(account,
+          s.kind == 'ServiceAccount' && s.name == account && s.?namespace.orValue(request.namespace) == request.namespace ||
+          s.kind == 'User' && s.name == 'system:serviceaccount:' + request.namespace + ':' + account))
     - name: needed
       expression: >-
         variables.kind == 'Namespace' ? true :
-        variables.kind == 'RoleBinding' ? oldObject.?subjects.orValue([]).exists(s,
-          s.kind == 'ServiceAccount' && s.?namespace.orValue(request.namespace) == request.namespace &&
-          params.status.needs.exists(n, n.kind == 'ServiceAccount' && n.name == s.name)) :
-        variables.kind == 'Secret' && variables.edited ? variables.specNamesSecret :
-        variables.kind == 'ConfigMap' && variables.edited ? variables.specNamesConfigMap :
-        params.status.needs.exists(n, n.kind == variables.kind && n.name == variables.name)
+        variables.kind == 'ServiceAccount' ? variables.name in variables.accounts :
+        variables.kind == 'RoleBinding' ? variables.bindsAccount :
+        variables.kind == 'Secret' ? (variables.listed && !variables.edited || variables.specNamesSecret) :
+        variables.kind == 'ConfigMap' ? (variables.listed && !variables.edited || variables.specNamesConfigMap) :
+        variables.listed || variables.specNamesClaim
   validations:
     - expression: "!variables.guarding || !variables.needed"
       reason: Forbidden
