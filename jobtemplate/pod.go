@@ -35,7 +35,7 @@ func podTemplate(stack *v1.Stack, run string, options Options) (*corev1.PodTempl
 	workspace, defaults := stack.Spec.Workspace(), options.Defaults
 	restricted := cmp.Or(workspace.SecurityProfile, defaults.SecurityProfile) != v1.ProfileBaseline
 	pod := basePod(stack, run, options)
-	pod.Spec.Containers = []corev1.Container{pulumiContainer(stack, run, defaults, restricted)}
+	pod.Spec.Containers = []corev1.Container{pulumiContainer(defaults, restricted)}
 	if restricted {
 		restrict(&pod.Spec, stack.Spec.Cache != nil)
 	}
@@ -47,10 +47,12 @@ func podTemplate(stack *v1.Stack, run string, options Options) (*corev1.PodTempl
 	if err := patchPod(pod, defaults.PodTemplate, defaultsPath); err != nil {
 		return nil, err
 	}
-	applyWorkspace(&pod.Spec, stack)
+	applyWorkspace(&pod.Spec, stack, run)
 	if err := patchPod(pod, workspace.PodTemplate, workspacePath); err != nil {
 		return nil, err
 	}
+	// A template that names a mirror of the Pulumi Kubernetes Operator's agent would leave the pod without a runner.
+	findContainer(pod.Spec.InitContainers, v1.FetchContainer).Image = options.RunnerImage
 	finish(&pod.Spec, stack, restricted)
 	return pod, nil
 }
@@ -99,14 +101,14 @@ func basePod(stack *v1.Stack, run string, options Options) *corev1.PodTemplateSp
 	}
 }
 
-func pulumiContainer(stack *v1.Stack, run string, defaults v1.WorkspaceSpec, restricted bool) corev1.Container {
+func pulumiContainer(defaults v1.WorkspaceSpec, restricted bool) corev1.Container {
 	image := DefaultBaselineImage
 	if restricted {
 		image = DefaultImage
 	}
 	container := corev1.Container{
 		Name: v1.PulumiContainer, Image: cmp.Or(defaults.Image, image), ImagePullPolicy: defaults.ImagePullPolicy,
-		Env:          mergeEnv(whereabouts(), defaults.Env, stackEnv(stack, run)),
+		Env:          mergeEnv(whereabouts(), defaults.Env),
 		EnvFrom:      slices.Clone(defaults.EnvFrom),
 		VolumeMounts: mounts(requestVolume),
 	}
@@ -116,13 +118,13 @@ func pulumiContainer(stack *v1.Stack, run string, defaults v1.WorkspaceSpec, res
 	return container
 }
 
-// applyWorkspace applies the fields of the Stack's template other than its pod patch.
-func applyWorkspace(pod *corev1.PodSpec, stack *v1.Stack) {
+// applyWorkspace applies the Stack's fields, and those of its template other than the pod patch.
+func applyWorkspace(pod *corev1.PodSpec, stack *v1.Stack, run string) {
 	workspace, container := stack.Spec.Workspace(), findContainer(pod.Containers, v1.PulumiContainer)
 	pod.ServiceAccountName = cmp.Or(workspace.ServiceAccountName, stack.Spec.ServiceAccountName, pod.ServiceAccountName)
 	container.Image = cmp.Or(workspace.Image, container.Image)
 	container.ImagePullPolicy = cmp.Or(workspace.ImagePullPolicy, container.ImagePullPolicy)
-	container.Env = mergeEnv(container.Env, workspace.Env)
+	container.Env = mergeEnv(container.Env, stackEnv(stack, run), workspace.Env)
 	container.EnvFrom = slices.Concat(container.EnvFrom, workspace.EnvFrom, stackEnvFrom(stack))
 	if workspace.Resources != nil {
 		container.Resources = *workspace.Resources.DeepCopy()
