@@ -34,7 +34,9 @@ var _ = Describe("Sweep", func() {
 	}
 	live := func(run string, status corev1.PodStatus) decide.Belongings {
 		object := runs(v1.PurposeApply, run)
-		have := decide.Belongings{Jobs: []batchv1.Job{{ObjectMeta: object[0]}}, Pods: []corev1.Pod{{ObjectMeta: object[0], Status: status}}, Credentials: object}
+		have := decide.Belongings{
+			Jobs: []batchv1.Job{{ObjectMeta: object[0]}}, Pods: []corev1.Pod{{ObjectMeta: object[0], Status: status}}, Credentials: object,
+		}
 		if status.Phase == corev1.PodFailed {
 			have.Jobs[0].Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue}}
 		}

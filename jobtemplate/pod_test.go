@@ -1,0 +1,70 @@
+package jobtemplate_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/stackjob/stackjob/jobtemplate"
+)
+
+var _ = Describe("A pod template", func() {
+	names := func(containers []corev1.Container) (all []string) {
+		for _, container := range containers {
+			all = append(all, container.Name)
+		}
+		return all
+	}
+
+	It("adds init containers after the fetch, and other containers as sidecars", func() {
+		pod := podOf(podPatch("containers: [{name: proxy, image: x}], initContainers: [{name: z, image: x}, {name: a, image: x}]"), options)
+		Expect(names(pod.InitContainers)).To(Equal([]string{"fetch", "z", "a", "proxy"}))
+		Expect(names(pod.Containers)).To(Equal([]string{"pulumi"}))
+		Expect(pod.InitContainers[3].RestartPolicy).To(HaveValue(Equal(corev1.ContainerRestartPolicyAlways)))
+		Expect(pod.InitContainers).To(HaveEach(HaveField("SecurityContext.AllowPrivilegeEscalation", HaveValue(BeFalse()))))
+	})
+
+	It("gives a patch of the container `bootstrap` to the fetch", func() {
+		pod := podOf(podPatch("initContainers: [{name: bootstrap, image: agent, env: [{name: A, value: b}]}]"), options)
+		Expect(pod.InitContainers).To(ConsistOf(And(HaveField("Image", options.RunnerImage), HaveField("Env", ContainElement(HaveField("Name", "A"))))))
+	})
+
+	DescribeTable("changes nothing",
+		func(fields string) { Expect(podOf(podPatch(fields), options)).To(Equal(podOf("", options))) },
+		Entry("with an empty list of containers", "containers: []"),
+		Entry("with null for them", "containers: null"),
+		Entry("with a deadline or a restart policy", "activeDeadlineSeconds: 5, restartPolicy: Always"),
+		Entry("by removing the grace period", "terminationGracePeriodSeconds: null"),
+		Entry("with another command, hook or probe",
+			"containers: [{name: pulumi, command: [sh], args: [x], livenessProbe: {exec: {command: [x]}}, lifecycle: {preStop: {sleep: {seconds: 1}}}}]"),
+	)
+
+	DescribeTable("picks the image",
+		func(spec, image string) { Expect(podOf(spec, options).Containers[0].Image).To(Equal(image)) },
+		Entry("of the restricted profile", "", jobtemplate.DefaultImage),
+		Entry("of the baseline profile", workspace("securityProfile: baseline"), jobtemplate.DefaultBaselineImage),
+		Entry("of the patch over all", workspace("image: a, podTemplate: {spec: {containers: [{name: pulumi, image: b}]}}"), "b"),
+	)
+
+	It("lies over the Stack's fields, as those lie over the operator's defaults", func() {
+		defaults := options
+		Expect(yaml.UnmarshalStrict([]byte(`
+serviceAccountName: operator
+env: [{name: A, value: operator}, {name: B, value: operator}, {name: C, value: operator}]
+podTemplate: {spec: {nodeSelector: {pool: ci}, containers: [{name: pulumi, image: operator, env: [{name: D, value: operator}]}]}}`,
+		), &defaults.Defaults)).To(Succeed())
+		pod := podOf(`
+serviceAccountName: stack
+envRefs:
+  B: {type: Literal, literal: {value: stack}}
+  C: {type: Literal, literal: {value: stack}}
+  D: {type: Literal, literal: {value: stack}}
+`+workspace("image: template, env: [{name: C, value: template}]"), defaults)
+		Expect(pod).To(And(HaveField("ServiceAccountName", "stack"), HaveField("NodeSelector", HaveKey("pool"))))
+		Expect(pod.Containers[0].Image).To(Equal("template"))
+		Expect(pod.Containers[0].Env).To(ContainElements([]corev1.EnvVar{
+			{Name: "A", Value: "operator"}, {Name: "B", Value: "stack"}, {Name: "C", Value: "template"}, {Name: "D", Value: "stack"},
+		}))
+	})
+})

@@ -1,0 +1,82 @@
+package jobtemplate_test
+
+import (
+	"math/rand/v2"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/jobtemplate"
+)
+
+var _ = Describe("A request", func() {
+	requestOf := func(stack *v1.Stack, run *v1.CurrentUpdate) *protocol.Request {
+		request, _, err := jobtemplate.Request(stack, run, objects, options)
+		Expect(err).NotTo(HaveOccurred())
+		return request
+	}
+	forUpdate := func(spec string) *protocol.Request {
+		stack := stackOf(spec)
+		return requestOf(stack, runOf(stack, v1.PurposeApply, v1.OperationUp))
+	}
+
+	DescribeTable("keeps the kind of a config value",
+		func(written, value string, structured bool) {
+			Expect(forUpdate("config: {a.b: " + written + "}").Config).To(Equal([]protocol.ConfigItem{
+				{Key: "a.b", Field: "spec.config[a.b]", Value: []byte(value), JSON: structured},
+			}))
+		},
+		Entry("a string", `"1"`, "1", false), Entry("a number", "1", "1", true), Entry("a boolean", "true", "true", true),
+		Entry("a list", "[a]", `["a"]`, true), Entry("an object", "{a: 1}", `{"a":1}`, true), Entry("null", "null", "", false),
+	)
+
+	It("puts the template's config first, and secrets last", func() {
+		config := forUpdate(`
+secretsRef: {k: {type: Secret, secret: {name: keys, key: db}}}
+secrets: {k: inline}
+configRef: {k: {name: settings, key: zones}}
+config: {k: plain}
+` + workspace("stacks: [{name: other, config: [{key: k, value: other}]}, {name: dev, config: [{key: k, valueFrom: {env: K}}]}]")).Config
+		value := func(text string, secret bool) OmegaMatcher {
+			return And(HaveField("Value", []byte(text)), HaveField("Secret", secret))
+		}
+		Expect(config).To(HaveExactElements(
+			HaveField("FromEnv", "K"), value("plain", false), value(`["a","b"]`, false), value("inline", true), value("hunter2", true),
+		))
+	})
+
+	DescribeTable("has the options that belong to its operation",
+		func(purpose v1.Purpose, operation v1.Operation, wanted protocol.Options) {
+			stack := stackOf("{targets: [a], refresh: true, runProgram: true, updateTemplate: {spec: {message: m, parallel: 2, remove: true}}}")
+			wanted.Message, wanted.Parallel = "m", 2
+			Expect(requestOf(stack, runOf(stack, purpose, operation)).Options).To(Equal(wanted))
+		},
+		Entry("an update", v1.PurposeApply, v1.OperationUp, protocol.Options{Targets: []string{"a"}, Refresh: true}),
+		Entry("a destroy", v1.PurposeFinalize, v1.OperationDestroy, protocol.Options{RunProgram: true, Remove: true}),
+		Entry("a drift check", v1.PurposeDriftCheck, v1.OperationRefresh, protocol.Options{}),
+	)
+
+	It("sends a destroy to the state that was written to, and never lets it create one", func() {
+		stack := stackOf("{stack: renamed, secretsRef: {k: {type: Secret, secret: {name: gone, key: k}}}}")
+		stack.Status.States = []v1.State{{ID: "old", Stack: "dev"}}
+		run := runOf(stack, v1.PurposeFinalize, v1.OperationDestroy)
+		run.StateID = "old"
+		Expect(requestOf(stack, run)).To(And(
+			HaveField("Stack", "dev"), HaveField("CreateStack", false), HaveField("Teardown.State.ID", "old"), HaveField("Config", BeEmpty()),
+		))
+	})
+
+	It("creates no stack with useLocalStackOnly", func() {
+		Expect(forUpdate("useLocalStackOnly: true").CreateStack).To(BeFalse())
+	})
+
+	It("is refused, with the way out, if it does not fit into a Secret", func() {
+		stack, noise := stackOf(""), make([]byte, 2<<20)
+		Expect(rand.NewChaCha8([32]byte{}).Read(noise)).To(Equal(len(noise)))
+		delivery := jobtemplate.Delivery{Request: forUpdate(""), Source: &protocol.Source{Project: noise}}
+		Expect(jobtemplate.RunSecret(stack, &rbacv1.Role{}, delivery)).Error().To(MatchError(ContainSubstring("move the program to git")))
+	})
+})
