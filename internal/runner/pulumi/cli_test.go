@@ -1,0 +1,138 @@
+package pulumi
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/onsi/ginkgo/v2" // it has a Report too
+	. "github.com/onsi/gomega"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/runner/mask"
+)
+
+func TestPulumi(t *testing.T) {
+	RegisterFailHandler(ginkgo.Fail)
+	ginkgo.RunSpecs(t, "pulumi")
+}
+
+// fakePulumi stands in for the CLI. It notes its arguments and each SIGINT, and runs the script,
+// which can wait for a file and write events.
+const fakePulumi = `#!/bin/sh
+echo "$*" > args
+while [ $# -gt 0 ]; do [ "$1" = --event-log ] && events=$2; shift; done
+trap 'echo INT >> signals' INT
+trap 'echo TERM >> signals' TERM
+: > signals
+await() { until [ -e "$1" ] || [ ! -e args ]; do sleep 0.02; done; }
+event() { echo "$1" > "$events"; }
+: > started
+`
+
+var _ = ginkgo.Describe("The CLI", func() {
+	var (
+		cli *CLI
+		log *Tail
+	)
+	install := func(script string) {
+		dir := ginkgo.GinkgoT().TempDir()
+		Expect(os.WriteFile(filepath.Join(dir, "pulumi"), []byte(fakePulumi+script), 0o700)).To(Succeed())
+		ginkgo.GinkgoT().Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+		log = NewTail(1 << 10)
+		cli = &CLI{Dir: dir, Scratch: dir, Stack: "dev", Log: log, Secrets: &mask.Set{}, Agent: "test"}
+	}
+	file := func(name string) func() ([]byte, error) {
+		return func() ([]byte, error) { return os.ReadFile(filepath.Join(cli.Dir, name)) }
+	}
+	touch := func(name string) { Expect(os.WriteFile(filepath.Join(cli.Dir, name), nil, 0o600)).To(Succeed()) }
+	// cancelled starts an operation, and cancels it once the CLI is running.
+	cancelled := func(operation v1.Operation) <-chan error {
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		ended := make(chan error, 1)
+		go func() {
+			_, err := cli.Do(ctx, Operation{Type: operation})
+			ended <- err
+		}()
+		Eventually(file("started"), time.Minute).Should(BeEmpty())
+		return ended
+	}
+
+	ginkgo.DescribeTable("gets one SIGINT once its engine runs, and then all the time that it takes",
+		func(operation v1.Operation, patience time.Duration) {
+			install(`await locked; event '{"preludeEvent":{}}'; await finished; echo 'error: update canceled' >&2; exit 255`)
+			ended := cancelled(operation)
+			Consistently(file("signals")).Should(BeEmpty(), "a signal before the handler is in place would leave the lock")
+			touch("locked")
+			Eventually(file("signals"), time.Minute).Should(BeEquivalentTo("INT\n"))
+			Consistently(ended, patience).ShouldNot(Receive())
+			touch("finished")
+			Eventually(ended, time.Minute).Should(Receive(And(HaveField("Killed", false), MatchError(ContainSubstring("update canceled")))))
+			Expect(file("signals")()).To(BeEquivalentTo("INT\n"))
+		},
+		ginkgo.Entry("in an update, beyond the ten seconds after which the SDK would kill it", v1.OperationUp, 11*time.Second),
+		ginkgo.Entry("in a destroy", v1.OperationDestroy, 200*time.Millisecond),
+		ginkgo.Entry("in a refresh", v1.OperationRefresh, 200*time.Millisecond),
+	)
+
+	ginkgo.It("is killed at once in a preview, which holds nothing", func() {
+		install("await never")
+		Eventually(cancelled(v1.OperationPreview), 15*time.Second).Should(Receive(HaveField("Killed", true)))
+	})
+
+	ginkgo.It("is not started for an operation that is already cancelled", func(ctx context.Context) {
+		install("")
+		ctx, cancel := context.WithCancel(ctx)
+		cancel()
+		_, err := cli.Do(ctx, Operation{Type: v1.OperationUp})
+		Expect(err).To(MatchError(context.Canceled))
+		Expect(file("args")()).Error().To(MatchError(os.ErrNotExist))
+	})
+
+	ginkgo.DescribeTable("has cleaned nothing up",
+		func(ctx context.Context, script string) {
+			install(script)
+			_, err := cli.Do(ctx, Operation{Type: v1.OperationUp})
+			Expect(err).To(HaveField("Killed", true))
+		},
+		ginkgo.Entry("after a SIGKILL", "kill -9 $$"),
+		ginkgo.Entry("after a panic", `printf 'panic: no\n\ngoroutine 1 [running]:\n' >&2; exit 2`),
+	)
+
+	ginkgo.It("reports its steps and its link, and logs no secret", func(ctx context.Context) {
+		install(`echo 'View Live: https://cloud.example/1'; echo 'the key is sesame'; event '` + createEvent + `'`)
+		cli.Secrets.Add("sesame")
+		Expect(cli.Do(ctx, Operation{Type: v1.OperationUp, Options: protocol.Options{Refresh: true}})).To(And(
+			HaveField("Touched", true), HaveField("Permalink", "https://cloud.example/1"), HaveField("Steps", ConsistOf(HaveField("Op", "create"))),
+		))
+		Expect(log.String()).To(ContainSubstring("the key is [secret]"))
+		Expect(file("args")()).To(And(HavePrefix("up "), ContainSubstring(" --refresh --non-interactive")))
+	})
+
+	ginkgo.It("gets a secret on standard input, and not as an argument", func(ctx context.Context) {
+		install("cat > input")
+		Expect(cli.SetSecret(ctx, "settings.yaml", "key", []byte("sesame\n"))).To(Succeed())
+		Expect(file("input")()).To(BeEquivalentTo("sesame\n\n"))
+		Expect(file("args")()).NotTo(ContainSubstring("sesame"))
+	})
+
+	ginkgo.It("tells a missing stack from an empty one", func(ctx context.Context) {
+		install(`echo "error: no stack named 'dev' found" >&2; exit 255`)
+		_, err := cli.Export(ctx, false)
+		Expect(err).To(MatchError(ErrNoStack))
+	})
+
+	ginkgo.DescribeTable("is not believed that a state is empty",
+		func(ctx context.Context, output string) {
+			install("echo '" + output + "'")
+			_, err := cli.Export(ctx, false)
+			Expect(err).To(MatchError(ContainSubstring("cannot be read")))
+		},
+		ginkgo.Entry("if it prints nothing", ""), ginkgo.Entry("if it prints something else", `{"version":9}`),
+		ginkgo.Entry("if it breaks off", `{"deployment":{"resources":[`),
+	)
+})
