@@ -36,7 +36,23 @@ var _ = Describe("A run's record", func() {
 			HaveField("PendingOperations", Not(BeEmpty())), HaveField("Cut", ContainElement(protocol.KeyResult)),
 		))
 	})
+
+	It("forbids a retry if it loses a create that the state does not list either", func() {
+		op := v1.PendingOperation{URN: strings.Repeat("u", 100), Type: v1.PendingCreate, Unlisted: true}
+		result := &protocol.Result{Header: protocol.Current, Outcome: v1.OutcomeFailed, PendingOperations: slices.Repeat([]v1.PendingOperation{op}, 100)}
+		Expect(protocol.ParseResult(string(result.TerminationMessage()))).To(HaveField("Final", true))
+	})
 })
+
+var _ = DescribeTable("A URL gives up its credentials",
+	func(address, public string, credentials ...string) {
+		gotPublic, got := protocol.SplitURL(address)
+		Expect(gotPublic).To(Equal(public))
+		Expect(got).To(ConsistOf(credentials))
+	},
+	Entry("also a password that is not escaped", "postgres://me:a/b#c@db:5432/x", "postgres://db:5432/x", "a/b#c"),
+	Entry("but not a port before an at sign", "https://host:8443/a@b", "https://host:8443/a@b"),
+)
 
 var _ = Describe("A summary", func() {
 	result := &protocol.Result{Operation: v1.OperationUp, Outcome: v1.OutcomeFailed, Reason: "UpdateFailed", Message: "```\n@team"}

@@ -110,7 +110,12 @@ func (r *Result) TerminationMessage() []byte {
 		case len(short.Message) > 200:
 			short.Message = Clip(short.Message, len(short.Message)/2)
 		case len(short.PendingOperations) > 0:
-			short.PendingOperations = short.PendingOperations[:len(short.PendingOperations)-1]
+			last := len(short.PendingOperations) - 1
+			if op := short.PendingOperations[last]; op.Unlisted && op.Type == v1.PendingCreate {
+				// The state does not list it either, so a retry would create it again.
+				short.Final, short.Message = true, "Not all the interrupted creates could be reported. Check each failed create in the pod's log by hand."
+			}
+			short.PendingOperations = short.PendingOperations[:last]
 		default:
 			text, _ = json.Marshal(Result{Header: r.Header, Operation: r.Operation, Outcome: r.Outcome,
 				Reason: r.Reason, Touched: r.Touched, Unclean: r.Unclean, Cut: short.Cut})
