@@ -115,7 +115,7 @@ var _ = ginkgo.Describe("The CLI", func() {
 
 	ginkgo.It("gets a secret on standard input, and not as an argument", func(ctx context.Context) {
 		install("cat > input")
-		Expect(cli.SetSecret(ctx, "settings.yaml", "key", []byte("sesame\n"))).To(Succeed())
+		Expect(cli.SetSecret(ctx, "key", []byte("sesame\n"), false)).To(Succeed())
 		Expect(file("input")()).To(BeEquivalentTo("sesame\n\n"))
 		Expect(file("args")()).NotTo(ContainSubstring("sesame"))
 	})
