@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/diag"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/diag/colors"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/encoding"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
@@ -100,6 +102,10 @@ func (r *run) setPlainConfig(settings *workspace.ProjectStack) ([]protocol.Confi
 			item.Key = r.project.name() + ":" + item.Key
 		}
 		err := r.readValue(&item)
+		if err == nil && !item.Secret && !item.JSON && !fitsYAML(config.NewValue(string(item.Value))) {
+			r.say("%s is set as a secret, because Pulumi's settings file cannot hold it in clear text", item.Field)
+			item.Secret = true
+		}
 		secrets = slices.DeleteFunc(secrets, func(earlier protocol.ConfigItem) bool { return earlier.Key == item.Key })
 		if err == nil && item.Secret {
 			secrets = append(secrets, item)
@@ -149,5 +155,16 @@ func setPlain(values config.Map, item protocol.ConfigItem) error {
 	default:
 		value = config.NewObjectValue(string(item.Value))
 	}
+	if !fitsYAML(value) {
+		return errors.New("a string in it, such as lines that begin with a tab, does not fit Pulumi's settings file: give it a key of its own")
+	}
 	return values.Set(key, value, item.Path)
+}
+
+// fitsYAML reports whether a value comes back from a settings file. The CLI encodes each one again
+// as it loads the file, so no style of quoting helps one that does not.
+func fitsYAML(value config.Value) bool {
+	key, back := config.MustMakeKey("project", "key"), config.Map{}
+	text, err := encoding.YAML.Marshal(config.Map{key: value})
+	return err == nil && encoding.YAML.Unmarshal(text, &back) == nil && (value.Object() || back[key] == value)
 }
