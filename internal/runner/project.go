@@ -60,7 +60,8 @@ func loadProject(dir string) (*project, error) {
 			"There is no project: the Stack names no source, and neither the image nor an init container provides %s (%v).", dir, err)
 	}
 	path, err := workspace.DetectProjectPathFrom(resolved)
-	if err != nil || path == "" {
+	// The search goes on upwards, where a monorepo may have another project.
+	if err != nil || filepath.Dir(path) != resolved {
 		return nil, failForGood(v1.ReasonWorkspaceFailed, "There is no %s in %s. Check spec.repoDir, or the dir of the source.", projectFile, resolved)
 	}
 	if err := normalizeText(path); err != nil {

@@ -78,5 +78,6 @@ func (r *run) checkStateSurvives() error {
 		return nil
 	}
 	return failForGood(v1.ReasonStateMissing, "An earlier run wrote its state to %s, and there is none now. Each run has a new pod, "+
-		"so a file backend must be on a persistent volume. Put the state back there.", r.project.backend())
+		"so a file backend must be on a persistent volume. Put the state back there. To start afresh, abandon the Stack and apply it anew.",
+		r.project.backend())
 }
