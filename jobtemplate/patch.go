@@ -88,7 +88,7 @@ func orderInitContainers(containers, earlier []corev1.Container) ([]corev1.Conta
 		return containers, nil
 	}
 	patch := containers[i]
-	patch.Name, patch.Image = v1.FetchContainer, "" // an image given for it would be that operator's
+	patch.Name = v1.FetchContainer
 	fetch, err := strategicMerge(containers[0], patch)
 	containers[0] = fetch
 	return slices.Delete(containers, i, i+1), err

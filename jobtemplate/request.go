@@ -67,12 +67,12 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 }
 
 // knownStates lists the states that must be found again. An adopted one counts only if an update
-// succeeded on it, and the spec still names its backend.
+// succeeded on it, and the spec still names its backend. A Stack that previews may never have had one.
 func knownStates(stack *v1.Stack) []string {
 	var known []string
 	backend, _ := protocol.SplitURL(stack.Spec.Backend)
 	for _, state := range stack.Status.States {
-		if state.ID != v1.AdoptedStateID || (state.Project != "" && state.Backend == backend) {
+		if state.ID != v1.AdoptedStateID || (state.Project != "" && state.Backend == backend && stack.Spec.Operation() != v1.OperationPreview) {
 			known = append(known, state.ID)
 		}
 	}
