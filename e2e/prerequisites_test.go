@@ -1,0 +1,56 @@
+package e2e_test
+
+import (
+	"context"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/e2e/fixture"
+	"github.com/stackjob/stackjob/e2e/ledger"
+)
+
+func withPrerequisite(name string, within v1.Duration) func(*v1.Stack) {
+	return func(stack *v1.Stack) {
+		stack.Spec.Prerequisites = []v1.Prerequisite{{Name: name, Requirement: &v1.Requirement{SucceededWithinDuration: within}}}
+	}
+}
+
+var _ = Describe("prerequisites", func() {
+	It("run first, and again when their last success is too old", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		w.deploy("web", fixture.Items("one", "web"), withPrerequisite("network", "1h"))
+		Expect(w.waiting("web", v1.ReasonPrerequisite)).To(ContainSubstring("Stack network does not exist"))
+
+		w.hold(ledger.Create, "network")
+		w.deploy("network", fixture.Items("one", "network"))
+		w.started(ledger.Create, "network")
+		Expect(w.waiting("web", v1.ReasonPrerequisite)).To(ContainSubstring("Stack network has not finished a run"))
+		w.release(ledger.Create, "network")
+		w.ready("web")
+		first := w.ready("network").Status
+		Expect(first.Sequence).To(BeEquivalentTo(1), "a recent success is enough")
+
+		w.backdate("network", 2*time.Hour)
+		w.request("web")
+		web, network := w.ready("web").Status.LastUpdate, w.ready("network").Status.LastUpdate
+		Expect(network.ReconcileRequest).To(Equal("after-" + first.LastUpdate.Name))
+		Expect(w.result(web.Name).StartTime.Time).To(BeTemporally(">=", w.result(network.Name).EndTime.Time))
+		Expect(w.jobs("network")).To(HaveLen(2))
+	})
+
+	It("that form a cycle are named, until a link is taken out", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		for name, next := range map[string]string{"a": "b", "b": "c", "c": "a"} {
+			w.deploy(name, fixture.Items("one", name), withPrerequisite(next, ""))
+		}
+		Expect(w.stalled("a", v1.ReasonPrerequisiteCycle)).To(ContainSubstring("a -> b -> c -> a"))
+		Expect(w.stalled("c", v1.ReasonPrerequisiteCycle)).To(ContainSubstring("c -> a -> b -> c"))
+
+		edit(w, "c", withPrerequisite("elsewhere", ""))
+		Expect(w.waiting("a", v1.ReasonPrerequisite)).To(ContainSubstring("Stack b has not finished a run"))
+		Expect(get[v1.Stack](w, "a").Status.Settled).To(BeNil())
+	})
+})
