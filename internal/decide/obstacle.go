@@ -54,6 +54,9 @@ func cannotStart(message string) *obstacle {
 }
 
 func podObstacle(pod *corev1.Pod) *obstacle {
+	if runnerStarted(pod) {
+		return nil // a sidecar that crashes from here on holds nothing up
+	}
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			return &obstacle{reason: v1.ReasonPodCannotStart, passes: true,

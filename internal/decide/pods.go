@@ -2,9 +2,11 @@ package decide
 
 import (
 	"slices"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
@@ -55,6 +57,25 @@ func runnerStarted(pod *corev1.Pod) bool {
 // runnerEnded returns the kubelet's report that the runner's container has ended, if it made one.
 func runnerEnded(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 	return runnerState(pod).Terminated
+}
+
+// deletedAt is when a terminating pod was deleted. Its deletionTimestamp is when its grace period ends.
+func deletedAt(pod *corev1.Pod) time.Time {
+	return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
+}
+
+// preparingContainer returns the first container that the pod's start has not got past.
+func preparingContainer(pod *corev1.Pod) *corev1.ContainerStatus {
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		passed := container.State.Terminated != nil
+		if isSidecar(pod, container.Name) {
+			passed = ptr.Deref(container.Started, false) || runnerStarted(pod)
+		}
+		if !passed {
+			return &container
+		}
+	}
+	return nil
 }
 
 func isSidecar(pod *corev1.Pod, name string) bool {

@@ -18,7 +18,7 @@ const (
 	startPoll = 3 * time.Second
 	// relaunchDelay is the wait before objects that were refused are offered again.
 	relaunchDelay = 5 * time.Second
-	// slowStart is how long a pod may prepare before an edit of the spec replaces it.
+	// slowStart is how long a pod may prepare before the Stack says so, and an edit of the spec replaces it.
 	slowStart = 30 * time.Second
 )
 
@@ -41,13 +41,29 @@ func (d *decider) followUnclaimed(run *v1.CurrentUpdate) bool {
 	}
 	obstacle := d.obstacle()
 	if obstacle == nil || aside(run) {
-		return d.showRun(run, "")
+		return d.showRun(run, d.slowStartNote(run))
 	}
 	message := fmt.Sprintf("Run %s cannot start: %s", run.Name, obstacle.message)
 	if obstacle.passes {
 		return d.progress(obstacle.reason, message)
 	}
 	return d.stallPatiently(obstacle.reason, message+d.orAbandon())
+}
+
+// slowStartNote says where a pod has got to that is long in coming to the operation. That is no
+// obstacle: a large clone or install is slow, and must not be restarted by every new commit.
+func (d *decider) slowStartNote(run *v1.CurrentUpdate) string {
+	if len(d.Run.Pods) == 0 || !d.reached(run.StartTime.Add(slowStart)) {
+		return ""
+	}
+	pod := &d.Run.Pods[len(d.Run.Pods)-1]
+	const wayOut = "A change to the spec replaces the run, and spec.timeout limits it."
+	container := preparingContainer(pod)
+	if container == nil || container.State.Running == nil {
+		return fmt.Sprintf(" Its pod is still starting. %s For the cause: kubectl -n %s describe pod %s", wayOut, pod.Namespace, pod.Name)
+	}
+	return fmt.Sprintf(" Its pod is still preparing, in container %s. %s The log: kubectl -n %s logs %s -c %s",
+		container.Name, wayOut, pod.Namespace, pod.Name, container.Name)
 }
 
 // endOfUnclaimed returns the result of a run that ended, or should end, before its claim.
