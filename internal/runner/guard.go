@@ -24,6 +24,8 @@ const (
 	longestMargin = 5 * time.Minute
 	// exitMargin is what the runner keeps for itself, to exit with the true code.
 	exitMargin = 2 * time.Second
+	// exitKilled is the code of a container that SIGKILL ended.
+	exitKilled = 128 + int(syscall.SIGKILL)
 )
 
 // PreStop is the container's preStop hook. It tells the runner that the pod is being stopped,
@@ -160,6 +162,8 @@ func (g *guard) countDown(began time.Time) {
 			// The kubelet counts a period from when it learns of it, which was after the last look.
 			if given := time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second; given < grace || lastLook == began {
 				grace, deadline = given, lastLook.Add(given)
+				// A kubelet that is waiting out a longer period keeps to that one, and would leave a stuck operation running.
+				time.AfterFunc(given+exitMargin, func() { os.Exit(exitKilled) })
 			}
 			lastLook = look
 		}
