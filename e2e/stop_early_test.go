@@ -1,0 +1,79 @@
+package e2e_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"testing/fstest"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/e2e/fixture"
+)
+
+// withdrawn expects that a run is on record as replaced, and that none of its pods is left.
+func (w *world) withdrawn(run string) {
+	GinkgoHelper()
+	Expect(w.result(run).Reason).To(Equal(v1.ReasonReplaced))
+	Eventually(w.ctx, w.pods).WithArguments(run).Should(BeEmpty(), "the pod does not wait out its grace period")
+}
+
+// slowProject serves a project whose fetch and install last while the downloads project.tgz and packages
+// are held. Its language is YAML under another name, which the runner has to install for.
+func (w *world) slowProject(stack *v1.Stack) {
+	GinkgoHelper()
+	downloads := w.Testbed.Downloads()
+	var packed bytes.Buffer
+	zipped := gzip.NewWriter(&packed)
+	archive := tar.NewWriter(zipped)
+	must(archive.AddFS(fstest.MapFS{"Pulumi.yaml": {Mode: 0o644, Data: []byte("name: app\nruntime: slow\n" + fixture.Items("one", "a"))}}))
+	must(archive.Close())
+	must(zipped.Close())
+	must(downloads.Write(w.ctx, "project.tgz", packed.Bytes()))
+	must(downloads.Write(w.ctx, "packages", []byte("none")))
+	w.create(&corev1.ConfigMap{ObjectMeta: named("tools"), Data: map[string]string{
+		"pulumi": fmt.Sprintf("#!/bin/sh\n[ \"$1\" = install ] && exec wget -q -O /dev/null %s\nexec /pulumi/bin/pulumi \"$@\"\n",
+			downloads.URL("packages")),
+		"pulumi-language-slow": "#!/bin/sh\nexec pulumi-language-yaml \"$@\"\n",
+	}})
+
+	stack.Spec.ProgramRef = nil
+	workspace := stack.Spec.WorkspaceTemplate.Spec
+	workspace.Flux = &v1.WorkspaceArtifact{URL: downloads.URL("project.tgz"), Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(packed.Bytes()))}
+	workspace.Env = []corev1.EnvVar{{Name: "PATH", Value: "/tools:/pulumi/bin:/bin"}}
+	fixture.EditPod(stack, func(pod *corev1.PodSpec) {
+		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "tools", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
+			LocalObjectReference: corev1.LocalObjectReference{Name: "tools"}, DefaultMode: new(int32(0o755)),
+		}}})
+		pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: "tools", MountPath: "/tools"})
+	})
+}
+
+var _ = Describe("a pod that has changed nothing yet", func() {
+	It("goes at once when it is stopped during the fetch or the install, and is replaced", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		downloads := w.Testbed.Downloads()
+		must(downloads.Hold(ctx, "project.tgz"))
+		must(downloads.Hold(ctx, "packages"))
+		w.create(w.newStack("app", w.onShellImage, w.slowProject))
+
+		for _, download := range []string{"project.tgz", "packages"} {
+			By("deleting the pod that waits for " + download)
+			Eventually(ctx, downloads.Requests).WithArguments(download).ShouldNot(BeZero())
+			run := w.currentRun("app")
+			w.remove(&w.pods(run)[0])
+			w.withdrawn(run)
+			must(downloads.Release(ctx, download))
+		}
+
+		Expect(w.ready("app").Status.Sequence).To(BeEquivalentTo(3))
+		Expect(w.events("app")).NotTo(ContainElement(HavePrefix("StackUpdateFailure")))
+		Expect(w.effects()).To(HaveExactElements("create a"))
+	})
+})
