@@ -28,7 +28,10 @@ cgroupsPerQOS: false
 enforceNodeAllocatable: []
 evictionHard: {}
 failSwapOn: false
-featureGates: {KubeletInUserNamespace: true}
+featureGates:
+  KubeletInUserNamespace: true
+  # Without pod cgroups, a kubelet that takes a deleted pod for a resized one crashes.
+  InPlacePodVerticalScaling: false
 oomScoreAdj: 0
 # An image that was collected could not be pulled again.
 imageGCHighThresholdPercent: 100
