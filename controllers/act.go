@@ -41,7 +41,7 @@ func (r *stackReconciler) act(ctx context.Context, seen *observation, decision d
 		metav1.SetMetaDataAnnotation(&seen.configMap.ObjectMeta, protocol.AnnotationStop, v1.ReasonCancelled)
 		return r.api.Update(ctx, seen.configMap)
 	case decide.DeleteJob:
-		return r.deleteJob(ctx, seen.Run.Job)
+		return r.withdraw(ctx, &seen.Run)
 	case decide.Release:
 		return r.release(ctx, seen)
 	case decide.Nothing:
@@ -59,6 +59,18 @@ func (r *stackReconciler) request(ctx context.Context, key types.NamespacedName,
 		return err
 	}
 	return r.api.Patch(ctx, &v1.Stack{ObjectMeta: objectMeta(key)}, client.RawPatch(types.MergePatchType, body))
+}
+
+// withdraw deletes the pods before their Job, which would give them the whole grace period for good.
+func (r *stackReconciler) withdraw(ctx context.Context, run *decide.Run) error {
+	for i := range run.Pods {
+		if pod := &run.Pods[i]; pod.DeletionTimestamp == nil {
+			if err := r.api.Delete(ctx, pod, client.GracePeriodSeconds(decide.ShortGrace)); client.IgnoreNotFound(err) != nil {
+				return err
+			}
+		}
+	}
+	return r.deleteJob(ctx, run.Job)
 }
 
 // deleteJob names a propagation policy, since a Job's default is to orphan its pods.

@@ -103,9 +103,11 @@ func (r *stackReconciler) sweep(ctx context.Context, key types.NamespacedName, s
 	}
 	type meta = metav1.ObjectMeta
 	each(chores.Revoke, func(m meta) error { return r.api.Delete(ctx, &rbacv1.Role{ObjectMeta: m}) })
-	each(chores.HurryPods, func(m meta) error {
-		return r.api.Delete(ctx, &corev1.Pod{ObjectMeta: m}, client.GracePeriodSeconds(decide.ShortGrace))
-	})
+	for _, verdict := range chores.EndJobs {
+		if err := r.endJob(ctx, key.Namespace, verdict); client.IgnoreNotFound(err) != nil {
+			return 0, fmt.Errorf("ending the Job %s: %w", verdict.Job, err)
+		}
+	}
 	each(chores.BuryPods, func(m meta) error {
 		if err := r.api.Delete(ctx, &corev1.Pod{ObjectMeta: m}, client.GracePeriodSeconds(0)); err != nil {
 			return err
@@ -124,6 +126,16 @@ func (r *stackReconciler) sweep(ctx context.Context, key types.NamespacedName, s
 	})
 	each(chores.DeleteSecrets, func(m meta) error { return r.api.Delete(ctx, &corev1.Secret{ObjectMeta: m}) })
 	return chores.Wake, errors.Join(errs...)
+}
+
+// endJob counts the Job's pod, from which the Job controller draws the conditions.
+func (r *stackReconciler) endJob(ctx context.Context, namespace string, verdict decide.Verdict) error {
+	count := `{"status":{"failed":1}}`
+	if verdict.Succeeded {
+		count = `{"status":{"succeeded":1}}`
+	}
+	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: verdict.Job}}
+	return r.api.Status().Patch(ctx, job, client.RawPatch(types.MergePatchType, []byte(count)))
 }
 
 // runJob reads a run's Job, if it exists and is not someone else's of that name.

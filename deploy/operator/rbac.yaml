@@ -30,6 +30,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, patch, delete]
+  # To end the Job of a run that is over, when a container that ignores SIGTERM keeps its pod running.
+  - apiGroups: [batch]
+    resources: [jobs/status]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create, update, patch, delete]

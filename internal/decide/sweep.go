@@ -39,14 +39,23 @@ type Chores struct {
 	ReleaseJobs, ReleasePods []string
 	// UnholdJobs and UnholdPods lose their finalizer, but are still watched.
 	UnholdJobs, UnholdPods []string
-	HurryPods, BuryPods    []string
-	Revoke                 []string
+	BuryPods               []string
+	// EndJobs come before BuryPods, or a Job would replace its pod.
+	EndJobs []Verdict
+	Revoke  []string
 	// Prune names runs whose Job and ConfigMap go now, and Expire those that go after an hour.
 	Prune, Expire []string
 	DeleteSecrets []string
 	// Busy counts the runs that take up a slot.
 	Busy int
 	Wake time.Duration
+}
+
+// A Verdict tells a Job how its runner ended, when a sidecar that ignores SIGTERM keeps the pod from
+// saying so. A kubelet that has begun to wait out a grace period takes no shorter one.
+type Verdict struct {
+	Job       string
+	Succeeded bool
 }
 
 // Sweep decides what to clean up. The stack is nil if there is none of that name, and its
@@ -128,14 +137,30 @@ func (s *sweeper) sweepPod(pod *corev1.Pod) {
 	if s.orphan(pod) && slices.Contains(pod.Finalizers, v1.OutcomeFinalizer) {
 		s.UnholdPods = append(s.UnholdPods, pod.Name)
 	}
-	if deleting && ptr.Deref(pod.DeletionGracePeriodSeconds, 0) <= ShortGrace {
-		return
-	}
 	// The status of a pod lags, so only one whose run is recorded is known not to be running Pulumi.
-	if ended := runnerEnded(pod); ended != nil && s.now.Before(ended.FinishedAt.Add(linger)) {
+	switch ended := runnerEnded(pod); {
+	case ended != nil && s.outstayed(ended.FinishedAt.Time):
+		s.endJob(pod.Labels[v1.LabelRun], ended.ExitCode == 0)
+		s.BuryPods = append(s.BuryPods, pod.Name)
+	case deleting && !runnerStarted(pod) && !s.orphan(pod) && s.outstayed(deletedAt(pod)):
+		s.BuryPods = append(s.BuryPods, pod.Name)
+	}
+}
+
+// outstayed reports whether the user's containers, told to stop at that time, are waited for no longer.
+func (s *sweeper) outstayed(told time.Time) bool {
+	if s.now.Before(told.Add(linger)) {
 		s.Wake = linger
-	} else if ended != nil || (deleting && !runnerStarted(pod) && !s.orphan(pod)) {
-		s.HurryPods = append(s.HurryPods, pod.Name)
+		return false
+	}
+	return true
+}
+
+func (s *sweeper) endJob(run string, succeeded bool) {
+	if slices.ContainsFunc(s.have.Jobs, func(job batchv1.Job) bool {
+		return job.Name == run && !JobFinished(&job) && job.Status.Succeeded+job.Status.Failed == 0
+	}) {
+		s.EndJobs = append(s.EndJobs, Verdict{Job: run, Succeeded: succeeded})
 	}
 }
 
