@@ -4,16 +4,9 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
-	"sync"
-	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
@@ -22,9 +15,6 @@ import (
 	"github.com/stackjob/stackjob/internal/source/git"
 	"github.com/stackjob/stackjob/jobtemplate"
 )
-
-// tokenLife is meant to outlast any run. The token ends sooner, with its ServiceAccount.
-const tokenLife = 30 * 24 * time.Hour
 
 // launch creates the objects of the current run. A failure goes into the Stack's conditions on
 // the next pass, not into the log: it is nearly always the user's to mend.
@@ -129,29 +119,6 @@ func (r *stackReconciler) createSecrets(ctx context.Context, seen *observation, 
 	return readable, []string{request.RetainedSecret, request.OutputsSecret}, nil
 }
 
-// createCredential creates the Role and what hangs from it, and returns a token that has the Role.
-func (r *stackReconciler) createCredential(ctx context.Context, stack *v1.Stack, role *rbacv1.Role) ([]byte, error) {
-	if err := r.create(ctx, stack, role); err != nil {
-		return nil, err
-	}
-	account := jobtemplate.Account(role)
-	// The account comes first, or the binding could give the Role to someone else's of that name.
-	objects := []client.Object{account, jobtemplate.Binding(role)}
-	if stack.Spec.OnEviction == v1.EvictionBlock {
-		objects = append(objects, jobtemplate.DisruptionBudget(role))
-	}
-	for _, object := range objects {
-		if err := r.create(ctx, stack, object); err != nil {
-			return nil, err
-		}
-	}
-	token := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: ptr.To(int64(tokenLife.Seconds()))}}
-	if err := r.api.SubResource("token").Create(ctx, account, token); err != nil {
-		return nil, fmt.Errorf("its token was refused: %w", err)
-	}
-	return []byte(token.Status.Token), nil
-}
-
 // create creates an object, or reads the one that an earlier pass created. It adopts no other.
 func (r *stackReconciler) create(ctx context.Context, stack *v1.Stack, object client.Object) error {
 	kind := reflect.TypeOf(object).Elem().Name()
@@ -168,73 +135,6 @@ func (r *stackReconciler) create(ctx context.Context, stack *v1.Stack, object cl
 	}
 	if err != nil {
 		return fmt.Errorf("its %s was refused: %w", kind, err)
-	}
-	return nil
-}
-
-// extendRole grants what could not be named when the Role was made: the run's pods, whose
-// deadline the runner has to see, and further Secrets for a large plan.
-func (r *stackReconciler) extendRole(ctx context.Context, seen *observation) error {
-	run, role := seen.Stack.Status.CurrentUpdate, &rbacv1.Role{}
-	if run == nil || len(seen.Run.Pods) == 0 {
-		return nil
-	}
-	if found, err := find(ctx, r.cache, seen.named(run.Name), role); !found || !madeFor(seen.Stack, role) {
-		return err
-	}
-	granted := func(name string) bool {
-		return slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.ResourceNames, name) })
-	}
-	var pods, secrets []string
-	for _, pod := range seen.Run.Pods {
-		if !granted(pod.Name) {
-			pods = append(pods, pod.Name)
-		}
-	}
-	for part := range seen.Run.Record.PlanParts {
-		if secret := jobtemplate.PlanSecret(seen.Stack, run.Name, part); run.Purpose == v1.PurposePlan && !granted(secret.Name) {
-			if err := r.create(ctx, seen.Stack, secret); err != nil {
-				return err
-			}
-			secrets = append(secrets, secret.Name)
-		}
-	}
-	if len(pods)+len(secrets) == 0 {
-		return nil
-	}
-	jobtemplate.Allow(role, "pods", pods, "get")
-	jobtemplate.Allow(role, "secrets", secrets, "get", "update")
-	return r.api.Update(ctx, role)
-}
-
-// refusals remembers why the objects of a run could not be created. It need not survive a
-// restart: the next attempt is refused again.
-type refusals struct {
-	mu      sync.Mutex
-	byStack map[types.NamespacedName]runRefusal
-}
-
-type runRefusal struct {
-	run string
-	*decide.Refusal
-}
-
-func (f *refusals) set(stack types.NamespacedName, run string, refusal *decide.Refusal) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.byStack == nil {
-		f.byStack = map[types.NamespacedName]runRefusal{}
-	}
-	if f.byStack[stack] = (runRefusal{run, refusal}); refusal == nil {
-		delete(f.byStack, stack)
-	}
-}
-
-func (f *refusals) get(stack types.NamespacedName, run string) *decide.Refusal {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if last := f.byStack[stack]; last.run == run {
-		return last.Refusal
 	}
 	return nil
 }

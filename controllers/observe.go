@@ -71,7 +71,7 @@ func (r *stackReconciler) observeInputs(ctx context.Context, seen *observation, 
 	if problem != nil {
 		r.poller.Forget(seen.key())
 		seen.Inputs.Invalid, seen.Source.State = problem.Error(), decide.SourceResolving
-		return nil
+		return nil //nolint:nilerr // the Stack reports it
 	}
 
 	used = append(used, spec.Refs()...)
@@ -86,7 +86,7 @@ func (r *stackReconciler) observeInputs(ctx context.Context, seen *observation, 
 	}
 	if missing := cmp.Or(seen.objects.Check(used), seen.source.credentialProblem); missing != nil {
 		seen.Inputs.Missing = missing.Error() + "."
-		return nil
+		return nil //nolint:nilerr // the Stack reports it
 	}
 	if program, known := seen.source.programText(stack); known {
 		seen.Inputs.ConfigDigest = seen.objects.Digest(used, refs.Config, program)

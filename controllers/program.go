@@ -42,7 +42,7 @@ func (r *programReconciler) Reconcile(ctx context.Context, request reconcile.Req
 		err = r.describe(ctx, &program)
 	}
 	if apierrors.IsConflict(err) || ctx.Err() != nil {
-		return reconcile.Result{RequeueAfter: conflictDelay}, nil
+		return reconcile.Result{RequeueAfter: conflictDelay}, nil //nolint:nilerr // losing a race is no error
 	}
 	return reconcile.Result{}, client.IgnoreNotFound(err)
 }

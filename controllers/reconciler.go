@@ -72,7 +72,7 @@ const conflictDelay = 20 * time.Millisecond
 func (r *stackReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	wake, err := r.pass(ctx, request.NamespacedName)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || errors.Is(err, errAgain) || ctx.Err() != nil {
-		return reconcile.Result{RequeueAfter: conflictDelay}, nil
+		return reconcile.Result{RequeueAfter: conflictDelay}, nil //nolint:nilerr // see above
 	}
 	if err != nil {
 		return reconcile.Result{}, err

@@ -48,7 +48,8 @@ func FuzzResolution(f *testing.F) {
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(resolution.Run).To(Equal("r"))
 			for _, urn := range []string{"a", "b"} {
-				g.Expect(resolution.Import[urn] != "").NotTo(Equal(slices.Contains(resolution.Discard, urn)), "each create has just one answer")
+				imported := resolution.Import[urn] != ""
+				g.Expect(imported).NotTo(Equal(slices.Contains(resolution.Discard, urn)), "each create has just one answer")
 			}
 		}
 	})

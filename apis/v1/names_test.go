@@ -53,7 +53,8 @@ var _ = Describe("Derived names", func() {
 		func(text string, kept bool) {
 			value := v1.LabelValue(text)
 			Expect(validation.IsValidLabelValue(value)).To(BeEmpty())
-			Expect(value == text).To(Equal(kept))
+			same := value == text
+			Expect(same).To(Equal(kept))
 			Expect(value).NotTo(Equal(v1.LabelValue(text + "!")))
 		},
 		Entry("empty", "", true), Entry("a commit", strings.Repeat("f", 40), true), Entry("a time", "2030-01-01T00:00:00Z", false),

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -46,6 +47,15 @@ func (t *tally) update(change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change()
+}
+
+func (t *tally) count(f fault) {
+	t.update(func() {
+		t.faults[f.name]++
+		if t.total++; t.total%25 == 0 {
+			log.Printf("%d of %d faults", t.total, *wanted)
+		}
+	})
 }
 
 func (t *tally) enough() (done bool) {

@@ -52,7 +52,7 @@ func (s *subject) live(ctx context.Context, deadline time.Time) error {
 		case stack.Status.CurrentUpdate != nil && s.random.IntN(3) == 0:
 			var hit bool
 			if hit, err = s.inject(ctx, next, stack); hit {
-				s.tally.update(func() { s.tally.faults[next.name]++; s.tally.total++ })
+				s.tally.count(next)
 				next = s.pick()
 			}
 		}

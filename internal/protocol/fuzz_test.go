@@ -33,7 +33,7 @@ func FuzzParseResult(f *testing.F) {
 		if err != nil {
 			return
 		}
-		g.Expect(result.Reason == "").To(Equal(result.Succeeded()))
+		g.Expect(result.Succeeded()).To(Equal(result.Reason == ""))
 		g.Expect(result.Message).To(Equal(protocol.Plain(result.Message)))
 		g.Expect(len(result.Message)).To(BeNumerically("<=", protocol.MaxMessageBytes))
 		// The operator writes a result that it has read, and waits until it can read that.

@@ -31,7 +31,8 @@ var _ = Describe("Referenced objects", func() {
 	DescribeTable("have a digest",
 		func(ref refs.Ref, use refs.Use, after refs.Objects, changes bool) {
 			used := []refs.Ref{ref}
-			Expect(after.Digest(used, use) != secret("uid", "1", "2").Digest(used, use)).To(Equal(changes))
+			changed := after.Digest(used, use) != secret("uid", "1", "2").Digest(used, use)
+			Expect(changed).To(Equal(changes))
 		},
 		Entry("that follows the key in use", one, refs.Config, secret("uid", "x", "2"), true),
 		Entry("that ignores other keys", one, refs.Config, secret("uid", "1", "x"), false),

@@ -160,7 +160,7 @@ func (g *guard) countDown(began time.Time) {
 		cancel()
 		if err == nil && pod.DeletionGracePeriodSeconds != nil {
 			// The kubelet counts a period from when it learns of it, which was after the last look.
-			if given := time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second; given < grace || lastLook == began {
+			if given := time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second; given < grace || lastLook.Equal(began) {
 				grace, deadline = given, lastLook.Add(given)
 				// A kubelet that is waiting out a longer period keeps to that one, and would leave a stuck operation running.
 				time.AfterFunc(given+exitMargin, func() { os.Exit(exitKilled) })

@@ -53,7 +53,7 @@ var _ = Describe("A secret", func() {
 
 	It("is masked wherever it falls in a line that is too long to hold back", func() {
 		text := strings.Repeat("........open-sesame", 20_000)
-		Expect(streamed(Default, setOf("open-sesame"), text, 1000) == strings.ReplaceAll(text, "open-sesame", "[secret]")).To(BeTrue())
+		Expect(streamed(Default, setOf("open-sesame"), text, 1000)).To(Equal(strings.ReplaceAll(text, "open-sesame", "[secret]")))
 	})
 
 	It("is masked however long it is", func() {
