@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
 )
 
 var (
@@ -81,7 +82,7 @@ func slimMetadata(object any) (any, error) {
 	}}
 	if full.Labels[v1.LabelComponent] != "" {
 		slim.Labels = pick(full.Labels, v1.LabelComponent, v1.LabelStackUID, v1.LabelRun, v1.LabelPurpose)
-		slim.Annotations, slim.OwnerReferences = pick(full.Annotations, v1.AnnotationStack), full.OwnerReferences
+		slim.Annotations, slim.OwnerReferences = pick(full.Annotations, v1.AnnotationStack, protocol.AnnotationEnded), full.OwnerReferences
 	}
 	return slim, nil
 }

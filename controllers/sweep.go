@@ -12,7 +12,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
@@ -182,42 +181,4 @@ func (r *stackReconciler) expire(ctx context.Context, run metav1.ObjectMeta) (wa
 		return 0, err
 	}
 	return 0, r.api.Patch(ctx, record, metadataPatch(`"ownerReferences":[{"apiVersion":"batch/v1","kind":"Job","name":%q,"uid":%q}]`, job.Name, job.UID))
-}
-
-// seedQueue counts the runs that were started before this process was, before it starts any.
-func (r *stackReconciler) seedQueue(ctx context.Context) error {
-	r.seed.Lock()
-	defer r.seed.Unlock()
-	if r.seeded {
-		return nil
-	}
-	var stacks v1.StackList
-	var pods corev1.PodList
-	if err := errors.Join(r.cache.List(ctx, &stacks, client.UnsafeDisableDeepCopy), r.cache.List(ctx, &pods, client.UnsafeDisableDeepCopy)); err != nil {
-		return err
-	}
-	busy := map[types.NamespacedName]*decide.Belongings{}
-	for _, pod := range pods.Items {
-		if key := (types.NamespacedName{Namespace: pod.Namespace, Name: ownerName(&pod)}); key.Name != "" {
-			if busy[key] == nil {
-				busy[key] = &decide.Belongings{}
-			}
-			busy[key].Pods = append(busy[key].Pods, pod)
-		}
-	}
-	count := func(key types.NamespacedName, stack *v1.Stack) {
-		r.queue.Report(key, decide.Sweep(stack, ptr.Deref(busy[key], decide.Belongings{}), r.clock.Now()).Busy, false)
-	}
-	for i := range stacks.Items {
-		key := client.ObjectKeyFromObject(&stacks.Items[i])
-		if r.owns(&stacks.Items[i]) {
-			count(key, &stacks.Items[i])
-		}
-		delete(busy, key)
-	}
-	for key := range busy {
-		count(key, nil)
-	}
-	r.seeded = true
-	return nil
 }

@@ -132,5 +132,12 @@ var _ = Describe("a container of the user's", func() {
 		h.finishes()
 		Eventually(ctx, w.pods).WithArguments(h.run).Should(BeEmpty())
 		h.recorded()
+
+		By("nor a drain, when the pod is evicted as well")
+		h = w.midDestroy()
+		must(h.evict())
+		h.holdsOut()
+		h.finishes()
+		Eventually(ctx, w.pods).WithArguments(h.run).Should(BeEmpty())
 	})
 })

@@ -118,52 +118,6 @@ func (s *sweeper) active(run string) bool {
 	})
 }
 
-func (s *sweeper) sweepPod(pod *corev1.Pod) {
-	if !s.over(pod) {
-		return
-	}
-	deleting := pod.DeletionTimestamp != nil
-	if PodFinished(pod) || (deleting && pod.Spec.NodeName == "") {
-		s.ReleasePods = append(s.ReleasePods, pod.Name)
-		return
-	}
-	if !s.orphan(pod) && slices.ContainsFunc(s.stack.Status.DeadRuns, func(dead v1.DeadRun) bool {
-		return dead.Pod == pod.Name && dead.Proof != v1.ProofContainerEnded
-	}) {
-		s.BuryPods = append(s.BuryPods, pod.Name) // no kubelet is left to end it
-		return
-	}
-	s.busy[pod.Labels[v1.LabelRun]] = true
-	if s.orphan(pod) && slices.Contains(pod.Finalizers, v1.OutcomeFinalizer) {
-		s.UnholdPods = append(s.UnholdPods, pod.Name)
-	}
-	// The status of a pod lags, so only one whose run is recorded is known not to be running Pulumi.
-	switch ended := runnerEnded(pod); {
-	case ended != nil && s.outstayed(ended.FinishedAt.Time):
-		s.endJob(pod.Labels[v1.LabelRun], ended.ExitCode == 0)
-		s.BuryPods = append(s.BuryPods, pod.Name)
-	case deleting && !runnerStarted(pod) && !s.orphan(pod) && s.outstayed(deletedAt(pod)):
-		s.BuryPods = append(s.BuryPods, pod.Name)
-	}
-}
-
-// outstayed reports whether the user's containers, told to stop at that time, are waited for no longer.
-func (s *sweeper) outstayed(told time.Time) bool {
-	if s.now.Before(told.Add(linger)) {
-		s.Wake = linger
-		return false
-	}
-	return true
-}
-
-func (s *sweeper) endJob(run string, succeeded bool) {
-	if slices.ContainsFunc(s.have.Jobs, func(job batchv1.Job) bool {
-		return job.Name == run && !JobFinished(&job) && job.Status.Succeeded+job.Status.Failed == 0
-	}) {
-		s.EndJobs = append(s.EndJobs, Verdict{Job: run, Succeeded: succeeded})
-	}
-}
-
 func (s *sweeper) sweepJob(job *batchv1.Job) {
 	switch {
 	case !s.over(job):

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -35,6 +36,8 @@ const (
 	AnnotationStop = "stackjob.io/stop"
 	// AnnotationPlanParts holds the number of Secrets that the runner needs for its plan.
 	AnnotationPlanParts = "stackjob.io/plan-parts"
+	// AnnotationEnded holds the outcome and the end time, for a reader that has only the metadata.
+	AnnotationEnded = "stackjob.io/ended"
 )
 
 // SecretMask stands in for a secret value.
@@ -158,11 +161,20 @@ func WriteReport(cm *corev1.ConfigMap, report Report) {
 	if cm.Data[KeyClaim] == "" {
 		delete(cm.Data, KeyClaim)
 	}
+	metav1.SetMetaDataAnnotation(&cm.ObjectMeta, AnnotationEnded,
+		string(report.Result.Outcome)+" "+report.Result.EndTime.UTC().Format(time.RFC3339))
 	put(cm, KeyState, string(report.Result.Outcome))
 	put(cm, KeyResult, indented(report.Result))
 	put(cm, KeyOutputs, report.Outputs)
 	put(cm, KeySummary, report.Summary)
 	put(cm, KeyLog, report.Log)
+}
+
+// Ended reads from the metadata of a run's ConfigMap whether and when the run has ended.
+func Ended(record *metav1.ObjectMeta) (succeeded bool, at time.Time, ended bool) {
+	outcome, when, _ := strings.Cut(record.Annotations[AnnotationEnded], " ")
+	at, err := time.Parse(time.RFC3339, when)
+	return outcome == string(v1.OutcomeSucceeded), at, err == nil
 }
 
 // AskForPlanParts notes in a run's ConfigMap how many Secrets its plan needs.
