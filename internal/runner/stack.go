@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/runner/pulumi"
@@ -17,6 +14,7 @@ func (r *run) selectStack(ctx context.Context) (*pulumi.State, error) {
 	if err := r.checkStateSurvives(); err != nil {
 		return nil, err
 	}
+	r.mendTornFiles()
 	create := r.request.CreateStack && !r.request.Aside()
 	// A new Stack's stack is most likely new too, and trying that first saves a start of the CLI.
 	if create && r.request.ExpectNewStack {
@@ -57,27 +55,4 @@ func (r *run) createStack(ctx context.Context) error {
 		return errors.Join(err, os.WriteFile(path, before, 0o600))
 	}
 	return errors.Join(err, os.RemoveAll(path))
-}
-
-// checkStateSurvives refuses a file backend that has lost a state which the Stack wrote. An
-// emptyDir does that at the end of each run. An update would then create everything again, and
-// a destroy would find nothing and succeed.
-func (r *run) checkStateSurvives() error {
-	dir, isFile := strings.CutPrefix(r.project.backend(), "file://")
-	known := slices.Contains(r.request.KnownStates, r.stateID) || slices.Contains(r.request.KnownStates, v1.AdoptedStateID)
-	if !isFile || !known {
-		return nil
-	}
-	dir, _, _ = strings.Cut(dir, "?")
-	if rest, inHome := strings.CutPrefix(dir, "~"); inHome {
-		dir = os.Getenv("HOME") + rest
-	} else if !filepath.IsAbs(dir) {
-		dir = filepath.Join(r.cli.Dir, dir)
-	}
-	if exists(filepath.Join(dir, ".pulumi", "stacks")) {
-		return nil
-	}
-	return failForGood(v1.ReasonStateMissing, "An earlier run wrote its state to %s, and there is none now. Each run has a new pod, "+
-		"so a file backend must be on a persistent volume. Put the state back there. To start afresh, abandon the Stack and apply it anew.",
-		r.project.backend())
 }

@@ -1,0 +1,33 @@
+package e2e_test
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/stackjob/stackjob/e2e/fixture"
+	"github.com/stackjob/stackjob/e2e/ledger"
+)
+
+var _ = Describe("a kill in the middle of a write to a file backend", func() {
+	It("leaves empty files, which the next run removes", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		w.deploy("app", fixture.Items("one", "a"), quickRetries)
+		first := w.ready("app").Status.LastUpdate.Name
+		w.hold(ledger.Update, "a")
+		w.setProgram("app", fixture.Items("two", "a"))
+		w.started(ledger.Update, "a")
+
+		// A kill hits the moment too rarely to wait for, so these are the files that it would leave.
+		must(w.State.Write(ctx, ".pulumi/stacks/app/dev.json.attrs", nil))
+		must(w.State.Write(ctx, ".pulumi/locks/organization/app/dev/torn.json.18f46e5d.tmp", nil))
+		must(w.Ledger.Crash(ctx, ledger.Update, "a", ledger.KillCLI))
+		Expect(w.Ledger.Await(ctx, ledger.Update, ledger.Crashed, "a")).NotTo(BeZero())
+		w.release(ledger.Update, "a")
+
+		w.readyAfter("app", first)
+		Expect(w.cloud()).To(ConsistOf("a=two"))
+		Expect(w.State.List(ctx, ".pulumi/locks")).To(BeEmpty())
+	})
+})
