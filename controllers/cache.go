@@ -56,10 +56,10 @@ func metadataListOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadataL
 func CacheOptions(namespaces []string) cache.Options {
 	live := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{v1.LabelLive: "true"}), Transform: cache.TransformStripManagedFields()}
 	options := cache.Options{
-		DefaultTransform: slimMetadata, ReaderFailOnMissingInformer: true,
+		DefaultTransform: slim, NewInformer: newPagingInformer, ReaderFailOnMissingInformer: true,
 		SyncPeriod: new(time.Duration), // never: a Stack at rest has nothing to catch up with
 		ByObject: map[client.Object]cache.ByObject{
-			&batchv1.Job{}: live, &corev1.Pod{}: live, &rbacv1.Role{}: live, &v1.Stack{}: {Transform: slimStack},
+			&batchv1.Job{}: live, &corev1.Pod{}: live, &rbacv1.Role{}: live,
 		},
 	}
 	for _, namespace := range namespaces {
@@ -71,20 +71,27 @@ func CacheOptions(namespaces []string) cache.Options {
 	return options
 }
 
+// slim is the transform of an informer. It can be applied to an object more than once.
+func slim(object any) (any, error) {
+	switch object := object.(type) {
+	case *metav1.PartialObjectMetadata:
+		slimMetadata(object)
+	case *v1.Stack:
+		slimStack(object)
+	}
+	return object, nil
+}
+
 // slimMetadata drops annotations above all: kubectl keeps a copy of a whole Secret in one.
-func slimMetadata(object any) (any, error) {
-	full, ok := object.(*metav1.PartialObjectMetadata)
-	if !ok {
-		return object, nil
+func slimMetadata(object *metav1.PartialObjectMetadata) {
+	kept := metav1.ObjectMeta{
+		Name: object.Name, Namespace: shared(object.Namespace), ResourceVersion: object.ResourceVersion, Generation: object.Generation,
 	}
-	slim := &metav1.PartialObjectMetadata{TypeMeta: full.TypeMeta, ObjectMeta: metav1.ObjectMeta{
-		Name: full.Name, Namespace: shared(full.Namespace), ResourceVersion: full.ResourceVersion, Generation: full.Generation,
-	}}
-	if full.Labels[v1.LabelComponent] != "" {
-		slim.Labels = pick(full.Labels, v1.LabelComponent, v1.LabelStackUID, v1.LabelRun, v1.LabelPurpose)
-		slim.Annotations, slim.OwnerReferences = pick(full.Annotations, v1.AnnotationStack, protocol.AnnotationEnded), full.OwnerReferences
+	if object.Labels[v1.LabelComponent] != "" {
+		kept.Labels = pick(object.Labels, v1.LabelComponent, v1.LabelStackUID, v1.LabelRun, v1.LabelPurpose)
+		kept.Annotations, kept.OwnerReferences = pick(object.Annotations, v1.AnnotationStack, protocol.AnnotationEnded), object.OwnerReferences
 	}
-	return slim, nil
+	object.ObjectMeta = kept
 }
 
 func pick(all map[string]string, keys ...string) map[string]string {
@@ -100,11 +107,7 @@ func pick(all map[string]string, keys ...string) map[string]string {
 // shared returns one copy of a string that many objects have.
 func shared(text string) string { return unique.Make(text).Value() }
 
-func slimStack(object any) (any, error) {
-	stack, ok := object.(*v1.Stack)
-	if !ok {
-		return object, nil
-	}
+func slimStack(stack *v1.Stack) {
 	stack.ManagedFields = nil
 	maps.DeleteFunc(stack.Annotations, func(key, _ string) bool {
 		return key != v1.AnnotationRequest && !strings.HasPrefix(key, "stackjob.io/")
@@ -120,5 +123,4 @@ func slimStack(object any) (any, error) {
 	if status.LastUpdate != nil {
 		status.LastUpdate.Message = ""
 	}
-	return stack, nil
 }

@@ -156,7 +156,7 @@ func (w *fluxWatches) start(kind schema.GroupVersionKind) error {
 	for _, namespace := range w.namespaces {
 		informer := metadatainformer.NewFilteredMetadataInformer(w.client, resource, namespace, 0, nil, nil).Informer()
 		// None of these fails on an informer that has not started.
-		_ = informer.SetTransform(slimMetadata)
+		_ = informer.SetTransform(slim)
 		_ = informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
 			if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 				time.AfterFunc(kindRetry, giveUp)

@@ -157,6 +157,9 @@ func (r *stackReconciler) observeNeighbours(ctx context.Context, seen *observati
 	err := r.cache.List(ctx, &dependents, client.InNamespace(seen.Stack.Namespace), client.MatchingFields{prerequisiteIndex: seen.Stack.Name})
 	for _, dependent := range dependents.Items {
 		seen.Dependents = append(seen.Dependents, dependent.Name)
+		if dependent.Deleting() {
+			seen.LeavingDependents = append(seen.LeavingDependents, dependent.Name)
+		}
 	}
 	return err
 }

@@ -54,6 +54,25 @@ func (w *world) inherit(version, status string, changes ...func(*v1.Stack)) {
 }
 
 var _ = Describe("a Stack of the Pulumi Kubernetes Operator", func() {
+	It("does not forget its state when it gets a spec.backend after its adoption", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		unnamed := func(stack *v1.Stack) { stack.Spec.Backend = "" }
+		w.deploy("app", fixture.Items("one", "a")+"backend: {url: 'file:///state'}", unnamed, func(stack *v1.Stack) { stack.Spec.DestroyOnFinalize = false })
+		w.ready("app")
+		w.deleteStack("app")
+		w.gone("app")
+		w.inherit("v1", upstreamSettledStatus, unnamed)
+		w.ready("app")
+
+		must(w.State.Write(ctx, "second/keep", nil))
+		edit(w, "app", func(stack *v1.Stack) { stack.Spec.Backend = "file:///state/second" })
+		Expect(w.ready("app").Status.States).To(HaveLen(2))
+		Expect(w.cloud()).To(HaveLen(2))
+		w.deleteStack("app")
+		w.gone("app")
+		Expect(w.cloud()).To(BeEmpty())
+	})
+
 	DescribeTable("runs nothing on adoption, and can still be destroyed",
 		func(ctx context.Context, version, status string, sourceGone bool) {
 			w := newWorld(ctx)

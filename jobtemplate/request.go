@@ -57,8 +57,9 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 		request.Plan = status.PendingPlan
 	}
 	if i := slices.IndexFunc(status.States, func(state v1.State) bool { return state.ID == run.StateID }); i >= 0 {
-		request.Stack = status.States[i].Stack
-		request.Teardown = &protocol.Teardown{State: status.States[i]}
+		state := status.States[i]
+		request.Stack = state.Stack
+		request.Teardown = &protocol.Teardown{State: state, BackendAdded: state.ID == v1.AdoptedStateID && state.Backend == "" && spec.Backend != ""}
 		if status.ProjectInfo != nil {
 			request.Teardown.Runtime = status.ProjectInfo.Runtime
 		}

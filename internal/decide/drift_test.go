@@ -37,6 +37,12 @@ var _ = Describe("Drift checks", func() {
 		Entry("while suspended", suspended), Entry("while paused", paused), Entry("without a slot", noSlot), Entry("without a source", sourceDown),
 	)
 
+	It("do not hang unnoticed before they begin", func() {
+		s := deployed(hourly).after(woken).after(launched).after(later(31 * time.Minute)).carryOut()
+		Expect(s.run()).To(BeNil())
+		Expect(meta.FindStatusCondition(s.Stack.Status.Conditions, v1.ConditionDrifted)).To(HaveField("Reason", v1.ReasonDriftCheckFailed))
+	})
+
 	It("make way for real work", func() {
 		s := deployed(hourly).after(woken).after(claimed, pushed)
 		Expect(s.decided.Action).To(Equal(decide.Stop))

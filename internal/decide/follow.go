@@ -100,7 +100,12 @@ func (d *decider) death(run *v1.CurrentUpdate) *v1.DeadRun {
 // lost reports whether the cluster has no news of the pod that claimed the run.
 func (d *decider) lost(run *v1.CurrentUpdate) bool {
 	pod := d.pod(run.Claim.Pod)
-	return pod == nil || PodFinished(pod) || d.Run.Node != NodeHealthy
+	if pod == nil || PodFinished(pod) || d.Run.Node != NodeHealthy {
+		return true
+	}
+	// A kubelet reports nothing more of a deleted pod for as long as a sidecar holds out.
+	result := d.Run.Record.Result
+	return result != nil && pod.DeletionTimestamp != nil && d.reached(result.EndTime.Add(patience))
 }
 
 func (d *decider) askForProof(run *v1.CurrentUpdate) bool {

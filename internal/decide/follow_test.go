@@ -16,6 +16,14 @@ import (
 )
 
 var _ = Describe("A run that has begun its operation", func() {
+	It("asks for proof when its CLI was killed and the kubelet says nothing of the deleted pod", func() {
+		killed := failure(v1.ReasonKilled)
+		killed.Unclean, killed.EndTime.Time = true, epoch
+		s := newScene().after(claimed, podDeleted, func(s *scene) { s.Run.Record.Result = killed })
+		Expect(s.shows()).To(Equal("Reconciling/StackProcessing"))
+		Expect(s.after(woken).shows()).To(Equal("Stalled/RunLost"))
+	})
+
 	DescribeTable("is left alone",
 		func(change edit) {
 			s := newScene().after(claimed).after(change, later(time.Hour))
@@ -100,6 +108,11 @@ var _ = Describe("A run that has begun its operation", func() {
 })
 
 var _ = Describe("A run that has changed nothing yet", func() {
+	It("waits, and says so, while its Job is suspended", func() {
+		s := newScene().after(launched, podDeleted, func(s *scene) { s.Run.Job.Spec.Suspend = new(true) })
+		Expect(s.shows()).To(Equal("Reconciling/JobSuspended"))
+	})
+
 	waiting := func(reason string) edit {
 		return func(s *scene) {
 			s.pod().Status = runnerStatus(corev1.PodPending, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}})

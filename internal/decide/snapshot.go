@@ -21,6 +21,8 @@ type Snapshot struct {
 	Prerequisites map[string]*v1.Stack
 	// Dependents names the Stacks that list this one as a prerequisite.
 	Dependents []string
+	// LeavingDependents are those of them that are being deleted.
+	LeavingDependents []string
 
 	// UpstreamBusy says that the Pulumi Kubernetes Operator's Update has not finished.
 	UpstreamBusy bool

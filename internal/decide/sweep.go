@@ -133,11 +133,14 @@ func (s *sweeper) sweepRecords() {
 		return cmp.Compare(v1.RunSequence(b.Name), v1.RunSequence(a.Name))
 	})
 	kept := int32(0)
-	for i, record := range records {
+	seen := map[string]bool{} // by UID, since a name can be used again while a destroy's record is kept
+	for _, record := range records {
+		newest := !seen[record.Labels[v1.LabelStackUID]]
+		seen[record.Labels[v1.LabelStackUID]] = true
 		switch {
 		case !s.over(&record):
 		case s.orphan(&record) && len(record.OwnerReferences) > 0: // it goes with its Job
-		case s.orphan(&record) && record.Labels[v1.LabelPurpose] == string(v1.PurposeFinalize) && i == 0:
+		case s.orphan(&record) && record.Labels[v1.LabelPurpose] == string(v1.PurposeFinalize) && newest:
 			s.Expire = append(s.Expire, record.Name)
 		case s.orphan(&record):
 			s.prune(record.Name)

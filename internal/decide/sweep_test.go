@@ -76,6 +76,12 @@ var _ = Describe("Sweep", func() {
 		}))
 	})
 
+	It("keeps the record of a destroy beside that of an earlier Stack of the same name", func() {
+		records := runs(v1.PurposeFinalize, "earlier-7", "r-2")
+		records[0].Labels[v1.LabelStackUID], records[0].OwnerReferences = "earlier", []metav1.OwnerReference{{Kind: "Job"}}
+		Expect(decide.Sweep(nil, decide.Belongings{Records: records}, epoch)).To(Equal(decide.Chores{Expire: []string{"r-2"}}))
+	})
+
 	It("leaves a run that outlives its Stack all that it needs", func() {
 		have := live("r-8", runningStatus())
 		have.Records, have.Secrets = runs(v1.PurposeApply, "r-8"), of(v1.LabelComponent, v1.ComponentRetained, "retained")

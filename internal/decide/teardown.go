@@ -47,7 +47,7 @@ func (d *decider) tearDown() bool {
 		return false
 	}
 	if !d.Stack.Spec.Destroys() || len(d.Status.States) == 0 {
-		return d.release()
+		return firstOf(d.keepChainInOrder, d.releaseUndestroyed)
 	}
 	if d.Inputs.Invalid != "" {
 		return d.giveUp(v1.ReasonSpecInvalid, d.Inputs.Invalid+d.orAbandon(), "")
@@ -71,10 +71,26 @@ func (d *decider) tearDown() bool {
 		func() bool { return d.start(run) })
 }
 
+// keepChainInOrder holds a Stack with nothing to destroy while its dependents are being deleted.
+// It is all that holds its own prerequisites for them.
+func (d *decider) keepChainInOrder() bool {
+	return len(d.Stack.Spec.Prerequisites) > 0 && d.awaitGone(d.LeavingDependents)
+}
+
+func (d *decider) releaseUndestroyed() bool {
+	deployed := slices.DeleteFunc(slices.Clone(d.Status.States), func(state v1.State) bool { return state.ID == v1.AdoptedStateID })
+	if d.Stack.Spec.DestroyOnFinalize && len(deployed) > 0 {
+		d.warn("Abandoned", "A Stack with spec.preview never destroys. Its resources are left in "+describeStates(deployed...)+".")
+	}
+	return d.release()
+}
+
 // awaitDependents holds a destroy until the Stacks that build on this one are gone. Those in a
 // cycle with it do not count, since none of them could go first.
-func (d *decider) awaitDependents() bool {
-	holding := slices.DeleteFunc(slices.Clone(d.Dependents), func(name string) bool {
+func (d *decider) awaitDependents() bool { return d.awaitGone(d.Dependents) }
+
+func (d *decider) awaitGone(dependents []string) bool {
+	holding := slices.DeleteFunc(slices.Clone(dependents), func(name string) bool {
 		return name == d.Stack.Name || d.Prerequisites[name] != nil
 	})
 	slices.Sort(holding)

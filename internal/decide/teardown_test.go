@@ -9,6 +9,19 @@ import (
 )
 
 var _ = Describe("A deleted Stack", func() {
+	It("with nothing to destroy stays between its prerequisites and its dependents until those have gone", func() {
+		s := deployed().after(spec(func(s *v1.StackSpec) {
+			s.DestroyOnFinalize, s.Prerequisites = false, []v1.Prerequisite{{Name: "below"}}
+		}), deleted, func(s *scene) { s.Dependents, s.LeavingDependents = []string{"above"}, []string{"above"} })
+		Expect(s.shows()).To(Equal("Reconciling/DependentsRemain"))
+		Expect(s.after(func(s *scene) { s.LeavingDependents = nil }).decided.Action).To(Equal(decide.Release))
+	})
+
+	It("that has become a preview says what it leaves", func() {
+		s := deployed().after(spec(func(s *v1.StackSpec) { s.Preview = true }), deleted)
+		Expect(s.decided.Events).To(ContainElement(HaveField("Reason", "Abandoned")))
+	})
+
 	DescribeTable("goes without a destroy",
 		func(start func(...edit) *scene, change edit) {
 			s := start().after(change, deleted)

@@ -20,6 +20,8 @@ const (
 	relaunchDelay = 5 * time.Second
 	// slowStart is how long a pod may prepare before the Stack says so, and an edit of the spec replaces it.
 	slowStart = 30 * time.Second
+	// longestAsideStart ends the preparation of a run that no condition follows, so that nobody would notice it hang.
+	longestAsideStart = 30 * time.Minute
 )
 
 // followUnclaimed decides for a run that has changed nothing so far, and so can be called off.
@@ -84,6 +86,9 @@ func (d *decider) endOfUnclaimed(run *v1.CurrentUpdate) *protocol.Result {
 	}
 	if obstacle := d.obstacle(); obstacle != nil && aside(run) && d.reached(run.StartTime.Add(longestBackoff)) {
 		return d.failure(run, v1.ReasonTimedOut, "The pod cannot start: "+obstacle.message)
+	}
+	if aside(run) && d.reached(run.StartTime.Add(longestAsideStart)) {
+		return d.failure(run, v1.ReasonTimedOut, "The pod did not get to the operation within half an hour.")
 	}
 	return nil
 }

@@ -103,6 +103,8 @@ type Teardown struct {
 	State v1.State `json:"state"`
 	// Runtime is the project's runtime, for a state without retained files.
 	Runtime string `json:"runtime,omitempty"`
+	// BackendAdded says that the Stack got its spec.backend only after this state was adopted.
+	BackendAdded bool `json:"backendAdded,omitempty"`
 	// Retained is a packed Retained, if there is one.
 	Retained []byte `json:"retained,omitempty"`
 }

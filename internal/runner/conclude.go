@@ -29,7 +29,7 @@ func (r *run) claim(ctx context.Context) error {
 		Holder: v1.Holder{Pod: r.api.pod, Node: os.Getenv(protocol.EnvNode), Hostname: hostname, Since: metav1.Now()},
 		State:  v1.State{ID: r.stateID, Backend: r.secrets.String(backend), Project: r.project.name(), Stack: r.request.Stack},
 	}
-	if slices.Contains(r.request.SecretEnv, envBackend) {
+	if t := r.request.Teardown; slices.Contains(r.request.SecretEnv, envBackend) || (t != nil && t.State.Backend == protocol.SecretMask) {
 		claim.State.Backend = protocol.SecretMask
 	}
 	if err := r.api.editRecord(ctx, func(cm *corev1.ConfigMap) { protocol.WriteClaim(cm, claim) }); err != nil {

@@ -97,7 +97,10 @@ func (r *run) prepareTeardown(trySource bool) error {
 			return err
 		}
 	}
-	if err := aimAt(teardown.State, retained, found); err != nil {
+	if err := aimAt(teardown, retained, found); err != nil {
+		if !found.standIn { // the source may have come to name another backend
+			return r.prepareTeardown(false)
+		}
 		return err
 	}
 	r.use(found)
@@ -122,17 +125,22 @@ func standIn(teardown *protocol.Teardown) (*project, error) {
 
 // aimAt points the CLI at the state's backend. The present URL is kept if it leads there, since
 // its credentials are the newer ones.
-func aimAt(state v1.State, retained *protocol.Retained, found *project) error {
+func aimAt(teardown *protocol.Teardown, retained *protocol.Retained, found *project) error {
+	state := teardown.State
 	leadsThere := func() bool { return protocol.StateID(found.backend(), found.name(), state.Stack) == state.ID }
 	switch present, _ := protocol.SplitURL(found.backend()); {
+	case teardown.BackendAdded:
+		return os.Unsetenv(envBackend)
 	case state.ID == v1.AdoptedStateID && state.Backend != "" && state.Backend != present:
 		return os.Setenv(envBackend, state.Backend)
 	case state.ID == v1.AdoptedStateID, leadsThere():
 		return nil
-	case retained != nil:
-		return os.Setenv(envBackend, retained.Backend)
 	}
-	if err := os.Setenv(envBackend, state.Backend); err != nil || leadsThere() {
+	backend := state.Backend
+	if retained != nil {
+		backend = retained.Backend
+	}
+	if err := os.Setenv(envBackend, backend); err != nil || leadsThere() {
 		return err
 	}
 	return failForGood(v1.ReasonWorkspaceFailed, "The Stack wrote to the backend %s, whose retained settings are gone. Set spec.backend to it.",

@@ -20,7 +20,6 @@ type Resource struct {
 	Parent string `json:"parent"`
 	// Provider is the provider's URN, two colons and its ID.
 	Provider string          `json:"provider"`
-	Protect  bool            `json:"protect"`
 	Inputs   json.RawMessage `json:"inputs"`
 	Outputs  json.RawMessage `json:"outputs"`
 }

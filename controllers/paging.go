@@ -1,0 +1,39 @@
+package controllers
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+const pageSize = 500
+
+// newPagingInformer lists page by page, and slims each page as it comes. Where the API server
+// cannot stream a list, an informer otherwise holds every object whole before it slims the first,
+// and that moment would decide how much memory the operator needs.
+func newPagingInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	inner := toolscache.ToListerWatcherWithContext(source)
+	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		// A list at a given version comes from the API server's cache, which ignores the limit.
+		options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
+		page, err := inner.ListWithContext(ctx, options)
+		switch page := page.(type) {
+		case *metav1.PartialObjectMetadataList:
+			for i := range page.Items {
+				slimMetadata(&page.Items[i])
+			}
+		case *v1.StackList:
+			for i := range page.Items {
+				slimStack(&page.Items[i])
+			}
+		}
+		return page, err
+	}
+	paged := &toolscache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: inner.WatchWithContext}
+	return toolscache.NewSharedIndexInformer(paged, example, resync, indexers)
+}
