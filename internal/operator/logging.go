@@ -1,6 +1,9 @@
 package operator
 
 import (
+	"context"
+	"errors"
+
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,6 +31,9 @@ func (s calmSink) Error(err error, message string, pairs ...any) {
 }
 
 func ordinary(err error, message string) bool {
+	if errors.Is(err, context.Canceled) { // whatever was in flight when the operator was told to stop
+		return true
+	}
 	switch message {
 	case "Server rejected event (will not retry!)": // a terminating namespace takes no Events
 		return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
