@@ -30,18 +30,17 @@ func until(ctx context.Context, done func() bool) error {
 	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 30*time.Minute, true, func(context.Context) (bool, error) { return done(), nil })
 }
 
-// round adds Stacks up to a total, runs each new one once, and measures the operator with them all.
+// round adds Stacks up to a total, runs some of them, and measures the operator with them all.
 func (b *bench) round(ctx context.Context, from, to int) error {
 	fmt.Printf("%d Stacks\n", to)
 	b.operator.stop()
 	if err := b.seedStacks(ctx, from, to); err != nil {
 		return err
 	}
-	began, runs := time.Now(), b.simulator.completed.Load()+int64(to-from)
+	began, runs := time.Now(), b.simulator.completed.Load()+int64(*small)
 	if err := errors.Join(b.operator.start(ctx), until(ctx, func() bool { return b.simulator.completed.Load() >= runs })); err != nil {
 		return err
 	}
-	took := time.Since(began)
 	if _, err := b.operator.idle(ctx, to); err != nil {
 		return err
 	}
@@ -49,8 +48,7 @@ func (b *bench) round(ctx context.Context, from, to int) error {
 	if err != nil {
 		return err
 	}
-	report(fmt.Sprintf("running %d new Stacks", to-from), "%.0f s, %.0f ms each; peak memory %.0f MiB",
-		took.Seconds(), took.Seconds()*1000/float64(to-from), peak)
+	report(fmt.Sprintf("first start, with %d runs", *small), "%.0f s; peak memory %.0f MiB", time.Since(began).Seconds(), peak)
 	if err := b.restart(ctx, to); err != nil {
 		return err
 	}

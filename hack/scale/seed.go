@@ -20,8 +20,8 @@ import (
 
 const (
 	backend = "s3://state"
-	// earlierRuns and the one that the operator makes fill the default history.
-	earlierRuns = 4
+	// history is the default history limit.
+	history = 5
 )
 
 func stackKey(i int) client.ObjectKey {
@@ -43,7 +43,8 @@ func (b *bench) createNamespace(ctx context.Context, name string) error {
 	return errors.Join(b.api.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}), b.api.Create(ctx, secret))
 }
 
-// seedStacks creates Stacks that have a history and are due for a run.
+// seedStacks creates Stacks with a full history. Those of the first namespace are due for a run,
+// and the others are as a run would have left them, which saves most of the benchmark's time.
 func (b *bench) seedStacks(ctx context.Context, from, to int) error {
 	for i := from; i < to; i += *small {
 		if err := b.createNamespace(ctx, stackKey(i).Namespace); err != nil {
@@ -61,7 +62,7 @@ func (b *bench) seedStacks(ctx context.Context, from, to int) error {
 		if err := errors.Join(b.api.Create(ctx, program), b.api.Create(ctx, stack)); err != nil {
 			return err
 		}
-		for stack.Status.Sequence < earlierRuns {
+		for stack.Status.Sequence < history {
 			stack.Status.Sequence++
 			run := &v1.CurrentUpdate{Name: stack.RunName(stack.Status.Sequence), Type: v1.OperationUp, Purpose: v1.PurposeApply}
 			record := jobtemplate.Record(stack, run)
@@ -70,8 +71,21 @@ func (b *bench) seedStacks(ctx context.Context, from, to int) error {
 				return err
 			}
 		}
+		if i >= from+*small {
+			return b.settle(ctx, stack)
+		}
 		return b.api.Status().Update(ctx, stack)
 	})
+}
+
+func (b *bench) settle(ctx context.Context, stack *v1.Stack) error {
+	stack.Status.LastUpdate = &v1.LastUpdate{
+		Input: v1.Input{Generation: 1}, Name: stack.RunName(history), Type: v1.OperationUp, State: v1.OutcomeSucceeded,
+		LastAttemptedCommit: "1", LastSuccessfulCommit: "1", LastResyncTime: metav1.Now(),
+	}
+	stack.Status.States = []v1.State{{ID: protocol.StateID(backend, stack.Name, "dev"), Backend: backend, Project: stack.Name, Stack: "dev"}}
+	return errors.Join(b.api.Status().Update(ctx, stack),
+		b.api.Create(ctx, jobtemplate.OutputsSecret(stack)), b.api.Create(ctx, jobtemplate.RetainedSecret(stack)))
 }
 
 func plainPod() corev1.PodSpec {
