@@ -22,6 +22,9 @@ func newPagingInformer(source toolscache.ListerWatcher, example runtime.Object, 
 		// A list at a given version comes from the API server's cache, which ignores the limit.
 		options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
 		page, err := inner.ListWithContext(ctx, options)
+		if err != nil {
+			return nil, err
+		}
 		switch page := page.(type) {
 		case *metav1.PartialObjectMetadataList:
 			for i := range page.Items {
@@ -32,7 +35,7 @@ func newPagingInformer(source toolscache.ListerWatcher, example runtime.Object, 
 				slimStack(&page.Items[i])
 			}
 		}
-		return page, err
+		return page, nil
 	}
 	paged := &toolscache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: inner.WatchWithContext}
 	return toolscache.NewSharedIndexInformer(paged, example, resync, indexers)
