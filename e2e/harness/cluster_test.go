@@ -128,7 +128,8 @@ var _ = Describe("the cluster", func() {
 		node.Require(&pod)
 		job := startJob(ctx, ns, pod)
 		Expect(ns.Ledger.Await(ctx, ledger.Create, ledger.Start, "a")).NotTo(BeZero())
-		Expect(ns.Kubectl(ctx, "logs", "job/"+job.Name)).To(ContainSubstring("Updating"))
+		// The kubelet serves no log until it has noticed that the container runs, which Pulumi can outrun.
+		Eventually(ctx, ns.Kubectl).WithArguments("logs", "job/"+job.Name).Should(ContainSubstring("Updating"))
 
 		Expect(node.Kill(ctx)).To(Succeed())
 		Eventually(ctx, func() (string, error) {
