@@ -20,6 +20,7 @@ import (
 	"github.com/stackjob/stackjob/e2e/fixture"
 	"github.com/stackjob/stackjob/hack/image"
 	"github.com/stackjob/stackjob/hack/workspace"
+	"github.com/stackjob/stackjob/internal/protocol"
 )
 
 const (
@@ -29,7 +30,7 @@ const (
 	chartTemplate = `
 apiVersion: v1
 kind: ConfigMap
-metadata: {name: web}
+metadata: {name: {{ .Release.Name }}, labels: {of: chart}}
 data: {"{{ if eq .Values.text "broken" }}not a key{{ else }}text{{ end }}": {{ .Values.text }}}
 ---
 apiVersion: batch/v1
@@ -42,21 +43,31 @@ spec:
   suspend: true
   template: {spec: {restartPolicy: Never, containers: [{name: never, image: never}]}}
 `
-	releaseProgram = `
+)
+
+// releaseProgram deploys the chart. With an empty name, the provider makes one up.
+func releaseProgram(name, text string) string {
+	if name != "" {
+		name = "name: " + name + ","
+	}
+	return fmt.Sprintf(`
 resources:
   web:
     type: kubernetes:helm.sh/v3:Release
-    properties: {name: web, chart: /chart, atomic: true, timeout: 900, disableOpenapiValidation: true, values: {text: %s}}
-`
-)
+    properties: {%s chart: /chart, atomic: true, timeout: 900, disableOpenapiValidation: true, values: {text: %s}}
+`, name, text)
+}
+
+// holdHelm has the chart's hook hold the next install or upgrade.
+func holdHelm() *corev1.ConfigMap { return &corev1.ConfigMap{ObjectMeta: named("hold")} }
 
 // deployRelease deploys the chart with the real Kubernetes provider, to the Stack's own namespace.
-func (w *world) deployRelease(text string, changes ...func(*v1.Stack)) {
+func (w *world) deployRelease(program string, changes ...func(*v1.Stack)) {
 	GinkgoHelper()
 	w.kubectl("create", "role", "helm", "--verb=*", "--resource=secrets,configmaps,jobs")
 	w.kubectl("create", "rolebinding", "helm", "--role=helm", "--serviceaccount="+w.Name+":default")
 	w.create(&corev1.ConfigMap{ObjectMeta: named("chart"), Data: map[string]string{"metadata": chartMetadata, "template": chartTemplate}})
-	w.deploy("app", fmt.Sprintf(releaseProgram, text), append(changes, quickRetries, func(stack *v1.Stack) {
+	w.deploy("app", program, append(changes, quickRetries, func(stack *v1.Stack) {
 		stack.Spec.WorkspaceTemplate.Spec.Image = cluster.Tag(w.ctx, image.PulumiKubernetes)
 		fixture.EditPod(stack, func(pod *corev1.PodSpec) {
 			pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "chart", VolumeSource: corev1.VolumeSource{
@@ -85,6 +96,20 @@ func (w *world) heldByHook(status string) {
 	GinkgoHelper()
 	Eventually(w.ctx, w.revisions).Should(ContainElement(status))
 	Eventually(w.ctx, func() (*batchv1.Job, error) { return find[batchv1.Job](w, "hook") }).ShouldNot(BeNil())
+}
+
+// installed names the releases that have their ConfigMap.
+func (w *world) installed() []string {
+	GinkgoHelper()
+	return strings.Fields(w.kubectl("get", "configmaps", "--selector=of=chart", "-o", "jsonpath={.items[*].metadata.name}"))
+}
+
+// killInstall waits until an install is held, and kills that program of the run.
+func (w *world) killInstall(run, program string) {
+	GinkgoHelper()
+	w.heldByHook("pending-install")
+	w.remove(holdHelm())
+	w.killIn(run, program)
 }
 
 func (w *world) releaseText() string {
@@ -120,14 +145,13 @@ func (w *world) abandonHelm(operation string) {
 	must(os.Mkdir(filepath.Join(chart, "templates"), 0o700))
 	must(os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte(chartMetadata), 0o600))
 	must(os.WriteFile(filepath.Join(chart, "templates", "web.yaml"), []byte(chartTemplate), 0o600))
-	hold := &corev1.ConfigMap{ObjectMeta: named("hold")}
-	w.create(hold)
+	w.create(holdHelm())
 	must(cluster.Workspace().Fetch(w.ctx, "helm"))
 	helm := value(gexec.Start(exec.CommandContext(w.ctx, cluster.Workspace().Tool("helm"), operation, "web", chart, "--set=text=theirs",
 		"--server-side=false", "--namespace", w.Name, "--kubeconfig", cluster.Kubeconfig()), GinkgoWriter, GinkgoWriter))
 	w.heldByHook("pending-" + operation)
 	Eventually(w.ctx, helm.Kill()).Should(gexec.Exit())
-	w.remove(hold)
+	w.remove(holdHelm())
 	w.kubectl("delete", "job", "hook")
 }
 
@@ -151,51 +175,93 @@ func (w *world) mendAsTold(status string) {
 var _ = Describe("a Helm release in mid-operation", func() {
 	It("is mended when the Stack's own run died in its install, upgrade or rollback", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
-		hold := func() *corev1.ConfigMap { return &corev1.ConfigMap{ObjectMeta: named("hold")} }
-		w.create(hold())
-		w.deployRelease("one", w.withShell)
+		w.create(holdHelm())
+		w.deployRelease(releaseProgram("web", "one"), w.withShell)
 		stack := get[v1.Stack](w, "app")
-		w.heldByHook("pending-install")
-		w.remove(hold())
-		w.killIn(stack.RunName(1), "pulumi")
+		w.killInstall(stack.RunName(1), "pulumi")
 		Expect(w.ready("app").Status.PendingOperations).To(BeEmpty())
-		Expect(w.revisions()).To(HaveExactElements("deployed"))
+		Expect(w.revisions()).To(HaveExactElements("superseded", "deployed"))
 		w.kubectl("delete", "job", "hook")
 
 		By("an upgrade whose provider is killed")
-		w.create(hold())
-		w.setProgram("app", fmt.Sprintf(releaseProgram, "two"))
+		w.create(holdHelm())
+		w.setProgram("app", releaseProgram("web", "two"))
 		w.heldByHook("pending-upgrade")
-		w.remove(hold())
-		w.setProgram("app", fmt.Sprintf(releaseProgram, "broken"))
+		w.remove(holdHelm())
+		w.setProgram("app", releaseProgram("web", "broken"))
 		w.killIn(stack.RunName(3), "pulumi-resource-kubernetes")
 		Expect(w.result(stack.RunName(3)).Reason).To(Equal(v1.ReasonProviderCrashed))
 
 		By("the rollback of an upgrade that failed")
 		w.heldByHook("pending-rollback")
-		w.create(hold())
-		w.setProgram("app", fmt.Sprintf(releaseProgram, "three"))
+		w.create(holdHelm())
+		w.setProgram("app", releaseProgram("web", "three"))
 		w.killIn(stack.RunName(4), "pulumi")
 
 		By("an upgrade whose CLI is killed")
 		w.heldByHook("pending-upgrade")
-		w.remove(hold())
+		w.remove(holdHelm())
 		w.killIn(stack.RunName(5), "pulumi")
 		Expect(w.readyAfter("app", stack.RunName(2)).Status.LastUpdate.Name).To(Equal(stack.RunName(6)))
 		Expect(w.releaseText()).To(Equal("three"))
-		Expect(w.revisions()).To(HaveExactElements("superseded", "failed", "deployed"))
+		Expect(w.revisions()).To(HaveExactElements("superseded", "superseded", "failed", "deployed"))
+	})
+
+	It("is adopted, and not installed twice, when it has a made-up name or replaces another", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		w.create(holdHelm())
+		w.deployRelease(releaseProgram("", "one"), w.withShell)
+		stack := get[v1.Stack](w, "app")
+		w.heldByHook("pending-install")
+		first := w.installed()
+		Expect(first).To(ConsistOf(MatchRegexp(`^web-[0-9a-f]{8}$`)))
+		w.killInstall(stack.RunName(1), "pulumi-resource-kubernetes")
+		Expect(w.result(stack.RunName(1))).To(HaveValue(And(HaveField("Reason", v1.ReasonProviderCrashed), HaveField("PendingOperations", BeEmpty()))))
+		w.ready("app")
+		Expect(w.installed()).To(Equal(first))
+		Expect(w.revisions()).To(HaveExactElements("superseded", "deployed"))
+		w.kubectl("delete", "job", "hook")
+
+		By("the install of its replacement")
+		w.create(holdHelm())
+		w.setProgram("app", releaseProgram("web", "two"))
+		w.killInstall(stack.RunName(3), "pulumi")
+		Expect(w.readyAfter("app", stack.RunName(2)).Status.PendingOperations).To(BeEmpty())
+		Expect(w.installed()).To(ConsistOf("web"))
+		Expect(w.revisions()).To(HaveExactElements("superseded", "deployed"))
+	})
+
+	It("is uninstalled by a destroy that follows its killed install, with its secret values kept secret", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		w.create(holdHelm())
+		w.deployRelease(releaseProgram("", "{fn::secret: hush-value}"), w.withShell)
+		stack := get[v1.Stack](w, "app")
+		w.heldByHook("pending-install")
+		Expect(w.installed()).To(HaveLen(1))
+		w.deleteStack("app")
+		w.killInstall(stack.RunName(1), "pulumi")
+		w.gone("app")
+		Expect(w.installed()).To(BeEmpty())
+		Expect(w.revisions()).To(BeEmpty())
+
+		Expect(get[corev1.ConfigMap](w, stack.RunName(2)).Data[protocol.KeyLog]).To(And(ContainSubstring("import"), Not(ContainSubstring("hush"))))
+		files := value(w.State.List(ctx, ".pulumi/history"))
+		Expect(files).NotTo(BeEmpty())
+		for _, file := range files {
+			Expect(w.State.Read(ctx, file)).NotTo(ContainSubstring("hush"), file)
+		}
 	})
 
 	It("stalls the Stack when it is someone else's, with a command that mends it", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.abandonHelm("install")
-		w.deployRelease("one")
+		w.deployRelease(releaseProgram("web", "one"))
 		w.mendAsTold("pending-install")
 		w.ready("app")
 		Expect(w.releaseText()).To(Equal("one"))
 
 		w.abandonHelm("upgrade")
-		w.setProgram("app", fmt.Sprintf(releaseProgram, "two"))
+		w.setProgram("app", releaseProgram("web", "two"))
 		w.mendAsTold("pending-upgrade")
 		w.ready("app")
 		Expect(w.releaseText()).To(Equal("two"))

@@ -16,7 +16,7 @@ const maxDeadRuns = 20
 
 // recordAftermath remembers the lock and the pending operations that a run may have left.
 func (d *decider) recordAftermath(run *v1.CurrentUpdate, result *protocol.Result, death *v1.DeadRun) {
-	mutating := run.Label() != v1.OperationPreview && run.Purpose != v1.PurposeDriftCheck
+	mutating := !run.Purpose.ReadOnly(run.Type)
 	if mutating && result.Succeeded() {
 		d.Status.DeadRuns = slices.DeleteFunc(d.Status.DeadRuns, func(dead v1.DeadRun) bool {
 			return dead.StateID == run.Claim.State.ID

@@ -50,7 +50,7 @@ func (d *decider) begin(run *v1.CurrentUpdate) {
 // showRun sets the conditions for a run that is going as it should. A drift check or a recovery
 // leaves them as the last real run did, unless it is in the way of the next.
 func (d *decider) showRun(run *v1.CurrentUpdate, note string) bool {
-	if aside(run) && !d.outdated(run) {
+	if run.Purpose.Aside() && !d.outdated(run) {
 		if d.Status.LastUpdate.State == v1.OutcomeFailed {
 			return d.restAfterFailure()
 		}
@@ -64,17 +64,13 @@ func (d *decider) showRun(run *v1.CurrentUpdate, note string) bool {
 	return d.progress(v1.ReasonProcessing, message+note)
 }
 
-func aside(run *v1.CurrentUpdate) bool {
-	return run.Purpose == v1.PurposeDriftCheck || run.Purpose == v1.PurposeRecover
-}
-
 // outdated reports whether a run that started now would be given something else.
 func (d *decider) outdated(run *v1.CurrentUpdate) bool {
 	return d.changeSince(run.Input, run.Commit) != ""
 }
 
 func describe(run *v1.CurrentUpdate) string {
-	if run.Purpose == v1.PurposePlan || aside(run) {
+	if run.Purpose == v1.PurposePlan || run.Purpose.Aside() {
 		return string(run.Purpose)
 	}
 	return string(run.Type)

@@ -93,7 +93,7 @@ type sweeper struct {
 // stalled runs give up their slot, or a few bad images would stop every other Stack. During a
 // recovery the condition is about the run before.
 func stalled(stack *v1.Stack) bool {
-	return !aside(stack.Status.CurrentUpdate) &&
+	return !stack.Status.CurrentUpdate.Purpose.Aside() &&
 		slices.ContainsFunc(stack.Status.Conditions, func(c metav1.Condition) bool { return c.Type == v1.ConditionStalled })
 }
 

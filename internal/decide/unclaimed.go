@@ -42,7 +42,7 @@ func (d *decider) followUnclaimed(run *v1.CurrentUpdate) bool {
 		d.wakeIn(min(max(startPoll, d.now.Sub(run.StartTime.Time)/10), time.Minute))
 	}
 	obstacle := d.obstacle()
-	if obstacle == nil || aside(run) {
+	if obstacle == nil || run.Purpose.Aside() {
 		return d.showRun(run, d.slowStartNote(run))
 	}
 	message := fmt.Sprintf("Run %s cannot start: %s", run.Name, obstacle.message)
@@ -84,10 +84,10 @@ func (d *decider) endOfUnclaimed(run *v1.CurrentUpdate) *protocol.Result {
 	if timeout := d.Stack.Spec.Timeout.Value(); timeout > 0 && d.reached(run.StartTime.Add(max(timeout, time.Minute))) {
 		return d.failure(run, v1.ReasonTimedOut, "The pod did not get to the operation within spec.timeout.")
 	}
-	if obstacle := d.obstacle(); obstacle != nil && aside(run) && d.reached(run.StartTime.Add(longestBackoff)) {
+	if obstacle := d.obstacle(); obstacle != nil && run.Purpose.Aside() && d.reached(run.StartTime.Add(longestBackoff)) {
 		return d.failure(run, v1.ReasonTimedOut, "The pod cannot start: "+obstacle.message)
 	}
-	if aside(run) && d.reached(run.StartTime.Add(longestAsideStart)) {
+	if run.Purpose.Aside() && d.reached(run.StartTime.Add(longestAsideStart)) {
 		return d.failure(run, v1.ReasonTimedOut, "The pod did not get to the operation within half an hour.")
 	}
 	return nil
@@ -106,7 +106,7 @@ func (d *decider) reasonToReplace(run *v1.CurrentUpdate) string {
 		return "the Stack was suspended"
 	case job == nil && (d.Inputs.Invalid != "" || d.Inputs.Missing != "" || (d.Source.State >= SourceAwaited && run.StateID == "")):
 		return "something that it needs has gone"
-	case d.outdated(run) && (stuck || aside(run)), job == nil && differ(run.CredentialsDigest, d.Inputs.CredentialsDigest):
+	case d.outdated(run) && (stuck || run.Purpose.Aside()), job == nil && differ(run.CredentialsDigest, d.Inputs.CredentialsDigest):
 		return "its input has changed"
 	case job == nil:
 		return ""

@@ -51,22 +51,7 @@ type Request struct {
 }
 
 // ReadOnly reports whether the run leaves state and resources as they are.
-func (r *Request) ReadOnly() bool {
-	return r.Operation == v1.OperationPreview || r.Purpose == v1.PurposePlan || r.Purpose == v1.PurposeDriftCheck
-}
-
-// Aside reports whether the run only looks after what an earlier one deployed.
-func (r *Request) Aside() bool {
-	return r.Purpose == v1.PurposeDriftCheck || r.Purpose == v1.PurposeRecover
-}
-
-// Label is the operation as the Job's label and the result give it.
-func (r *Request) Label() v1.Operation {
-	if r.Purpose == v1.PurposePlan {
-		return v1.OperationPreview
-	}
-	return r.Operation
-}
+func (r *Request) ReadOnly() bool { return r.Purpose.ReadOnly(r.Operation) }
 
 // Options are the flags of the operation.
 type Options struct {
@@ -150,9 +135,11 @@ type Git struct {
 
 // GitAuth holds credentials for a repository.
 type GitAuth struct {
-	SSHPrivateKey     string `json:"sshPrivateKey,omitempty"`
-	KnownHosts        string `json:"knownHosts,omitempty"`
-	Username          string `json:"username,omitempty"`
+	SSHPrivateKey string `json:"sshPrivateKey,omitempty"`
+	// KnownHosts is the content of a known_hosts file.
+	KnownHosts string `json:"knownHosts,omitempty"`
+	Username   string `json:"username,omitempty"`
+	// Password is the passphrase of SSHPrivateKey if that is set, and is then never sent anywhere.
 	Password          string `json:"password,omitempty"`
 	Token             string `json:"token,omitempty"`
 	AppID             string `json:"appID,omitempty"`

@@ -32,10 +32,8 @@ func failForGood(reason, format string, args ...any) *failure {
 
 // explain gives an error its reason. Being told to stop outranks whatever went wrong because of it.
 func (r *run) explain(ctx context.Context, err error, otherwise string) error {
+	r.noteKill(err)
 	command, ran := errors.AsType[*pulumi.Error](err)
-	if ran && command.Killed && r.guard.isClaimed() && mayHoldLock(command) {
-		r.result.Unclean = true
-	}
 	if _, known := errors.AsType[*failure](err); errors.Is(err, errTaken) || (known && ctx.Err() == nil) {
 		return err
 	}
@@ -50,8 +48,12 @@ func (r *run) explain(ctx context.Context, err error, otherwise string) error {
 	return fail(otherwise, "%v", err)
 }
 
-func mayHoldLock(command *pulumi.Error) bool {
-	return !slices.Contains([]string{"install", "preview", "stack export", "stack output", "config set"}, command.Command)
+// noteKill marks the run as one whose lock a later run may remove, if err is that of a killed command that takes one.
+func (r *run) noteKill(err error) {
+	lockless := []string{"install", "preview", "stack export", "stack output", "config set"}
+	if command, ran := errors.AsType[*pulumi.Error](err); ran && command.Killed && r.guard.isClaimed() && !slices.Contains(lockless, command.Command) {
+		r.result.Unclean = true
+	}
 }
 
 var (
@@ -80,7 +82,6 @@ func (r *run) diagnose(ctx context.Context, report *pulumi.Report, err error) er
 		}
 		problem := report.ProblemOf(step.URN)
 		if brokenConnection.MatchString(problem) {
-			r.mendHelmAfterCrash(ctx, report)
 			return providerCrashed(report, message)
 		}
 		if err := r.helmPending(ctx, step.Resource, problem); err != nil {
@@ -128,21 +129,22 @@ func providerDiedIn(report *pulumi.Report, step *pulumi.Step) bool {
 	return step.State == protocol.StepFailed && brokenConnection.MatchString(problem) && !neverSent.MatchString(problem)
 }
 
+const pendingUpdate = "updating"
+
+// pendingTypes says which pending operation a state would list for a step that did not end.
+var pendingTypes = map[string]string{
+	"create": v1.PendingCreate, "create-replacement": v1.PendingCreate,
+	"update": pendingUpdate, "delete": "deleting", "delete-replaced": "deleting",
+}
+
 // interrupted lists the steps whose provider died under them. The engine takes those for plain
 // failures and keeps no pending operation, although the cloud may have carried them out.
 func interrupted(report *pulumi.Report) []v1.PendingOperation {
 	var pending []v1.PendingOperation
 	for _, step := range report.Steps {
-		if !providerDiedIn(report, step) {
-			continue
-		}
-		operation := map[string]string{
-			"create": v1.PendingCreate, "create-replacement": v1.PendingCreate,
-			"update": "updating", "delete": "deleting", "delete-replaced": "deleting",
-		}[step.Op]
-		if operation != "" {
+		if operation := pendingTypes[step.Op]; operation != "" && providerDiedIn(report, step) {
 			op := step.Resource.Pending(operation)
-			op.URN, op.Unlisted = step.URN, true
+			op.Unlisted = true
 			pending = append(pending, op)
 		}
 	}

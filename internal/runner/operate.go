@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,8 +43,11 @@ func (r *run) operate(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := r.uninstallAdopted(ctx, op); err != nil {
+		return err
+	}
 
-	report, err := r.engine(ctx, func() (*pulumi.Report, error) { return r.cli.Do(ctx, op) })
+	report, err := r.do(ctx, op)
 	r.keep(report)
 	if r.request.ReadOnly() {
 		return err
@@ -58,6 +62,10 @@ func (r *run) operate(ctx context.Context) error {
 	after, cancel := context.WithTimeout(r.guard.alive, inspectTimeout)
 	defer cancel()
 	return r.inspect(after, report, err)
+}
+
+func (r *run) do(ctx context.Context, op pulumi.Operation) (*pulumi.Report, error) {
+	return r.engine(ctx, func() (*pulumi.Report, error) { return r.cli.Do(ctx, op) })
 }
 
 // engine runs the engine, past the lock of a dead run if there is one, and explains a failure.
@@ -89,33 +97,24 @@ func (r *run) keep(report *pulumi.Report) {
 // inspect looks at what an operation left, and returns the run's outcome.
 func (r *run) inspect(ctx context.Context, report *pulumi.Report, outcome error) error {
 	destroy := r.request.Operation == v1.OperationDestroy
-	if outcome == nil && !destroy && len(r.result.PendingOperations) == 0 {
+	if outcome == nil && !destroy {
 		r.readOutputs(ctx, report)
 		return nil
 	}
 	if outcome != nil && !report.Touched {
 		return outcome
 	}
-	// Until now these were only the creates that the operation was expected to make good.
-	awaited := r.result.PendingOperations
-	r.result.PendingOperations = slices.Concat(awaited, interrupted(report))
+	r.result.PendingOperations = without(interrupted(report), r.mendHelmAfterCrash(ctx, report))
 	state, err := r.cli.Export(ctx, false)
 	if err != nil {
-		if outcome == nil && destroy {
-			return fail(v1.ReasonDestroyIncomplete, "The destroy ended, but the state cannot be read to see that it is empty: %v", err)
-		}
-		return outcome
+		return cmp.Or[error](outcome,
+			fail(v1.ReasonDestroyIncomplete, "The destroy ended, but the state cannot be read to see that it is empty: %v", err))
 	}
-	awaited = slices.DeleteFunc(awaited, func(op v1.PendingOperation) bool { return state.Resources[op.URN] != nil })
-	r.result.PendingOperations = union(pendingIn(state), awaited, interrupted(report))
-	switch {
-	case outcome != nil:
+	r.result.PendingOperations = union(pendingIn(state), r.result.PendingOperations)
+	if outcome != nil {
 		// A Stack whose first update made nothing needs no destroy, which might well fail for the same reason.
 		r.result.Touched = destroy || !state.Bare() || len(r.result.PendingOperations) > 0
 		return outcome
-	case !destroy:
-		r.readOutputs(ctx, report)
-		return nil
 	}
 	return r.confirmEmpty(ctx, state)
 }
@@ -151,7 +150,7 @@ func (r *run) confirmEmpty(ctx context.Context, state *pulumi.State) error {
 // checkDrift previews a refresh, which reads every resource and writes nothing.
 func (r *run) checkDrift(ctx context.Context, op pulumi.Operation) error {
 	op.Type, op.DryRun, op.ExpectNoChanges = v1.OperationRefresh, true, false
-	report, err := r.engine(ctx, func() (*pulumi.Report, error) { return r.cli.Do(ctx, op) })
+	report, err := r.do(ctx, op)
 	r.keep(report)
 	for _, step := range r.steps {
 		resourceType, name := step.TypeAndName()

@@ -21,7 +21,7 @@ var planFile = filepath.Join(protocol.PrivateDir, "plan.json")
 // previewChanges previews the operation, and returns a digest of what it would do and where.
 func (r *run) previewChanges(ctx context.Context, op pulumi.Operation) (string, error) {
 	op.DryRun = true
-	report, err := r.engine(ctx, func() (*pulumi.Report, error) { return r.cli.Do(ctx, op) })
+	report, err := r.do(ctx, op)
 	r.keep(report)
 	if len(report.Steps) == 0 {
 		r.result.Changes = nil // the counts include the stack's own resource, which nobody needs to approve

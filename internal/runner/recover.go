@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -15,53 +14,19 @@ import (
 var errPending = failForGood(v1.ReasonPendingOperations,
 	"A create was interrupted, and its resource may exist. Going on could duplicate it or leave it behind.")
 
-// unlocking runs a command that takes the stack's lock. If every holder is a run of this Stack
-// that is proven dead, it removes their locks and runs the command again.
-func (r *run) unlocking(ctx context.Context, attempt func() (began bool, err error)) error {
-	for mayUnlock := true; ; mayUnlock = false {
-		began, err := attempt()
-		command, ran := errors.AsType[*pulumi.Error](err)
-		if !ran || began { // once the engine runs, the program could print anything
-			return err
-		}
-		conflict := pulumi.ParseConflict(command.Stderr)
-		if conflict == nil {
-			return err
-		}
-		if !mayUnlock || len(conflict.Locks) == 0 || slices.ContainsFunc(conflict.Locks, r.heldByStranger) {
-			return fail(v1.ReasonUpdateConflict, "Someone else holds the stack, and their lock is left alone. %v", err)
-		}
-		r.say("removing the lock of %s, which is dead", conflict.Locks[0].Hostname)
-		if err := r.cli.RemoveLocks(ctx); err != nil {
-			return err
-		}
-	}
-}
-
-// heldByStranger holds unless the lock is a dead run's. A pod's own name is proof enough. Any
-// other hostname, such as the node's, may be shared, and the state and the time have to fit too.
-func (r *run) heldByStranger(lock pulumi.Lock) bool {
-	return !slices.ContainsFunc(r.request.DeadRuns, func(dead v1.DeadRun) bool {
-		return dead.Hostname == lock.Hostname && (dead.Hostname == dead.Pod || (dead.StateID == r.stateID && during(dead, lock.Taken, 0)))
-	})
-}
-
-func during(dead v1.DeadRun, at time.Time, slack time.Duration) bool {
-	return !at.Before(dead.Since.Add(-slack)) && !at.After(dead.Until.Add(slack))
-}
-
 // recover settles the operations that an earlier run left unfinished. Left to itself, Pulumi
 // only warns about them, and creates the resource of a pending create again.
 func (r *run) recover(ctx context.Context, state *pulumi.State) error {
 	if r.request.ReadOnly() {
 		return nil
 	}
+	r.adopted = adoptedIn(state)
 	pending := union(pendingIn(state), r.unlisted())
 	if len(pending) == 0 && r.request.Purpose != v1.PurposeRecover {
 		r.result.Inspected = true
 		return nil
 	}
-	redone := r.mendHelm(ctx, state)
+	r.mendHelm(ctx, state)
 
 	// The refresh also takes the lock. Before that, what looks pending may be someone's update in flight.
 	if err := r.refresh(ctx, state, pending, false); err != nil {
@@ -72,11 +37,15 @@ func (r *run) recover(ctx context.Context, state *pulumi.State) error {
 		return err
 	}
 	creates := slices.DeleteFunc(union(pendingIn(state), r.unlisted()), func(op v1.PendingOperation) bool { return op.Type != v1.PendingCreate })
+	creates = without(creates, r.adoptInstalls(ctx, state))
+	if ctx.Err() != nil { // the next run may yet adopt what this one would ask about
+		return context.Cause(ctx)
+	}
 	r.result.Inspected, r.result.PendingOperations = true, creates
-	if r.request.Purpose == v1.PurposeRecover {
+	if r.request.Purpose == v1.PurposeRecover && len(creates) > 0 {
 		return nil
 	}
-	return r.resolve(ctx, state, creates, redone)
+	return r.resolve(ctx, state, creates)
 }
 
 // refresh reads the resources of pending updates and deletes. With none, it reads only the
@@ -92,26 +61,16 @@ func (r *run) refresh(ctx context.Context, state *pulumi.State, pending []v1.Pen
 			op.Targets = append(op.Targets, unfinished.URN)
 		}
 	}
-	_, err := r.engine(ctx, func() (*pulumi.Report, error) { return r.cli.Do(ctx, op) })
+	_, err := r.do(ctx, op)
 	return err
 }
 
-// resolve carries out the user's answer. The URNs in redone need none: making them again
-// duplicates nothing. They stay pending until the update is seen to have made them.
-func (r *run) resolve(ctx context.Context, state *pulumi.State, creates []v1.PendingOperation, redone []string) error {
-	var awaited, asked []v1.PendingOperation
-	for _, op := range creates {
-		if slices.Contains(redone, op.URN) && !r.request.Resolution.Answers(op.URN) {
-			op.Unlisted = true
-			awaited = append(awaited, op)
-		} else {
-			asked = append(asked, op)
-		}
-	}
-	if len(unanswered(asked, r.request.Resolution)) > 0 {
+// resolve carries out the user's answer, and clears the state of its pending creates.
+func (r *run) resolve(ctx context.Context, state *pulumi.State, creates []v1.PendingOperation) error {
+	if len(unanswered(creates, r.request.Resolution)) > 0 {
 		return errPending
 	}
-	for _, op := range asked {
+	for _, op := range creates {
 		if err := r.importPending(ctx, state, op, r.request.Resolution.Import[op.URN]); err != nil {
 			return err
 		}
@@ -121,7 +80,7 @@ func (r *run) resolve(ctx context.Context, state *pulumi.State, creates []v1.Pen
 			return err
 		}
 	}
-	r.result.PendingOperations = awaited
+	r.result.PendingOperations = nil
 	return nil
 }
 
@@ -154,6 +113,10 @@ func unanswered(pending []v1.PendingOperation, resolution *v1.Resolution) []v1.P
 	return slices.DeleteFunc(slices.Clone(pending), func(op v1.PendingOperation) bool {
 		return op.Type != v1.PendingCreate || resolution.Answers(op.URN)
 	})
+}
+
+func without(pending []v1.PendingOperation, urns []string) []v1.PendingOperation {
+	return slices.DeleteFunc(pending, func(op v1.PendingOperation) bool { return slices.Contains(urns, op.URN) })
 }
 
 // pendingIn lists a state's pending operations. A provider or a component is nothing in a cloud,

@@ -34,6 +34,8 @@ type run struct {
 	project *project
 	cli     *pulumi.CLI
 	stateID string
+	// adopted has the URNs of the Helm releases that were imported half-installed, and not upgraded since.
+	adopted []string
 
 	result  protocol.Result
 	steps   []protocol.Step
@@ -52,7 +54,7 @@ func newRun() (*run, error) {
 	r := &run{request: request, secrets: &mask.Set{}, tail: pulumi.NewTail(maxLogBytes)}
 	r.log = io.MultiWriter(r.tail, os.Stdout)
 	r.result = protocol.Result{
-		Header: protocol.Current, Operation: request.Label(), Generation: request.Generation, Revision: request.Revision,
+		Header: protocol.Current, Operation: request.Purpose.Label(request.Operation), Generation: request.Generation, Revision: request.Revision,
 		StartTime: metav1.Now(), Phases: map[string]float64{},
 	}
 	r.api, err = newAPI(request, r.secrets)

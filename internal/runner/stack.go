@@ -15,7 +15,7 @@ func (r *run) selectStack(ctx context.Context) (*pulumi.State, error) {
 		return nil, err
 	}
 	r.mendTornFiles()
-	create := r.request.CreateStack && !r.request.Aside()
+	create := r.request.CreateStack && !r.request.Purpose.Aside()
 	// A new Stack's stack is most likely new too, and trying that first saves a start of the CLI.
 	if create && r.request.ExpectNewStack {
 		if err := r.createStack(ctx); err == nil {

@@ -17,11 +17,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// InProgress is in Helm's error about a release whose last revision is pending.
-const InProgress = "another operation (install/upgrade/rollback) is in progress"
-
-// NameInUse is in Helm's error about an install over a release that exists, be it pending or not.
-const NameInUse = "a name that is still in use"
+// Ours says whether a revision that was begun at that time is the work of a Helm that is known to be dead.
+type Ours func(begun time.Time) bool
 
 // Release is a Helm release, and the cluster that it is in.
 type Release struct {
@@ -85,43 +82,11 @@ func Locate(releaseInputs, providerInputs json.RawMessage) (Release, error) {
 	return found, nil
 }
 
-func (r Release) pendingSelector() string {
-	return fmt.Sprintf("owner=helm,name=%s,status in (pending-install,pending-upgrade,pending-rollback)", r.Name)
-}
+// ID is the release's ID in Pulumi.
+func (r Release) ID() string { return r.Namespace + "/" + r.Name }
 
-// MendCommand is the command by which a person mends the release.
-func (r Release) MendCommand() string {
-	return fmt.Sprintf("kubectl -n %s delete secret -l '%s'", r.Namespace, r.pendingSelector())
-}
-
-// Pending reports whether the release has a pending revision.
-func (r Release) Pending(ctx context.Context) (bool, error) {
-	_, pending, err := r.pendingRevisions(ctx)
-	return len(pending) > 0, err
-}
-
-// Mend removes the release's pending revisions that were begun when ours says that a dead run
-// was at work, and returns their names. Any other may belong to a Helm that is still running.
-func (r Release) Mend(ctx context.Context, ours func(begun time.Time) bool) ([]string, error) {
-	secrets, pending, err := r.pendingRevisions(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var removed []string
-	for _, revision := range pending {
-		if !ours(revision.CreationTimestamp.Time) {
-			continue
-		}
-		unchanged := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &revision.ResourceVersion}}
-		if err := secrets.Delete(ctx, revision.Name, unchanged); err != nil {
-			return removed, err
-		}
-		removed = append(removed, revision.Name)
-	}
-	return removed, nil
-}
-
-func (r Release) pendingRevisions(ctx context.Context) (corev1client.SecretInterface, []corev1.Secret, error) {
+// revisions lists the Secrets in which Helm keeps the release.
+func (r Release) revisions(ctx context.Context, selector string) (corev1client.SecretInterface, []corev1.Secret, error) {
 	config, err := r.cluster.ClientConfig()
 	if err != nil {
 		return nil, nil, err
@@ -132,9 +97,11 @@ func (r Release) pendingRevisions(ctx context.Context) (corev1client.SecretInter
 		return nil, nil, err
 	}
 	secrets := client.Secrets(r.Namespace)
-	pending, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: r.pendingSelector()})
+	list, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
 		return nil, nil, err
 	}
-	return secrets, pending.Items, nil
+	return secrets, list.Items, nil
 }
+
+func (r Release) selector() string { return "owner=helm,name=" + r.Name }

@@ -31,6 +31,17 @@ func quoted(text string) string {
 	return string(raw)
 }
 
+const secrets = "/api/v1/namespaces/of-context/secrets"
+
+// death is when the dead run ended.
+var death = time.Now()
+
+func revision(number string, begun time.Time) corev1.Secret {
+	return corev1.Secret{ObjectMeta: metav1.ObjectMeta{
+		Name: "v" + number, Labels: map[string]string{"version": number}, CreationTimestamp: metav1.NewTime(begun),
+	}}
+}
+
 var _ = Describe("a release in the cluster of an explicit provider", func() {
 	var (
 		server     *ghttp.Server
@@ -65,17 +76,24 @@ var _ = Describe("a release in the cluster of an explicit provider", func() {
 	})
 
 	It("loses only the pending revision that a dead run began", func(ctx context.Context) {
-		const secrets = "/api/v1/namespaces/of-context/secrets"
-		death := time.Now()
-		revision := func(name string, begun time.Time) corev1.Secret {
-			return corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(begun)}}
-		}
-		pending := corev1.SecretList{Items: []corev1.Secret{revision("ours", death.Add(-time.Minute)), revision("theirs", death.Add(time.Minute))}}
+		pending := corev1.SecretList{Items: []corev1.Secret{revision("1", death.Add(-time.Minute)), revision("2", death.Add(time.Minute))}}
 		server.RouteToHandler(http.MethodGet, secrets, ghttp.RespondWithJSONEncoded(http.StatusOK, pending))
-		server.RouteToHandler(http.MethodDelete, secrets+"/ours", ghttp.RespondWithJSONEncoded(http.StatusOK, metav1.Status{}))
+		server.RouteToHandler(http.MethodDelete, secrets+"/v1", ghttp.RespondWithJSONEncoded(http.StatusOK, metav1.Status{}))
 
 		release := locate(`{"name":"web"}`, `{"kubeconfig":{"plaintext":`+quoted(quoted(kubeconfig))+`}}`)
-		Expect(release.Mend(ctx, death.After)).To(ConsistOf("ours"))
+		Expect(release.Mend(ctx, death.After)).To(ConsistOf("v1"))
 		Expect(server.ReceivedRequests()).To(HaveExactElements(HaveField("Method", http.MethodGet), HaveField("Method", http.MethodDelete)))
+	})
+
+	It("is not marked as failed if someone else has made a revision since the dead run's", func(ctx context.Context) {
+		all := corev1.SecretList{Items: []corev1.Secret{revision("10", death.Add(time.Minute)), revision("9", death.Add(-time.Minute))}}
+		server.RouteToHandler(http.MethodGet, secrets, ghttp.RespondWithJSONEncoded(http.StatusOK, all))
+		Expect(locate(`{"name":"web"}`, `{"kubeconfig":`+quoted(kubeconfig)+`}`).FailInstall(ctx, death.After)).To(BeFalse())
+	})
+
+	It("is left as it is, with the cause, if its revision cannot be read", func(ctx context.Context) {
+		all := corev1.SecretList{Items: []corev1.Secret{revision("1", death.Add(-time.Minute))}}
+		server.RouteToHandler(http.MethodGet, secrets, ghttp.RespondWithJSONEncoded(http.StatusOK, all))
+		Expect(locate(`{"name":"web"}`, `{"kubeconfig":`+quoted(kubeconfig)+`}`).FailInstall(ctx, death.After)).Error().To(MatchError(HavePrefix("the Secret v1:")))
 	})
 })

@@ -83,7 +83,7 @@ func (c call) api() *automation.API { return automation.New(c) }
 // Run implements base.PulumiCommand. It returns no output, which may be of any size.
 func (c call) Run(ctx context.Context, _ string, stdin io.Reader, _, _ []io.Writer, _ []string, args ...string) (string, string, int, error) {
 	command := args[0]
-	if command == "stack" || command == "config" {
+	if command == "stack" || command == "state" || command == "config" {
 		command += " " + args[1]
 	}
 	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return slices.Contains(c.drop, arg) })
@@ -150,6 +150,11 @@ func (c *CLI) CreateStack(ctx context.Context, secretsProvider string) error {
 // RemoveStack removes an empty stack from the backend.
 func (c *CLI) RemoveStack(ctx context.Context) error {
 	return call{cli: c, stop: killLater}.run(ctx, "stack", "rm", "--yes", "--stack", c.Stack)
+}
+
+// Rename gives a resource another name in the state.
+func (c *CLI) Rename(ctx context.Context, urn, name string) error {
+	return call{cli: c, stop: killLater}.run(ctx, "state", "rename", "--yes", "--stack", c.Stack, "--", urn, name)
 }
 
 // SetSecret encrypts a value into the stack's settings. The value goes through standard input,

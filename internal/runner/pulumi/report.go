@@ -152,6 +152,7 @@ func (r *Report) takeStep(e *stepEvent, state protocol.StepState) {
 	}
 	if state == protocol.StepFailed {
 		step.Resource = cmp.Or(m.New, m.Old).slim()
+		step.Resource.URN = m.URN
 	}
 	if step.State != state && r.progress != nil {
 		step.State = state

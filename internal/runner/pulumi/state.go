@@ -22,10 +22,12 @@ type Resource struct {
 	Provider string          `json:"provider"`
 	Inputs   json.RawMessage `json:"inputs"`
 	Outputs  json.RawMessage `json:"outputs"`
+	// PendingReplacement says that the resource was deleted to make way for its replacement.
+	PendingReplacement bool `json:"pendingReplacement"`
 }
 
-// HelmReleaseType is the type of a Helm release.
-const HelmReleaseType = "kubernetes:helm.sh/v3:Release"
+// IsHelmRelease reports whether Helm itself manages the resource.
+func (r *Resource) IsHelmRelease() bool { return r.Type == "kubernetes:helm.sh/v3:Release" }
 
 // slim drops the properties, except the inputs that say where a Helm release is.
 func (r *Resource) slim() *Resource {
@@ -33,7 +35,7 @@ func (r *Resource) slim() *Resource {
 		return &Resource{}
 	}
 	slim := *r
-	if slim.Outputs = nil; r.Type != HelmReleaseType && r.Type != providerType+"kubernetes" {
+	if slim.Outputs = nil; !r.IsHelmRelease() && r.Type != providerType+"kubernetes" {
 		slim.Inputs = nil
 	}
 	return &slim

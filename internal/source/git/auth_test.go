@@ -30,7 +30,7 @@ func asPKCS8(key string) string {
 var _ = Describe("A private repository over HTTP", func() {
 	DescribeTable("with a credential", func(ctx SpecContext, auth git.Auth, want error) {
 		r := newRepo(gittest.RepoOptions{Username: "ann", Password: "s3cret ", Token: "t0ken"})
-		commit, err := git.Resolve(ctx, r.httpAs(auth), "main")
+		commit, err := resolve(ctx, r.httpAs(auth), "main")
 		if want != nil {
 			Expect(err).To(MatchError(want))
 			return
@@ -54,7 +54,7 @@ var _ = Describe("A private repository over HTTP", func() {
 		DeferCleanup(echo.Close)
 		for _, userinfo := range []string{"ann:s3cret@", "s3cret@"} {
 			remote := git.Remote{URL: strings.Replace(echo.URL, "//", "//"+userinfo, 1) + "/a", Auth: git.Auth{KnownHosts: "s3cret"}}
-			_, err := git.Resolve(ctx, remote, "main")
+			_, err := resolve(ctx, remote, "main")
 			Expect(err).To(MatchError(ContainSubstring("Basic [redacted]")))
 			Expect(fmt.Sprintf("%v %+v %v", err, remote, remote.Auth)).NotTo(ContainSubstring("s3cret"))
 		}
@@ -70,21 +70,21 @@ var _ = Describe("A private repository over HTTP", func() {
 
 		It("reuses a token, but not for someone who knows only the IDs", func(ctx SpecContext) {
 			r, auth := install(time.Hour)
-			Expect(git.Resolve(ctx, r.httpAs(auth), "main")).To(Equal(r.first))
+			Expect(resolve(ctx, r.httpAs(auth), "main")).To(Equal(r.first))
 			Expect(git.Checkout(ctx, r.httpAs(auth), r.first, GinkgoT().TempDir(), git.CheckoutOptions{})).To(Succeed())
 			Expect(r.stats().AppTokens).To(Equal(1))
 
 			auth.AppPrivateKey = must(gittest.NewAppKey()).Private
-			Expect(git.Resolve(ctx, r.httpAs(auth), "main")).Error().To(MatchError(git.ErrAuth))
+			Expect(resolve(ctx, r.httpAs(auth), "main")).Error().To(MatchError(git.ErrAuth))
 			auth.AppPrivateKey = "not a key"
-			Expect(git.Resolve(ctx, r.httpAs(auth), "main")).Error().To(MatchError(git.ErrInvalid))
+			Expect(resolve(ctx, r.httpAs(auth), "main")).Error().To(MatchError(git.ErrInvalid))
 		})
 
 		It("replaces a token that is about to expire, given a PKCS#8 key", func(ctx SpecContext) {
 			r, auth := install(time.Minute)
 			auth.AppPrivateKey = asPKCS8(auth.AppPrivateKey)
 			for range 2 {
-				Expect(git.Resolve(ctx, r.httpAs(auth), "main")).To(Equal(r.first))
+				Expect(resolve(ctx, r.httpAs(auth), "main")).To(Equal(r.first))
 			}
 			Expect(r.stats().AppTokens).To(Equal(2))
 		})
@@ -96,9 +96,9 @@ var _ = Describe("A repository over SSH", func() {
 		key := must(gittest.NewSSHKey("phrase"))
 		r := newRepo(gittest.RepoOptions{AuthorizedKey: key.Public})
 		auth := git.Auth{SSHPrivateKey: "\ufeff" + crlf(key.Private)}
-		Expect(git.Resolve(ctx, r.sshAs(auth), "main")).Error().To(MatchError(git.ErrInvalid))
+		Expect(resolve(ctx, r.sshAs(auth), "main")).Error().To(MatchError(git.ErrInvalid))
 		auth.Password = "phrase\r\n"
-		Expect(git.Resolve(ctx, r.sshAs(auth), "main")).To(Equal(r.first))
+		Expect(resolve(ctx, r.sshAs(auth), "main")).To(Equal(r.first))
 	})
 
 	It("opens to PKCS#1 and PKCS#8 keys, in the scp form too", func(ctx SpecContext) {
@@ -107,16 +107,16 @@ var _ = Describe("A repository over SSH", func() {
 		r := newRepo(gittest.RepoOptions{AuthorizedKey: string(public)})
 		for _, form := range []string{key, asPKCS8(key)} {
 			remote := git.Remote{URL: "git@" + server.SSHAddr() + ":" + r.name, Auth: git.Auth{SSHPrivateKey: form}}
-			Expect(git.Resolve(ctx, remote, "main")).To(Equal(r.first))
+			Expect(resolve(ctx, remote, "main")).To(Equal(r.first))
 		}
 	})
 
 	It("refuses a stranger's key, and needs one from the Stack", func(ctx SpecContext) {
 		r := newRepo(gittest.RepoOptions{})
 		stranger := git.Auth{SSHPrivateKey: must(gittest.NewSSHKey("")).Private}
-		Expect(git.Resolve(ctx, r.sshAs(stranger), "main")).Error().To(MatchError(git.ErrAuth))
-		Expect(git.Resolve(ctx, r.sshAs(git.Auth{}), "main")).Error().To(MatchError(git.ErrInvalid))
-		Expect(git.Resolve(ctx, r.sshAs(git.Auth{SSHPrivateKey: "x"}), "main")).Error().To(MatchError(git.ErrInvalid))
+		Expect(resolve(ctx, r.sshAs(stranger), "main")).Error().To(MatchError(git.ErrAuth))
+		Expect(resolve(ctx, r.sshAs(git.Auth{}), "main")).Error().To(MatchError(git.ErrInvalid))
+		Expect(resolve(ctx, r.sshAs(git.Auth{SSHPrivateKey: "x"}), "main")).Error().To(MatchError(git.ErrInvalid))
 	})
 
 	Describe("has its host key", func() {
@@ -134,16 +134,16 @@ var _ = Describe("A repository over SSH", func() {
 		It("verified by any one of its keys, under a plain or hashed name", func(ctx SpecContext) {
 			hashed := knownhosts.HashHostname(knownhosts.Normalize(server.SSHAddr()))
 			for _, key := range keys {
-				Expect(git.Resolve(ctx, trusting(crlf(gittest.KnownHosts(server.SSHAddr(), key))), "main")).To(Equal(r.first))
-				Expect(git.Resolve(ctx, trusting(hashed+" "+key), "main")).To(Equal(r.first))
+				Expect(resolve(ctx, trusting(crlf(gittest.KnownHosts(server.SSHAddr(), key))), "main")).To(Equal(r.first))
+				Expect(resolve(ctx, trusting(hashed+" "+key), "main")).To(Equal(r.first))
 			}
 		})
 
 		It("refused when it differs or is listed for another port", func(ctx SpecContext) {
-			Expect(git.Resolve(ctx, trusting(impostor), "main")).Error().To(MatchError(git.ErrAuth))
+			Expect(resolve(ctx, trusting(impostor), "main")).Error().To(MatchError(git.ErrAuth))
 			otherPort := gittest.KnownHosts(otherServer.SSHAddr(), keys...)
-			Expect(git.Resolve(ctx, trusting(otherPort), "main")).Error().To(MatchError(git.ErrAuth))
-			Expect(git.Resolve(ctx, trusting("nonsense"), "main")).Error().To(MatchError(git.ErrInvalid))
+			Expect(resolve(ctx, trusting(otherPort), "main")).Error().To(MatchError(git.ErrAuth))
+			Expect(resolve(ctx, trusting("nonsense"), "main")).Error().To(MatchError(git.ErrInvalid))
 			Expect(r.listings()).To(BeZero())
 		})
 
@@ -163,7 +163,7 @@ var _ = Describe("A repository over SSH", func() {
 			Expect(os.WriteFile(file, []byte(impostor), 0o600)).To(Succeed())
 			Expect(checkout(true)).To(MatchError(git.ErrAuth))
 			Expect(checkout(false)).To(Succeed())
-			Expect(git.Resolve(ctx, r.ssh(), "main")).To(Equal(r.first))
+			Expect(resolve(ctx, r.ssh(), "main")).To(Equal(r.first))
 		})
 	})
 })

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/stackjob/stackjob/internal/protocol"
 )
 
 // The failures that a user can mend, for errors.Is. Any other error is an outage of some kind.
@@ -51,11 +53,7 @@ func quote(text string, secrets ...string) string {
 			text = strings.ReplaceAll(text, secret, redacted)
 		}
 	}
-	text = strings.Join(strings.Fields(localPort.ReplaceAllString(text, "")), " ")
-	if len(text) > maxQuote {
-		text = text[:maxQuote] + "..."
-	}
-	return strings.ToValidUTF8(text, "")
+	return protocol.Line(strings.Join(strings.Fields(localPort.ReplaceAllString(text, "")), " "), maxQuote)
 }
 
 // outage reports a failure to talk to a server.

@@ -11,7 +11,7 @@ import (
 // Query asks where a ref points.
 type Query struct {
 	Remote Remote
-	// Ref is anything that Resolve takes.
+	// Ref is a branch, a tag, a full ref or HEAD. A commit ID resolves to itself, without a call to the server.
 	Ref string
 	// Interval is the longest time between listings. With zero, the ref is resolved once and keeps that commit
 	// until Refresh, even if other keys poll the same remote.

@@ -4,22 +4,15 @@
 // holds: it consults no SSH agent, ~/.ssh, netrc or git configuration, and opens no local repository.
 package git
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/stackjob/stackjob/internal/protocol"
+)
 
 // Auth holds the credentials for a remote. An SSH URL uses the private key. An HTTP URL uses the first that is
 // set of token, GitHub App and user name with password, and failing those the userinfo of the URL.
-type Auth struct {
-	SSHPrivateKey string
-	// KnownHosts is the content of a known_hosts file.
-	KnownHosts string
-	Username   string
-	// Password is the passphrase of SSHPrivateKey if that is set, and is then never sent anywhere.
-	Password          string
-	Token             string
-	AppID             string
-	AppInstallationID string
-	AppPrivateKey     string
-}
+type Auth protocol.GitAuth
 
 // String keeps credentials out of logs.
 func (Auth) String() string { return redacted }

@@ -17,19 +17,6 @@ var (
 // IsCommit reports whether ref is a full commit ID.
 func IsCommit(ref string) bool { return fullCommit.MatchString(ref) }
 
-// Resolve returns the commit that a branch, a tag, a full ref or HEAD points at. A branch wins over a tag of
-// the same name. A commit ID resolves to itself, without a call to the server.
-func Resolve(ctx context.Context, remote Remote, ref string) (commit string, err error) {
-	if IsCommit(ref) {
-		return pinned(remote, ref)
-	}
-	refs, err := listRefs(ctx, remote)
-	if err != nil {
-		return "", err
-	}
-	return resolveIn(refs, remote, ref)
-}
-
 func pinned(remote Remote, commit string) (string, error) {
 	if err := ValidateURL(remote.URL); err != nil {
 		return "", err
@@ -50,6 +37,7 @@ func listRefs(ctx context.Context, remote Remote) (*packp.AdvRefs, error) {
 	return listing, err
 }
 
+// resolveIn returns the commit that a ref points at. A branch wins over a tag of the same name.
 func resolveIn(refs *packp.AdvRefs, remote Remote, ref string) (string, error) {
 	ref = strings.TrimSpace(ref)
 	switch found, ok := findRef(refs, ref); {

@@ -25,22 +25,22 @@ var _ = Describe("Resolving a ref", func() {
 				"main": head, "refs/heads/main": head, "HEAD": head, "v1": r.first, "v2": r.first,
 				"refs/tags/v2": r.first, "release": release, "refs/tags/release": r.first, strings.ToUpper(head): head,
 			} {
-				Expect(git.Resolve(ctx, remoteOf(r), ref)).To(Equal(want), ref)
+				Expect(resolve(ctx, remoteOf(r), ref)).To(Equal(want), ref)
 			}
 			bare := remoteOf(r)
 			bare.URL = strings.TrimSuffix(bare.URL, ".git") + "/"
-			Expect(git.Resolve(ctx, bare, "main")).To(Equal(head))
+			Expect(resolve(ctx, bare, "main")).To(Equal(head))
 		})
 
 		It("tells the user's mistakes from an outage", func(ctx SpecContext) {
 			r := newRepo(gittest.RepoOptions{})
-			Expect(git.Resolve(ctx, remoteOf(r), "mian")).Error().To(MatchError(git.ErrRefNotFound))
-			Expect(git.Resolve(ctx, remoteOf(r), r.first[:8])).Error().To(MatchError(git.ErrInvalid))
-			Expect(git.Resolve(ctx, remoteOf(repo{server: server, name: "typo"}), "main")).Error().To(MatchError(git.ErrAuth))
+			Expect(resolve(ctx, remoteOf(r), "mian")).Error().To(MatchError(git.ErrRefNotFound))
+			Expect(resolve(ctx, remoteOf(r), r.first[:8])).Error().To(MatchError(git.ErrInvalid))
+			Expect(resolve(ctx, remoteOf(repo{server: server, name: "typo"}), "main")).Error().To(MatchError(git.ErrAuth))
 			Expect(server.DeleteBranch(ctx, r.name, "main")).To(Succeed())
-			Expect(git.Resolve(ctx, remoteOf(r), "main")).Error().To(MatchError(git.ErrRefNotFound))
+			Expect(resolve(ctx, remoteOf(r), "main")).Error().To(MatchError(git.ErrRefNotFound))
 			r.become(gittest.Down)
-			Expect(git.Resolve(ctx, remoteOf(r), "main")).Error().To(MatchError(HavePrefix("cannot read")))
+			Expect(resolve(ctx, remoteOf(r), "main")).Error().To(MatchError(HavePrefix("cannot read")))
 		})
 
 		It("gives up on a server that accepts the connection and says nothing", func(ctx SpecContext) {
@@ -51,7 +51,7 @@ var _ = Describe("Resolving a ref", func() {
 			remote.URL = strings.NewReplacer(server.HTTPAddr(), addr, server.SSHAddr(), addr).Replace(remote.URL)
 			brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 			defer cancel()
-			Expect(git.Resolve(brief, remote, "main")).Error().To(MatchError(context.DeadlineExceeded))
+			Expect(resolve(brief, remote, "main")).Error().To(MatchError(context.DeadlineExceeded))
 		}, SpecTimeout(10*time.Second))
 	})
 })

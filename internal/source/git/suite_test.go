@@ -42,6 +42,25 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// resolve asks a Poller of its own, once.
+func resolve(ctx context.Context, remote git.Remote, ref string) (string, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	answered := make(chan struct{}, 1)
+	poller := git.NewPoller(func(int) { answered <- struct{}{} })
+	query := git.Query{Remote: remote, Ref: ref}
+	if poller.Get(0, query).Pending {
+		go func() { _ = poller.Start(ctx) }()
+		select {
+		case <-answered:
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+	answer := poller.Get(0, query)
+	return answer.Commit, answer.Err
+}
+
 type files = map[string]string
 
 // repo is a repository, in a nested group, that has one commit to begin with.
