@@ -78,7 +78,7 @@ var _ = Describe("configuration", func() {
 		program = strings.Replace(program, "config:\n",
 			"config:\n  count: {type: integer}\n  zones: {type: array, items: {type: string}}\n  tags: {type: object}\n", 1)
 		maps.Copy(want, env)
-		maps.Copy(want, map[string]string{"count": "3", "zones": `["a","007"]`, "tags": `{"on":true,"team":"blue"}`})
+		maps.Copy(want, map[string]string{"count": "3", "zones": `["a","007","\nled by a line break\n","\tled by\na tab"]`, "tags": `{"on":true,"team":"blue"}`})
 
 		w.create(
 			&corev1.ConfigMap{ObjectMeta: named("values.v1"), Data: map[string]string{
@@ -87,7 +87,7 @@ var _ = Describe("configuration", func() {
 			&corev1.ConfigMap{ObjectMeta: named("envs"), Data: map[string]string{"FROM_ENVS": env["FROM_ENVS"]}},
 			fixture.Secret("env-secrets", "FROM_ENV_SECRETS", env["FROM_ENV_SECRETS"]),
 			secretOfStrings("values.v1", map[string]string{"pem": secret["fromSecret"], "ref": env["FROM_SECRET"], "accessToken": "hush-token\n"}))
-		w.deploy("app", program, w.recordCLI(harness.StateDir), withConfigJSON(`{"count": 3, "app:zones": ["a", "007"], "other:a.b": "literal"}`),
+		w.deploy("app", program, w.recordCLI(harness.StateDir), withConfigJSON(`{"count": 3, "app:zones": `+want["zones"]+`, "other:a.b": "literal"}`),
 			func(stack *v1.Stack) {
 				spec := &stack.Spec
 				for key, text := range awkwardTexts {

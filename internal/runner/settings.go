@@ -3,17 +3,13 @@ package runner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/diag"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/diag/colors"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/encoding"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
@@ -43,7 +39,7 @@ func (r *run) configure(ctx context.Context, state *pulumi.State) error {
 	}
 	settings.SecretsProvider, settings.EncryptedKey, settings.EncryptionSalt = encryption.Provider, encryption.EncryptedKey, encryption.Salt
 
-	secrets, err := r.setPlainConfig(settings)
+	secrets, err := r.setPlainConfig(settings.Config)
 	if err != nil {
 		return err
 	}
@@ -92,79 +88,4 @@ func encryptionOf(settings *workspace.ProjectStack) protocol.Encryption {
 		return protocol.Encryption{}
 	}
 	return protocol.Encryption{Provider: settings.SecretsProvider, EncryptedKey: settings.EncryptedKey, Salt: settings.EncryptionSalt}
-}
-
-// setPlainConfig sets the plain values, and returns the secret ones, which only the CLI can encrypt.
-func (r *run) setPlainConfig(settings *workspace.ProjectStack) ([]protocol.ConfigItem, error) {
-	var secrets []protocol.ConfigItem
-	for _, item := range r.request.Config {
-		if !strings.Contains(item.Key, ":") {
-			item.Key = r.project.name() + ":" + item.Key
-		}
-		err := r.readValue(&item)
-		if err == nil && !item.Secret && !item.JSON && !fitsYAML(config.NewValue(string(item.Value))) {
-			r.say("%s is set as a secret, because Pulumi's settings file cannot hold it in clear text", item.Field)
-			item.Secret = true
-		}
-		secrets = slices.DeleteFunc(secrets, func(earlier protocol.ConfigItem) bool { return earlier.Key == item.Key })
-		if err == nil && item.Secret {
-			secrets = append(secrets, item)
-		} else if err == nil {
-			err = setPlain(settings.Config, item)
-		}
-		if err != nil {
-			return nil, failForGood(v1.ReasonSpecInvalid, "%s: %v", item.Field, err)
-		}
-	}
-	return secrets, nil
-}
-
-// readValue fills in a value that only the container has.
-func (r *run) readValue(item *protocol.ConfigItem) (err error) {
-	switch {
-	case item.FromFile != "":
-		item.Value, err = os.ReadFile(item.FromFile)
-	case item.FromEnv != "":
-		value, set := os.LookupEnv(item.FromEnv)
-		if !set {
-			return fmt.Errorf("the variable %s is not set", item.FromEnv)
-		}
-		item.Value = []byte(value)
-	}
-	if item.Secret {
-		r.secrets.Add(string(item.Value))
-	}
-	if item.JSON {
-		if item.Value = plainText(item.Value); err == nil && !json.Valid(item.Value) {
-			return fmt.Errorf("the value is not JSON")
-		}
-	}
-	return err
-}
-
-func setPlain(values config.Map, item protocol.ConfigItem) error {
-	key, err := config.ParseKey(item.Key)
-	if err != nil {
-		return err
-	}
-	value, text := config.NewValue(string(item.Value)), ""
-	switch {
-	case !item.JSON:
-	case json.Unmarshal(item.Value, &text) == nil:
-		value = config.NewValue(text)
-	default:
-		value = config.NewObjectValue(string(item.Value))
-	}
-	if !fitsYAML(value) {
-		return errors.New("a string in it, such as lines that begin with a tab, does not fit Pulumi's settings file: give it a key of its own")
-	}
-	return values.Set(key, value, item.Path)
-}
-
-// fitsYAML reports whether a value comes back from a settings file. The CLI encodes each one again
-// as it loads the file, so no style of quoting helps one that does not.
-func fitsYAML(value config.Value) bool {
-	key, back := config.MustMakeKey("project", "key"), config.Map{}
-	text, err := encoding.YAML.Marshal(config.Map{key: value})
-	return err == nil && encoding.YAML.Unmarshal(text, &back) == nil && (value.Object() || back[key] == value)
 }
