@@ -8,68 +8,17 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// change is a row of the table in a run's summary.
-type change struct {
-	Op         string             `json:"op"`
-	Type       string             `json:"type"`
-	Name       string             `json:"name"`
-	Properties []string           `json:"properties,omitempty"`
-	State      protocol.StepState `json:"state"`
-}
-
-var stepStates = []protocol.StepState{protocol.StepPlanned, protocol.StepStarted, protocol.StepDone, protocol.StepFailed}
-
-// parseChanges reads the table that protocol.Summary writes, and skips everything else.
-func parseChanges(summary string) []change {
-	changes := []change{}
-	fence := ""
-	for text := range strings.Lines(protocol.Plain(summary)) {
-		text = strings.TrimSpace(text)
-		// An error message is fenced, and may look like anything.
-		switch {
-		case fence != "":
-			if text == fence {
-				fence = ""
-			}
-		case strings.HasPrefix(text, "```") && strings.TrimLeft(text, "`") == "text":
-			fence = strings.TrimSuffix(text, "text")
-		default:
-			if c, ok := parseChange(text); ok {
-				changes = append(changes, c)
-			}
-		}
-	}
-	return changes
-}
-
-func parseChange(row string) (change, bool) {
-	cells := strings.Split(row, "|")
-	if len(cells) != 7 {
-		return change{}, false
-	}
-	c := change{Op: uncode(cells[1]), Type: uncode(cells[2]), Name: uncode(cells[3]), State: protocol.StepState(strings.TrimSpace(cells[5]))}
-	if properties := uncode(cells[4]); properties != "" {
-		c.Properties = strings.Split(properties, ", ")
-	}
-	return c, slices.Contains(stepStates, c.State)
-}
-
-// uncode returns the text of a Markdown code span.
-func uncode(cell string) string {
-	return line(strings.TrimSpace(strings.Trim(strings.TrimSpace(cell), "`")))
-}
-
 // diff is what a run changed, or would.
 type diff struct {
-	Run     run      `json:"run"`
-	Changes []change `json:"changes"`
+	Run     run               `json:"run"`
+	Changes []protocol.Change `json:"changes"`
 	// Cut says that the run had more changes than its summary has room for.
 	Cut bool `json:"cut"`
 }
 
 // diffOf needs a run that has a result.
 func diffOf(r run) diff {
-	return diff{Run: r, Changes: parseChanges(r.summary), Cut: slices.Contains(r.Result.Cut, protocol.KeySummary)}
+	return diff{Run: r, Changes: protocol.ParseSummary(r.summary), Cut: slices.Contains(r.Result.Cut, protocol.KeySummary)}
 }
 
 const cutNotice = "\nThis list is not complete: the run's summary was cut.\n"

@@ -151,12 +151,9 @@ func (a *app) onStack(run func(cmd *cobra.Command, t target, stack *v1.Stack, re
 		if err != nil {
 			return err
 		}
-		stack, err := t.find(cmd.Context())
+		stack, err := t.get(cmd.Context())
 		if err != nil {
 			return err
-		}
-		if stack == nil {
-			return t.missing()
 		}
 		return run(cmd, t, stack, args[1:])
 	}
@@ -171,6 +168,15 @@ func (t target) find(ctx context.Context) (*v1.Stack, error) {
 		return nil, fmt.Errorf("reading the Stack %s: %w", t.key(t.name), err)
 	}
 	return &stack, nil
+}
+
+// get is for a command that can do nothing without the Stack.
+func (t target) get(ctx context.Context) (*v1.Stack, error) {
+	stack, err := t.find(ctx)
+	if err == nil && stack == nil {
+		return nil, t.missing()
+	}
+	return stack, err
 }
 
 func (t target) missing() error {

@@ -27,14 +27,10 @@ func (a *app) historyCommand() *cobra.Command {
 		if len(runs) > 0 {
 			return emit(cmd, output, runs, historyTable(runs))
 		}
-		stack, err := t.find(cmd.Context())
-		if err != nil {
+		if _, err := t.get(cmd.Context()); err != nil {
 			return err
 		}
-		if stack == nil {
-			return t.missing()
-		}
-		return emit(cmd, output, runs, "The Stack "+stack.Name+" has no runs yet.\n")
+		return emit(cmd, output, runs, "The Stack "+t.name+" has no runs yet.\n")
 	}
 	return cmd
 }

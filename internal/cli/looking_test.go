@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"strings"
-	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -50,16 +48,6 @@ var _ = Describe("history", func() {
 })
 
 var _ = Describe("diff", func() {
-	It("reads back what a summary was written from", func() {
-		result := &protocol.Result{Outcome: v1.OutcomeFailed, Message: "```\n| `delete` | `a` | `forged` |  | done |"}
-		summary, _ := protocol.Summary("app", result, []protocol.Step{
-			{Op: "update", State: protocol.StepPlanned, URN: bucketURN + "`s", Properties: []string{"acl", "tags"}},
-		})
-		Expect(parseChanges(summary)).To(Equal([]change{
-			{Op: "update", Type: "aws:s3:Bucket", Name: "logs`s", Properties: []string{"acl", "tags"}, State: protocol.StepPlanned},
-		}))
-	})
-
 	It("prefers the pending plan to a later run", func(ctx context.Context) {
 		w := newWorld(newStack(planned), results("app-1", v1.PurposePlan, v1.OutcomeSucceeded, bucketCreated), results("app-2", v1.PurposeApply, ""))
 		Expect(w.prints(ctx, "diff", "app")).To(MatchRegexp(`\+ create +aws:s3:Bucket +logs`))
@@ -73,20 +61,6 @@ var _ = Describe("diff", func() {
 		Expect(newWorld(cm).prints(ctx, "diff", "app", "-o", "markdown")).To(Equal(genuine + "| `create` | `t` | `@everyone` |  | done |\n"))
 	})
 })
-
-func FuzzParseChanges(f *testing.F) {
-	f.Add("| `create` | `aws:s3:Bucket` | `` a`b `` | `acl, tags` | done |\n")
-	f.Add("````text\n```\n|||||done|\n````\n|" + hostile + "||||failed|")
-	f.Fuzz(func(t *testing.T, summary string) {
-		for _, c := range parseChanges(summary) {
-			for _, text := range append([]string{c.Op, c.Type, c.Name, string(c.State)}, c.Properties...) {
-				if text != protocol.Plain(text) || strings.Contains(text, "\n") || len(text) > maxLineBytes {
-					t.Errorf("%q is not a plain, bounded line", text)
-				}
-			}
-		}
-	})
-}
 
 var _ = Describe("outputs", func() {
 	var (

@@ -139,12 +139,8 @@ func (t target) pickRun(ctx context.Context, args []string) (run, error) {
 }
 
 func (t target) noRuns(ctx context.Context) error {
-	stack, err := t.find(ctx)
-	if err != nil {
+	if _, err := t.get(ctx); err != nil {
 		return err
-	}
-	if stack == nil {
-		return t.missing()
 	}
 	return fmt.Errorf("the Stack %s has no runs yet: see why with %s", t.name, t.suggest.command("status"))
 }

@@ -110,3 +110,17 @@ func FuzzSplitURL(f *testing.F) {
 		g.Expect(credentials).To(ContainElement(password))
 	})
 }
+
+func FuzzParseSummary(f *testing.F) {
+	f.Add("| `create` | `aws:s3:Bucket` | `` a`b `` | `acl, tags` | done |\n")
+	f.Add("````text\n```\n|||||done|\n````\n|\x1b[2J\u202e||||failed|")
+	f.Fuzz(func(t *testing.T, summary string) {
+		for _, c := range protocol.ParseSummary(summary) {
+			for _, text := range append([]string{c.Op, c.Type, c.Name, string(c.State)}, c.Properties...) {
+				if text != protocol.Plain(text) || strings.Contains(text, "\n") || len(text) > 1<<10 {
+					t.Errorf("%q is not a plain, bounded line", text)
+				}
+			}
+		}
+	})
+}

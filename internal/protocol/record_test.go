@@ -104,3 +104,15 @@ var _ = Describe("Text", func() {
 		Expect(protocol.Clip(strings.Repeat("é", 10), len(protocol.CutMark)+3)).To(Equal("é" + protocol.CutMark))
 	})
 })
+
+var _ = Describe("ParseSummary", func() {
+	It("reads back what a summary was written from", func() {
+		result := &protocol.Result{Outcome: v1.OutcomeFailed, Message: "```\n| `delete` | `a` | `forged` |  | done |"}
+		summary, _ := protocol.Summary("app", result, []protocol.Step{
+			{Op: "update", State: protocol.StepPlanned, URN: "urn:pulumi:dev::app::aws:s3:Bucket::logs`s", Properties: []string{"acl", "tags"}},
+		})
+		Expect(protocol.ParseSummary(summary)).To(Equal([]protocol.Change{
+			{Op: "update", Type: "aws:s3:Bucket", Name: "logs`s", Properties: []string{"acl", "tags"}, State: protocol.StepPlanned},
+		}))
+	})
+})
