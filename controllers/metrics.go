@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -49,18 +48,9 @@ func newMetrics(r *stackReconciler) *metrics {
 	}
 }
 
-// countedReasons are those that get a series. A program can report any, and a series is never removed.
-var countedReasons = []string{
-	"", v1.ReasonUpdateFailed, v1.ReasonWorkspaceFailed, v1.ReasonVersionTooLow, v1.ReasonStateMissing, v1.ReasonUpdateConflict,
-	v1.ReasonRefreshChanges, v1.ReasonDestroyIncomplete, v1.ReasonProtectedResource, v1.ReasonPendingOperations,
-	v1.ReasonHelmReleasePending, v1.ReasonProviderCrashed, v1.ReasonKilled, v1.ReasonOutcomeUnknown, v1.ReasonCancelled,
-	v1.ReasonTimedOut, v1.ReasonGraceExceeded, v1.ReasonEvicted, v1.ReasonNodeShutdown, v1.ReasonReplaced, v1.ReasonPlanChanged,
-	v1.ReasonSourceUnavailable, v1.ReasonSpecInvalid,
-}
-
 func (m *metrics) observeRun(run *v1.CurrentUpdate, result *protocol.Result, now time.Time) {
 	reason := result.Reason
-	if !slices.Contains(countedReasons, reason) {
+	if reason != "" && !v1.IsRunReason(reason) { // a program can report any, and a series is never removed
 		reason = "Other"
 	}
 	m.runs.WithLabelValues(string(run.Label()), string(result.Outcome), reason).Inc()

@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/spf13/pflag"
 
+	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/operator"
 )
 
@@ -50,6 +51,12 @@ var _ = Describe("the manual", func() {
 		for _, reason := range matches(`Reason\w+ += "(\w+)"`, read("../apis/v1/reasons.go")) {
 			Expect(entries).To(ContainSubstring("`" + reason + "`"))
 		}
+	})
+
+	It("lists as failures of a run only the reasons that the metrics count as such", func() {
+		_, failures, _ := strings.Cut(read("recovery.md"), "\n### A run failed\n")
+		failures, _, _ = strings.Cut(failures, "\n#")
+		Expect(matches("(?m)^\\| `(\\w+)`", failures)).To(HaveEach(Satisfy(v1.IsRunReason)))
 	})
 
 	It("lists each flag of the operator and each metric", func() {

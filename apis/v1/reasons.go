@@ -71,6 +71,18 @@ const (
 	ReasonPlanChanged = "PlanChanged"
 )
 
+// IsRunReason reports whether the operator or the runner ever ends a run for the reason.
+func IsRunReason(reason string) bool {
+	switch reason {
+	case ReasonUpdateFailed, ReasonWorkspaceFailed, ReasonVersionTooLow, ReasonStateMissing, ReasonUpdateConflict,
+		ReasonRefreshChanges, ReasonDestroyIncomplete, ReasonProtectedResource, ReasonPendingOperations, ReasonHelmReleasePending,
+		ReasonProviderCrashed, ReasonKilled, ReasonOutcomeUnknown, ReasonCancelled, ReasonTimedOut, ReasonGraceExceeded,
+		ReasonEvicted, ReasonNodeShutdown, ReasonReplaced, ReasonPlanChanged, ReasonSourceUnavailable, ReasonSpecInvalid:
+		return true
+	}
+	return false
+}
+
 // Reasons of Drifted and OutputsStale.
 const (
 	ReasonDriftDetected    = "DriftDetected"
