@@ -67,11 +67,23 @@ func (r *stackReconciler) createRun(ctx context.Context, seen *observation, run 
 	if err := r.create(ctx, stack, job); err != nil {
 		return err
 	}
-	if g := source.Git; g != nil && (git.Remote{URL: g.URL, Auth: git.Auth(g.Auth)}).HostKeyUnchecked() {
-		emit(ctx, r.events, stack, decide.Event{Warning: true, Reason: "HostKeyUnchecked",
-			Message: "The git server's identity is not checked. Set spec.gitAuth.sshAuth.knownHosts."})
+	for _, warning := range warnings(stack, source) {
+		emit(ctx, r.events, stack, warning)
 	}
 	return nil
+}
+
+// warnings lists what is unsafe about a run, and is allowed so that manifests for the Pulumi Kubernetes Operator work.
+func warnings(stack *v1.Stack, source *protocol.Source) (events []decide.Event) {
+	if g := source.Git; g != nil && (git.Remote{URL: g.URL, Auth: git.Auth(g.Auth)}).HostKeyUnchecked() {
+		events = append(events, decide.Event{Warning: true, Reason: "HostKeyUnchecked",
+			Message: "The git server's identity is not checked. Set spec.gitAuth.sshAuth.knownHosts."})
+	}
+	if profile := stack.Spec.Workspace().SecurityProfile; !profile.Known() {
+		events = append(events, decide.Event{Warning: true, Reason: "UnknownSecurityProfile",
+			Message: fmt.Sprintf("spec.workspaceTemplate.spec.securityProfile is %.64q, which counts as baseline. Write restricted or baseline.", profile)})
+	}
+	return events
 }
 
 // createSecrets makes sure of the Secrets that the run works on, and returns their names.

@@ -41,6 +41,7 @@ var stallingMistakes = []mistake{
 	{`secretsRef: {a: {type: Secret}}`, "spec.secretsRef[a].secret: Required value"},
 	{`secretsRef: {a: {type: Secret, secret: {name: a, key: a, namespace: elsewhere}}}`, "spec.secretsRef[a].secret.namespace: Invalid value"},
 	{`secretsRef: {a: {type: Secret, secret: {name: passphrase, key: typo}}}`, `spec.secretsRef[a]: the Secret "passphrase" has no key "typo"`},
+	{`workspaceTemplate: {spec: {securityProfile: Restricted}}`, `securityProfile: Unsupported value: "Restricted"`},
 	{`envs: [absent]`, `spec.envs: the ConfigMap "absent" does not exist`},
 	{`workspaceTemplate: {spec: {podTemplate: {spec: {containers: [{name: pulumi, volumeMount: []}]}}}}`, `unknown field "containers[0].volumeMount"`},
 	{`workspaceTemplate: {spec: {podTemplate: {spec: {containers: [{name: Pulumi}]}}}}`, `the one that runs Pulumi is named "pulumi"`},
@@ -64,6 +65,14 @@ var _ = Describe("a mistake in a Stack", func() {
 			Expect(w.stalled(stack.Name, v1.ReasonSpecInvalid)).To(ContainSubstring(m.complaint), m.fields)
 			Expect(w.jobs(stack.Name)).To(BeEmpty())
 		}
+	})
+
+	It("is only warned of where the Pulumi Kubernetes Operator would run the Stack", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		w.kubectl("label", "namespace", w.Name, "--overwrite", "pod-security.kubernetes.io/enforce=baseline")
+		w.deploy("app", fixture.Items("one", "a"), func(stack *v1.Stack) { stack.Spec.WorkspaceTemplate.Spec.SecurityProfile = "privileged" })
+		w.ready("app")
+		Eventually(ctx, w.events).WithArguments("app").Should(ContainElement(HavePrefix("UnknownSecurityProfile")))
 	})
 
 	It("wakes as each one is mended, in the spec or in what it refers to", specTimeout, func(ctx context.Context) {

@@ -33,7 +33,7 @@ const (
 // back what the promises depend on.
 func podTemplate(stack *v1.Stack, run string, options Options) (*corev1.PodTemplateSpec, error) {
 	workspace, defaults := stack.Spec.Workspace(), options.Defaults
-	restricted := cmp.Or(workspace.SecurityProfile, defaults.SecurityProfile) != v1.ProfileBaseline
+	restricted := cmp.Or(workspace.SecurityProfile, defaults.SecurityProfile, v1.ProfileRestricted) == v1.ProfileRestricted
 	pod := basePod(stack, run, options)
 	pod.Spec.Containers = []corev1.Container{pulumiContainer(defaults, restricted)}
 	if restricted {

@@ -47,6 +47,10 @@ var _ = Describe("A pod template", func() {
 		Entry("of the patch over all", workspace("image: a, podTemplate: {spec: {containers: [{name: pulumi, image: b}]}}"), "b"),
 	)
 
+	It("takes an unknown security profile for baseline, as the Pulumi Kubernetes Operator does", func() {
+		Expect(podOf(workspace("image: a, securityProfile: privileged"), options)).To(Equal(podOf(workspace("image: a, securityProfile: baseline"), options)))
+	})
+
 	It("lies over the Stack's fields, as those lie over the operator's defaults", func() {
 		defaults := options
 		Expect(yaml.UnmarshalStrict([]byte(`

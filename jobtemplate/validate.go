@@ -40,6 +40,9 @@ func Inspect(stack *v1.Stack, options Options) ([]refs.Ref, error) {
 
 // ValidateDefaults checks the operator's own template.
 func ValidateDefaults(options Options) error {
+	if profile := options.Defaults.SecurityProfile; !profile.Known() {
+		return unknownProfile(defaultsPath, profile)
+	}
 	_, err := Inspect(&v1.Stack{}, options)
 	return err
 }
@@ -53,6 +56,10 @@ func validate(stack *v1.Stack) []error {
 	}
 	if name := spec.StackName(); strings.HasPrefix(name, "-") || strings.Count(name, "/") > 2 || strings.ContainsAny(name, " \t\r\n") {
 		found = append(found, field.Invalid(path.Child("stack"), name, "expected stack, org/stack or org/project/stack"))
+	}
+	// With an image, any word works in the Pulumi Kubernetes Operator.
+	if workspace := spec.Workspace(); !workspace.SecurityProfile.Known() && workspace.Image == "" {
+		found = append(found, unknownProfile(workspacePath, workspace.SecurityProfile))
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.EnvRefs)) {
 		found = append(found, refs.Validate(path.Child("envRefs").Key(name), spec.EnvRefs[name], stack.Namespace))
@@ -84,6 +91,10 @@ func validate(stack *v1.Stack) []error {
 		}
 	}
 	return problems
+}
+
+func unknownProfile(path *field.Path, profile v1.SecurityProfile) *field.Error {
+	return field.NotSupported(path.Child("securityProfile"), profile, []v1.SecurityProfile{v1.ProfileRestricted, v1.ProfileBaseline})
 }
 
 func validateDuration(path *field.Path, duration v1.Duration) *field.Error {

@@ -34,6 +34,7 @@ var _ = Describe("Inspect", func() {
 		Entry(nil, "configRef: {a: {name: settings, key: ''}}", "spec.configRef[a].key"),
 		Entry(nil, "envs: [Not_A_Name]", "spec.envs"),
 		Entry(nil, "prerequisites: [{name: ''}]", "spec.prerequisites[0].name"),
+		Entry(nil, workspace("securityProfile: Restricted"), "spec.workspaceTemplate.spec.securityProfile"),
 		Entry(nil, item("secret: true"), itemPath),
 		Entry(nil, item("valueFrom: {json: true}"), itemPath+".valueFrom"),
 		Entry(nil, item("path: true, value: 1"), itemPath+".path"),

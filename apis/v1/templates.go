@@ -39,7 +39,8 @@ type WorkspaceTemplate struct {
 type WorkspaceSpec struct {
 	// The ServiceAccount of the pod. It wins over the Stack's.
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
-	// The Pod Security level that the pod meets: `restricted` (the default) or `baseline`.
+	// The Pod Security level that the pod meets: `restricted` (the default) or `baseline`. Any other
+	// word needs `image`, counts as `baseline`, and gives each run a warning.
 	SecurityProfile SecurityProfile `json:"securityProfile,omitempty"`
 	// An image with the Pulumi CLI on its PATH.
 	Image string `json:"image,omitempty"`
@@ -71,9 +72,7 @@ type WorkspaceSpec struct {
 	Stacks []WorkspaceStack `json:"stacks,omitempty"`
 }
 
-// SecurityProfile is a Pod Security level.
-//
-// +kubebuilder:validation:Enum=restricted;baseline
+// SecurityProfile is a Pod Security level. It is no enum, since the Pulumi Kubernetes Operator takes any word.
 type SecurityProfile string
 
 // The values of securityProfile.
@@ -81,6 +80,11 @@ const (
 	ProfileRestricted SecurityProfile = "restricted"
 	ProfileBaseline   SecurityProfile = "baseline"
 )
+
+// Known reports whether the profile is one of those, or left out.
+func (p SecurityProfile) Known() bool {
+	return p == "" || p == ProfileRestricted || p == ProfileBaseline
+}
 
 // PodTemplate is a patch for the pod.
 type PodTemplate struct {

@@ -1667,11 +1667,9 @@ spec:
                             type: object
                         type: object
                       securityProfile:
-                        description: 'The Pod Security level that the pod meets: `restricted`
-                          (the default) or `baseline`.'
-                        enum:
-                        - restricted
-                        - baseline
+                        description: |-
+                          The Pod Security level that the pod meets: `restricted` (the default) or `baseline`. Any other
+                          word needs `image`, counts as `baseline`, and gives each run a warning.
                         type: string
                       serviceAccountName:
                         description: The ServiceAccount of the pod. It wins over the
@@ -3839,11 +3837,9 @@ spec:
                             type: object
                         type: object
                       securityProfile:
-                        description: 'The Pod Security level that the pod meets: `restricted`
-                          (the default) or `baseline`.'
-                        enum:
-                        - restricted
-                        - baseline
+                        description: |-
+                          The Pod Security level that the pod meets: `restricted` (the default) or `baseline`. Any other
+                          word needs `image`, counts as `baseline`, and gives each run a warning.
                         type: string
                       serviceAccountName:
                         description: The ServiceAccount of the pod. It wins over the
