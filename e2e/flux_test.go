@@ -1,15 +1,10 @@
 package e2e_test
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strings"
-	"testing/fstest"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -84,15 +79,9 @@ func (f fluxSource) announce(artifact fluxArtifact) {
 // pack serves REVISION.tar.gz, a project whose item has the revision as its value.
 func (f fluxSource) pack(revision string) fluxArtifact {
 	GinkgoHelper()
-	var packed bytes.Buffer
-	compressor := gzip.NewWriter(&packed)
-	archive := tar.NewWriter(compressor)
-	must(archive.AddFS(fstest.MapFS{"app/Pulumi.yaml": {Data: []byte(yamlProject("app", fixture.Items(revision, "a"))), Mode: 0o644}}))
-	must(archive.Close())
-	must(compressor.Close())
-	downloads, path := f.w.Testbed.Downloads(), revision+".tar.gz"
-	must(downloads.Write(f.w.ctx, path, packed.Bytes()))
-	return fluxArtifact{URL: downloads.URL(path), Revision: revision, Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(packed.Bytes()))}
+	path := revision + ".tar.gz"
+	digest := f.w.serveTarball(path, "app/Pulumi.yaml", yamlProject("app", fixture.Items(revision, "a")))
+	return fluxArtifact{URL: f.w.Testbed.Downloads().URL(path), Revision: revision, Digest: digest}
 }
 
 var _ = Describe("a Stack from a Flux source", func() {

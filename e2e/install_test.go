@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"context"
+	"runtime"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/fixture"
 	"github.com/stackjob/stackjob/e2e/harness"
+	"github.com/stackjob/stackjob/e2e/testbed"
 	"github.com/stackjob/stackjob/hack/image"
 	"github.com/stackjob/stackjob/internal/protocol"
 )
@@ -73,6 +75,27 @@ var _ = Describe("pulumi install", func() {
 		w.ready("app")
 		Expect(w.commandLines()).NotTo(ContainElement(HavePrefix("install")))
 		Expect(w.cloud()).To(ConsistOf("a=one"))
+	})
+
+	It("gets a private package with a credential from a Secret, which it never shows", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		downloads := w.Testbed.Downloads()
+		// A version that the image lacks, which is the one that it has under another number.
+		w.serveTarball("pulumi-resource-ledger-v0.2.0-linux-"+runtime.GOARCH+".tar.gz", "pulumi-resource-ledger",
+			"#!/bin/sh\nexec $HOME/.pulumi/plugins/resource-ledger-v0.1.0/pulumi-resource-ledger \"$@\"\n")
+		mirror := func(password string) string { return ".*=" + downloads.PrivateURL("", password) }
+		w.create(fixture.Secret("registry", "mirror", mirror("hush-expired")))
+		w.deploy("app", strings.Replace(w.ledgerPackage(), "0.1.0", "0.2.0", 1)+fixture.Items("one", "a"), w.onShellImage, func(stack *v1.Stack) {
+			stack.Spec.EnvRefs["PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"] = fixture.FromSecret("registry", "mirror")
+			stack.Spec.EnvRefs["PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"] = fixture.Literal("false")
+		})
+		Expect(w.waiting("app", v1.ReasonRetrying)).To(And(ContainSubstring("pulumi install"), ContainSubstring("401"), Not(ContainSubstring("hush"))))
+		Expect(w.effects()).To(BeEmpty())
+
+		w.setSecretKey("registry", "mirror", mirror(testbed.DownloadPassword))
+		w.ready("app")
+		Expect(w.cloud()).To(ConsistOf("a=one"))
+		Expect(w.kubectl("get", "configmaps,jobs,pods,events", "-o", "yaml")).NotTo(ContainSubstring("hush"))
 	})
 
 	It("takes turns on a cache that concurrent runs share", specTimeout, func(ctx context.Context) {

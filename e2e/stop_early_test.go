@@ -1,13 +1,8 @@
 package e2e_test
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"testing/fstest"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -29,13 +24,7 @@ func (w *world) withdrawn(run string) {
 func (w *world) slowProject(stack *v1.Stack) {
 	GinkgoHelper()
 	downloads := w.Testbed.Downloads()
-	var packed bytes.Buffer
-	zipped := gzip.NewWriter(&packed)
-	archive := tar.NewWriter(zipped)
-	must(archive.AddFS(fstest.MapFS{"Pulumi.yaml": {Mode: 0o644, Data: []byte("name: app\nruntime: slow\n" + fixture.Items("one", "a"))}}))
-	must(archive.Close())
-	must(zipped.Close())
-	must(downloads.Write(w.ctx, "project.tgz", packed.Bytes()))
+	digest := w.serveTarball("project.tgz", "Pulumi.yaml", "name: app\nruntime: slow\n"+fixture.Items("one", "a"))
 	must(downloads.Write(w.ctx, "packages", []byte("none")))
 	w.create(&corev1.ConfigMap{ObjectMeta: named("tools"), Data: map[string]string{
 		"pulumi": fmt.Sprintf("#!/bin/sh\n[ \"$1\" = install ] && exec wget -q -O /dev/null %s\nexec /pulumi/bin/pulumi \"$@\"\n",
@@ -45,7 +34,7 @@ func (w *world) slowProject(stack *v1.Stack) {
 
 	stack.Spec.ProgramRef = nil
 	workspace := stack.Spec.WorkspaceTemplate.Spec
-	workspace.Flux = &v1.WorkspaceArtifact{URL: downloads.URL("project.tgz"), Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(packed.Bytes()))}
+	workspace.Flux = &v1.WorkspaceArtifact{URL: downloads.URL("project.tgz"), Digest: digest}
 	workspace.Env = []corev1.EnvVar{{Name: "PATH", Value: "/tools:/pulumi/bin:/bin"}}
 	fixture.EditPod(stack, func(pod *corev1.PodSpec) {
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "tools", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{

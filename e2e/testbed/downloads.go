@@ -4,10 +4,14 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/stackjob/stackjob/e2e/internal/jsonhttp"
 )
+
+// DownloadPassword opens what is behind Downloads.PrivateURL.
+const DownloadPassword = "hush-download"
 
 // downloads serves the Static area.
 type downloads struct {
@@ -25,6 +29,7 @@ func newDownloads(dir directory) *downloads {
 
 func (d *downloads) register(mux *http.ServeMux) {
 	mux.HandleFunc("GET /static/{path...}", d.serve)
+	mux.HandleFunc("GET /private/{path...}", d.servePrivate)
 	mux.Handle("/downloads/hold", command(d.hold))
 	mux.Handle("/downloads/release", command(d.release))
 	mux.Handle("/downloads/requests", jsonhttp.Handler(func(_ *http.Request, path string) (int, error) {
@@ -48,6 +53,14 @@ func (d *downloads) serve(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	http.ServeFileFS(w, r, os.DirFS(string(d.dir)), path)
+}
+
+func (d *downloads) servePrivate(w http.ResponseWriter, r *http.Request) {
+	if _, password, _ := r.BasicAuth(); password != DownloadPassword {
+		http.Error(w, "wrong password", http.StatusUnauthorized)
+		return
+	}
+	d.serve(w, r)
 }
 
 func (d *downloads) hold(path string) {
@@ -84,6 +97,11 @@ type Downloads struct {
 
 // URL is where a pod finds the file.
 func (d Downloads) URL(path string) string { return d.client.podURL("/static/" + path) }
+
+// PrivateURL is where a pod finds the file if the password, which the URL includes, is DownloadPassword.
+func (d Downloads) PrivateURL(path, password string) string {
+	return strings.Replace(d.client.podURL("/private/"+path), "://", "://ci:"+password+"@", 1)
+}
 
 // Hold keeps requests for the file waiting. They get what is there at the time of Release.
 func (d Downloads) Hold(ctx context.Context, path string) error {

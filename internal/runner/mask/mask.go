@@ -61,10 +61,17 @@ func (s *Set) Add(values ...string) {
 // secretField finds the value of a field with a telling name in JSON, YAML, INI or a connection string.
 var secretField = regexp.MustCompile(`(?i)(?:token|secret|passw|passphrase|credential|key)[-\w]*"?[ \t]*[:=][ \t]*("(?:[^"\\]|\\.)*"|[^\s;,{\[]+)`)
 
+// urlInText finds the URLs in a list of package indexes, or in a package manager's settings.
+var urlInText = regexp.MustCompile(`\w+://[^\s,"']+`)
+
 // credentialsIn returns the parts of a URL or a document that are secret by themselves. Pulumi
 // takes a string that is JSON or YAML apart to show it, so the whole would never be seen.
 func credentialsIn(value string) []string {
 	_, parts := protocol.SplitURL(strings.TrimSpace(value))
+	for _, address := range urlInText.FindAllString(value, maxFields) {
+		_, credentials := protocol.SplitURL(address)
+		parts = append(parts, credentials...)
+	}
 	for _, match := range secretField.FindAllStringSubmatch(value, maxFields) {
 		var part string
 		if json.Unmarshal([]byte(match[1]), &part) != nil {

@@ -48,6 +48,7 @@ var _ = Describe("A secret", func() {
 		Entry("in a URL", "a b/c", "?k=a+b%2Fc", "?k=[secret]"),
 		Entry("in base64", "sesame", "k: c2VzYW1l", "k: [secret]"),
 		Entry("line by line, if it is indented", "first line\nsecond line", "  first line\n  second line\n", "  [secret]\n  [secret]\n"),
+		Entry("in each of several URLs", "a=https://ci:first-one@a.test,b=https://ci:second-one@b.test", "first-one second-one", "[secret] [secret]"),
 		Entry("unless it is too short to tell from chance", "yes", "yes", "yes"),
 	)
 
