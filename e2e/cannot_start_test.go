@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -25,6 +26,17 @@ func (w *world) scriptContainer(name, script string) corev1.Container {
 	return corev1.Container{Name: name, Image: cluster.Tag(w.ctx, image.PulumiShell), Command: []string{"sh", "-c", script}}
 }
 
+// namedInSeconds expects the cause in a condition soon after Kubernetes itself has complained of it.
+// How long Kubernetes takes depends on the machine's load, and is not counted.
+func (w *world) namedInSeconds(conditionType, cause string) {
+	GinkgoHelper()
+	Eventually(w.ctx, w.kubectl).WithArguments("get", "events", "--field-selector=type=Warning,involvedObject.kind!=Stack").
+		WithPolling(time.Second).Should(ContainSubstring(cause))
+	complained := time.Now()
+	Eventually(w.ctx, w.condition).WithArguments("app", conditionType, v1.ReasonPodCannotStart).Should(ContainSubstring(cause))
+	Expect(time.Since(complained)).To(BeNumerically("<", 20*time.Second))
+}
+
 var _ = Describe("a pod that cannot start", func() {
 	const absentImage = "localhost/no-such-image:1"
 	badImage := func(stack *v1.Stack) { stack.Spec.WorkspaceTemplate.Spec.Image = absentImage }
@@ -33,7 +45,7 @@ var _ = Describe("a pod that cannot start", func() {
 	namedThenReplaced := func(w *world, mistake func(*v1.Stack), conditionType, cause string) {
 		GinkgoHelper()
 		w.deploy("app", fixture.Items("one", "a"), mistake)
-		Eventually(w.ctx, w.condition).WithArguments("app", conditionType, v1.ReasonPodCannotStart).Should(ContainSubstring(cause))
+		w.namedInSeconds(conditionType, cause)
 		stuck := w.currentRun("app")
 		w.correctTemplate("app")
 		w.withdrawn(stuck)
@@ -89,7 +101,7 @@ var _ = Describe("a pod that cannot start", func() {
 		Expect(w.jobs("app")).To(BeEmpty())
 
 		w.create(fixture.Secret("certificate", "another", "text"))
-		Expect(w.waiting("app", v1.ReasonPodCannotStart)).To(ContainSubstring("tls.crt"))
+		w.namedInSeconds(v1.ConditionReconciling, "tls.crt")
 		stuck := w.currentRun("app")
 		w.correctTemplate("app")
 		w.withdrawn(stuck)

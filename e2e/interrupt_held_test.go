@@ -42,6 +42,19 @@ func (w *world) midDestroy() heldRun {
 	return w.heldAt(ledger.Delete, "b", "a")
 }
 
+// midLaterDestroy deploys the Stack first.
+func (w *world) midLaterDestroy(changes ...func(*v1.Stack)) heldRun {
+	GinkgoHelper()
+	w.deploy("app", fixture.Items("one", "a", "b"), changes...)
+	w.ready("app")
+	return w.midDestroy()
+}
+
+// midOperation deploys the Stack with some changes, and returns in the middle of one of its operations.
+type midOperation = func(*world, ...func(*v1.Stack)) heldRun
+
+var eachOperation = []TableEntry{Entry("in an update", specTimeout, (*world).midUpdate), Entry("in a destroy", specTimeout, (*world).midLaterDestroy)}
+
 func (w *world) heldAt(verb ledger.Verb, first, next string) heldRun {
 	GinkgoHelper()
 	pod := w.started(verb, first)

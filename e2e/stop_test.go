@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
-	"github.com/stackjob/stackjob/e2e/fixture"
 	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/hack/image"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -49,6 +48,20 @@ func (h heldRun) withoutRetry() heldRun {
 	return h
 }
 
+// retryDoesTheRest undoes withoutRetry, and expects the half-done operation to be completed with no call repeated.
+func (h heldRun) retryDoesTheRest() {
+	GinkgoHelper()
+	Expect(h.cloud()).To(ConsistOf("a=one"))
+	h.annotate("app", v1.AnnotationSuspend, "false")
+	if h.verb == ledger.Create {
+		h.ready("app")
+		Expect(h.effects()).To(HaveExactElements("create a", "create b"))
+		return
+	}
+	h.leftNothing()
+	Expect(h.effects()).To(HaveExactElements("create a", "create b", "delete b", "delete a"))
+}
+
 // onShellImage gives a Stack's pod a shell.
 func (w *world) onShellImage(stack *v1.Stack) {
 	stack.Spec.WorkspaceTemplate.Spec.Image = cluster.Tag(w.ctx, image.PulumiShell)
@@ -68,34 +81,27 @@ var _ = Describe("when time runs out, Pulumi stops cleanly", func() {
 	// Half of it passes before the SIGINT, and the rest has to be enough on a busy machine.
 	const shortGrace = 60
 
-	It("within a grace period that is shorter than the update", specTimeout, func(ctx context.Context) {
-		h := newWorld(ctx).midUpdate(func(stack *v1.Stack) { stack.Spec.TerminationGracePeriodSeconds = new(int64(shortGrace)) }).withoutRetry()
+	DescribeTable("within a grace period that is shorter than the operation", func(ctx context.Context, mid midOperation) {
+		h := mid(newWorld(ctx), func(stack *v1.Stack) { stack.Spec.TerminationGracePeriodSeconds = new(int64(shortGrace)) }).withoutRetry()
 		h.deletePod()
 		h.holdsOut()
 		h.stopsCleanly(v1.ReasonGraceExceeded)
-	})
+	}, eachOperation)
 
 	It("within a grace period that a second deletion cuts short, and the half-done destroy keeps the Stack", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		w.deploy("app", fixture.Items("one", "a", "b"), quickRetries)
-		w.ready("app")
-		h := w.midDestroy().withoutRetry()
+		h := newWorld(ctx).midLaterDestroy(quickRetries).withoutRetry()
 		h.deletePod()
 		h.holdsOut()
 		h.deletePod(client.GracePeriodSeconds(shortGrace))
 		h.stopsCleanly(v1.ReasonGraceExceeded)
-		Expect(w.cloud()).To(ConsistOf("a=one"))
-
-		w.annotate("app", v1.AnnotationSuspend, "false")
-		h.leftNothing()
-		Expect(w.effects()).To(HaveExactElements("create a", "create b", "delete b", "delete a"))
+		h.retryDoesTheRest()
 	})
 
-	It("after spec.timeout", specTimeout, func(ctx context.Context) {
-		h := newWorld(ctx).midUpdate(func(stack *v1.Stack) { stack.Spec.Timeout = "75s" }).withoutRetry()
+	DescribeTable("after spec.timeout", func(ctx context.Context, mid midOperation) {
+		h := mid(newWorld(ctx), func(stack *v1.Stack) { stack.Spec.Timeout = "75s" }).withoutRetry()
 		h.stopsCleanly(v1.ReasonTimedOut)
 		Expect(h.result(h.run).Message).To(ContainSubstring("spec.timeout (1m15s)"))
-	})
+	}, eachOperation)
 
 	It("on the cancel annotation, and goes on only when asked to", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
@@ -114,24 +120,21 @@ var _ = Describe("when time runs out, Pulumi stops cleanly", func() {
 		Expect(w.effects()).To(HaveExactElements("create a", "create b", "delete b", "delete a"))
 	})
 
-	It("on an eviction under onEviction Cancel, and the retry does the rest", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		h := w.midUpdate(quickRetries, func(stack *v1.Stack) { stack.Spec.OnEviction = v1.EvictionCancel }).withoutRetry()
+	DescribeTable("on an eviction under onEviction Cancel", func(ctx context.Context, mid midOperation) {
+		h := mid(newWorld(ctx), quickRetries, func(stack *v1.Stack) { stack.Spec.OnEviction = v1.EvictionCancel }).withoutRetry()
 		must(h.evict())
 		h.stopsCleanly(v1.ReasonEvicted)
+		h.retryDoesTheRest()
+	}, eachOperation)
 
-		w.annotate("app", v1.AnnotationSuspend, "false")
-		w.ready("app")
-		Expect(w.effects()).To(HaveExactElements("create a", "create b"))
-	})
-
-	It("on SIGTERMs to a pod that nobody deleted, as when its node shuts down", specTimeout, func(ctx context.Context) {
+	DescribeTable("on SIGTERMs to a pod that nobody deleted, as when its node shuts down", func(ctx context.Context, mid midOperation) {
 		w := newWorld(ctx)
-		h := w.midUpdate(w.onShellImage).withoutRetry()
+		h := mid(w, quickRetries, w.onShellImage).withoutRetry()
 		terminate := func() { w.kubectl("exec", h.pod, "-c", v1.PulumiContainer, "--", "kill", "-TERM", "1") }
 		terminate()
 		h.says("its node is shutting down")
 		terminate()
 		h.stopsCleanly(v1.ReasonNodeShutdown)
-	})
+		h.retryDoesTheRest()
+	}, eachOperation)
 })
