@@ -143,15 +143,6 @@ func (r *stackReconciler) observeNode(ctx context.Context, seen *observation, na
 	if _, err := find(ctx, r.api, types.NamespacedName{Name: name}, &node); err != nil {
 		return fmt.Errorf("reading the node %s: %w", name, err)
 	}
-	ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-	switch {
-	case ready: // a taint on a node whose kubelet still reports is a mistake, and no proof
-	case slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService }):
-		seen.Run.Node = decide.NodeOutOfService
-	default:
-		seen.Run.Node = decide.NodeUnreachable
-	}
+	seen.Run.Node = decide.StateOfNode(&node)
 	return nil
 }

@@ -74,6 +74,30 @@ resources:
 		Expect(w.State.Read(ctx, ".pulumi/stacks/app/dev.json")).NotTo(Or(ContainSubstring("pending_operations"), ContainSubstring(`"protect"`)))
 	})
 
+	It("of a replacement whose predecessor is gone is imported too, without showing what was read", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		program := func(name string) string {
+			return "resources: {b: {type: ledger:index:Item, properties: {name: " + name + ", value: {fn::secret: hush}}, options: {deleteBeforeReplace: true}}}"
+		}
+		w.deploy("app", program("old"), quickRetries)
+		stack := w.ready("app")
+		w.crashIn(ledger.Create, "new", ledger.KillCLI)
+		w.setProgram("app", program("new"))
+		w.askedAbout(stack.RunName(3), urnOfB)
+
+		By("a wrong ID, which leaves the state as it was")
+		w.answerImport(stack.RunName(3), urnOfB, "no-such-item")
+		Expect(w.result(stack.RunName(4)).Reason).To(Equal(v1.ReasonPendingOperations))
+		Expect(w.State.Read(ctx, ".pulumi/stacks/app/dev.json")).NotTo(ContainSubstring("replaced-in"))
+
+		w.answerImport(stack.RunName(3), urnOfB, w.newestItemID())
+		Expect(w.loggedBy(w.readyAfter("app", stack.RunName(1)).Status.LastUpdate.Name)).To(And(ContainSubstring("importing"), Not(ContainSubstring("hush"))))
+		Expect(w.cloud()).To(ConsistOf("new=hush"))
+		w.deleteStack("app")
+		w.gone("app")
+		Expect(w.effects()).To(HaveExactElements("create old", "delete old", "create new", "delete new"))
+	})
+
 	It("holds up a deletion until it is discarded", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.hold(ledger.Create, "b")

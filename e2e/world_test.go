@@ -2,6 +2,9 @@ package e2e_test
 
 import (
 	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -16,6 +19,7 @@ import (
 	"github.com/stackjob/stackjob/e2e/harness"
 	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/hack/image"
+	"github.com/stackjob/stackjob/hack/workspace"
 )
 
 // world is a spec's namespace, and what a user does in it. Its methods fail the spec on an error.
@@ -134,6 +138,15 @@ func (w *world) request(stack string) string {
 func (w *world) kubectl(args ...string) string {
 	GinkgoHelper()
 	return value(w.Kubectl(w.ctx, args...))
+}
+
+// shell runs a command line that a condition has printed.
+func (w *world) shell(line string) {
+	GinkgoHelper()
+	shell := exec.CommandContext(w.ctx, "sh", "-c", line)
+	tools := filepath.Dir(cluster.Workspace().Tool("kubectl"))
+	shell.Env = append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig(), "PATH="+tools+":"+os.Getenv("PATH"))
+	value(workspace.Output(shell))
 }
 
 // hold makes the provider block in the middle of such a call, until release.

@@ -77,6 +77,22 @@ var _ = Describe("A run that has begun its operation", func() {
 		Entry("of a person", v1.ProofConfirmed, v1.ReasonOutcomeUnknown, podGone, unlocked),
 	)
 
+	It("says so when the kubelet reports that it ran out of memory", func() {
+		s := newScene().after(claimed, exited(""), func(s *scene) { s.pod().Status.ContainerStatuses[0].State.Terminated.Reason = "OOMKilled" })
+		Expect(s.carryOut().last()).To(And(HaveField("Reason", v1.ReasonKilled), HaveField("Message", ContainSubstring("OOMKilled"))))
+	})
+
+	It("keeps what the state cannot list, though it could not look at the state", func() {
+		killed := failure(v1.ReasonKilled)
+		killed.Inspected, killed.PendingOperations = false, []v1.PendingOperation{
+			{URN: "urn:db", Type: v1.PendingCreate, Unlisted: true}, {URN: "urn:listed", Type: v1.PendingCreate},
+		}
+		s := newScene().end(killed)
+		Expect(s.Stack.Status.PendingOperations).To(ConsistOf(HaveField("URN", "urn:db")))
+		Expect(s.shows()).To(Equal("Stalled/PendingOperations"))
+		Expect(s.after(requested).end(killed).Stack.Status.PendingOperations).To(HaveLen(1))
+	})
+
 	It("cannot be unlocked while its pod is seen to run", func() {
 		Expect(newScene().after(claimed, unlocked).shows()).To(Equal("Reconciling/StackProcessing"))
 	})
@@ -106,6 +122,18 @@ var _ = Describe("A run that has begun its operation", func() {
 		}
 	})
 })
+
+var _ = DescribeTable("A node",
+	func(ready corev1.ConditionStatus, taint string, state decide.NodeState) {
+		Expect(decide.StateOfNode(&corev1.Node{
+			Spec:   corev1.NodeSpec{Taints: []corev1.Taint{{Key: taint}}},
+			Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}}},
+		})).To(Equal(state))
+	},
+	Entry("that is silent proves nothing", corev1.ConditionUnknown, corev1.TaintNodeUnreachable, decide.NodeUnreachable),
+	Entry("that is silent and tainted is out of service", corev1.ConditionUnknown, corev1.TaintNodeOutOfService, decide.NodeOutOfService),
+	Entry("that reports is healthy, whatever its taints", corev1.ConditionTrue, corev1.TaintNodeOutOfService, decide.NodeHealthy),
+)
 
 var _ = Describe("A run that has changed nothing yet", func() {
 	It("waits, and says so, while its Job is suspended", func() {

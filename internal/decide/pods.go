@@ -31,6 +31,20 @@ func PodUnready(pod *corev1.Pod) bool {
 	})
 }
 
+// StateOfNode says what a node, which is empty if it has gone, shows about the life of its pods.
+func StateOfNode(node *corev1.Node) NodeState {
+	ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+	switch {
+	case ready: // a taint on a node whose kubelet still reports is a mistake, and no proof
+		return NodeHealthy
+	case slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService }):
+		return NodeOutOfService
+	}
+	return NodeUnreachable
+}
+
 func (d *decider) pod(name string) *corev1.Pod {
 	if i := slices.IndexFunc(d.Run.Pods, func(pod corev1.Pod) bool { return pod.Name == name }); i >= 0 {
 		return &d.Run.Pods[i]

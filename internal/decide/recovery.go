@@ -39,6 +39,8 @@ func (d *decider) recordAftermath(run *v1.CurrentUpdate, result *protocol.Result
 	asked := d.Status.PendingCreates()
 	if result.Inspected {
 		d.Status.PendingOperations = slices.Clone(result.PendingOperations)
+	} else {
+		d.Status.PendingOperations = protocol.JoinPending(d.Status.PendingOperations, protocol.Unlisted(result.PendingOperations))
 	}
 	// An answer is about what one run left. Once another has touched resources, the same URN may be
 	// pending for a new reason, and the old answer must not apply.

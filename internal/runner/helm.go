@@ -16,12 +16,17 @@ import (
 // clockSkew allows for a release's cluster keeping other time than the dead run's node.
 const clockSkew = 2 * time.Second
 
-// ofDeadRuns holds for what was begun while one of this Stack's dead runs was at work on the state.
-func (r *run) ofDeadRuns(begun time.Time) bool {
-	return slices.ContainsFunc(r.request.DeadRuns, func(dead v1.DeadRun) bool { return dead.StateID == r.stateID && during(dead, begun, clockSkew) })
+// ofDeadRuns holds for a revision that was begun while one of this Stack's dead runs was at work on the state.
+// A lost run counts as at work until it is proven dead, by when someone may have deployed the release by hand.
+func (r *run) ofDeadRuns(revision helm.Revision) bool {
+	return slices.ContainsFunc(r.request.DeadRuns, func(dead v1.DeadRun) bool {
+		return dead.StateID == r.stateID && during(dead, revision.Begun(), clockSkew) && (dead.Proof == v1.ProofContainerEnded || !revision.Deployed())
+	})
 }
 
-func (r *run) ofThisRun(begun time.Time) bool { return begun.After(r.result.StartTime.Add(-clockSkew)) }
+func (r *run) ofThisRun(revision helm.Revision) bool {
+	return revision.Begun().After(r.result.StartTime.Add(-clockSkew))
+}
 
 // revealed reads the state with its secrets, since a provider's kubeconfig is usually one. It returns nil if it cannot.
 func (r *run) revealed(ctx context.Context) *pulumi.State {
@@ -33,20 +38,13 @@ func (r *run) revealed(ctx context.Context) *pulumi.State {
 	return state
 }
 
-// mendHelm removes the pending revisions of the upgrades and rollbacks that this Stack's dead runs were in.
-func (r *run) mendHelm(ctx context.Context, state *pulumi.State) {
-	upgrading := func(op pulumi.PendingOperation) bool {
-		return op.Resource.IsHelmRelease() && op.Type != v1.PendingCreate
-	}
-	if len(r.request.DeadRuns) == 0 || !slices.ContainsFunc(state.Pending, upgrading) {
-		return
-	}
-	if state = r.revealed(ctx); state == nil {
-		return
-	}
-	for _, op := range state.Pending {
-		if upgrading(op) {
-			r.mendUpgrade(ctx, state, op.Resource, r.ofDeadRuns)
+// mendHelm ends the upgrades and rollbacks that this Stack's dead runs were in.
+func (r *run) mendHelm(ctx context.Context, state *pulumi.State, pending []v1.PendingOperation) {
+	revealed := sync.OnceValue(func() *pulumi.State { return r.revealed(ctx) })
+	for _, op := range pending {
+		resource := state.Resources[op.URN]
+		if len(r.request.DeadRuns) > 0 && op.Type == pendingUpdate && resource != nil && resource.IsHelmRelease() && revealed() != nil {
+			r.mendUpgrade(ctx, revealed(), op.URN, r.ofDeadRuns)
 		}
 	}
 }
@@ -60,10 +58,10 @@ func (r *run) mendHelmAfterCrash(ctx context.Context, report *pulumi.Report) (ad
 			continue
 		}
 		switch pendingTypes[step.Op] {
-		case pendingUpdate: // an event has the release's inputs with secrets blinded
-			r.mendUpgrade(ctx, revealed(), cmp.Or(revealed().Resources[step.URN], step.Resource), r.ofThisRun)
+		case pendingUpdate:
+			r.mendUpgrade(ctx, revealed(), step.URN, r.ofThisRun)
 		case v1.PendingCreate:
-			if r.adoptInstall(ctx, revealed(), step.Resource, r.ofThisRun) {
+			if done, _ := r.adoptInstall(ctx, revealed(), step.Resource, r.ofThisRun); done { // it has logged why not
 				adopted = append(adopted, step.URN)
 			}
 		}
@@ -72,24 +70,26 @@ func (r *run) mendHelmAfterCrash(ctx context.Context, report *pulumi.Report) (ad
 }
 
 // mendUpgrade only logs a failure. The update then fails, and says how to mend the release by hand.
-func (r *run) mendUpgrade(ctx context.Context, state *pulumi.State, resource *pulumi.Resource, ours helm.Ours) {
-	var removed []string
-	release, err := locate(state, resource)
+func (r *run) mendUpgrade(ctx context.Context, state *pulumi.State, urn string, ours helm.Ours) {
+	resource := state.Resources[urn]
+	if resource == nil {
+		return
+	}
+	var failed bool
+	release, err := r.locate(state, resource)
 	if err == nil {
-		removed, err = release.Mend(ctx, ours)
+		failed, err = release.FailUpgrade(ctx, ours)
 	}
 	if err != nil {
-		r.say("the Helm release of %s cannot be mended from here: %v", resource.URN, err)
-	} else if len(removed) > 0 {
-		r.say("mended the Helm release %s by removing %v", release.ID(), removed)
+		r.say("the Helm release of %s cannot be mended from here: %v", urn, err)
+	} else if failed {
+		r.say("mended the Helm release %s by marking its pending revision as failed", release.ID())
 	}
 }
 
-func locate(state *pulumi.State, release *pulumi.Resource) (helm.Release, error) {
-	if provider := state.Resources[release.ProviderURN()]; provider != nil {
-		return helm.Locate(release.Inputs, provider.Inputs)
-	}
-	return helm.Locate(release.Inputs, nil)
+func (r *run) locate(state *pulumi.State, release *pulumi.Resource) (helm.Release, error) {
+	provider := cmp.Or(state.Resources[release.ProviderURN()], &pulumi.Resource{})
+	return helm.Locate(release.Inputs, provider.Inputs, r.cli.Dir)
 }
 
 // helmPending explains a step's failure if its release is stuck through no dead run of ours, or beyond our reach.
@@ -100,7 +100,7 @@ func (r *run) helmPending(ctx context.Context, resource *pulumi.Resource, proble
 	}
 	// Without the state or the provider's kubeconfig, the release's own inputs still name it.
 	state, _ := r.cli.Export(ctx, true)
-	release, err := locate(state, resource)
+	release, err := r.locate(state, resource)
 	if !certain && err == nil {
 		certain, _ = release.Pending(ctx) // if the cluster does not say, Helm's own error stands
 	}

@@ -1,74 +1,72 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
-	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/runner/helm"
 	"github.com/stackjob/stackjob/internal/runner/pulumi"
 )
 
 // adoptInstalls answers for the user where a pending create is the Helm install of a dead run,
 // and returns those URNs. Helm's own record says whether the release exists.
-func (r *run) adoptInstalls(ctx context.Context, state *pulumi.State) (adopted []string) {
+func (r *run) adoptInstalls(ctx context.Context, state *pulumi.State) (adopted []string, problem error) {
 	installing := func(op pulumi.PendingOperation) bool {
 		return op.Resource.IsHelmRelease() && op.Type == v1.PendingCreate
 	}
 	if !slices.ContainsFunc(state.Pending, installing) {
-		return nil
+		return nil, nil
 	}
 	if state = r.revealed(ctx); state == nil {
-		return nil
+		return nil, nil
 	}
 	for _, op := range state.Pending {
-		if installing(op) && r.adoptInstall(ctx, state, op.Resource, r.ofDeadRuns) {
+		if !installing(op) {
+			continue
+		}
+		done, err := r.adoptInstall(ctx, state, op.Resource, r.ofDeadRuns)
+		if problem = cmp.Or(problem, err); done {
 			adopted = append(adopted, op.Resource.URN)
 		}
 	}
-	return adopted
+	return adopted, problem
 }
 
-// adoptInstall only logs a failure. The create then stays pending, for the user to answer.
-func (r *run) adoptInstall(ctx context.Context, state *pulumi.State, resource *pulumi.Resource, ours helm.Ours) bool {
-	adopted, err := r.importInstall(ctx, state, resource, ours)
+// adoptInstall leaves a release as an install that failed would have: marked so, and in the state.
+// Otherwise the create stays pending, for the user to answer.
+func (r *run) adoptInstall(ctx context.Context, state *pulumi.State, resource *pulumi.Resource, ours helm.Ours) (adopted bool, err error) {
+	release, err := r.locate(state, resource)
+	if err == nil {
+		adopted, err = r.importInstall(ctx, state, resource, release, ours)
+	}
 	if err != nil {
 		r.noteKill(err)
 		r.say("the Helm release of %s cannot be mended from here: %v", resource.URN, err)
-		return false
+		return false, failForGood(v1.ReasonHelmReleasePending, "The install of the Helm release %s in the namespace %s was interrupted, and "+
+			"cannot be mended from here: %v\nMend that and request a run. Or discard the create after this, in its cluster: helm -n %[2]s uninstall %[1]s",
+			release.Name, release.Namespace, err)
 	}
 	if adopted {
 		r.adopted = append(r.adopted, resource.URN)
 	}
-	return adopted
+	return adopted, nil
 }
 
-// importInstall leaves a release as an install that failed would have: marked so, and in the state.
-func (r *run) importInstall(ctx context.Context, state *pulumi.State, resource *pulumi.Resource, ours helm.Ours) (bool, error) {
-	release, err := locate(state, resource)
-	if err != nil {
-		return false, err
-	}
-	old := state.Resources[resource.URN]
-	if old != nil && old.ID == release.ID() && !old.PendingReplacement {
+func (r *run) importInstall(ctx context.Context, state *pulumi.State, resource *pulumi.Resource, release helm.Release, ours helm.Ours) (bool, error) {
+	if old := state.Resources[resource.URN]; old.Is(release.ID()) {
 		return helm.HalfInstalled(old.Inputs), nil
 	}
-	if failed, err := release.FailInstall(ctx, ours); !failed {
+	secret := helm.HasSecrets(resource.Inputs)
+	if secret && len(resource.IgnoreChanges) > 0 {
+		return false, errors.New("its secret values cannot be imported, and ignoreChanges could keep an update from putting them back")
+	}
+	if failed, err := release.FailInstall(ctx, ours, !secret); !failed {
 		return false, err
 	}
-	// The install was to replace a release. Under a name that the program does not have, that one is deleted all the same.
-	if old != nil {
-		_, name := protocol.SplitURN(old.URN)
-		if err := r.cli.Rename(ctx, old.URN, name+"-replaced-in-"+r.request.Run); err != nil {
-			return false, err
-		}
-	}
-	r.say("importing the half-installed Helm release %s as %s", release.ID(), resource.URN)
-	_, err = r.engine(ctx, func() (*pulumi.Report, error) {
-		return r.cli.Import(ctx, resource.Pending(v1.PendingCreate), release.ID())
-	})
-	return true, err
+	return true, r.importOver(ctx, state, resource.Pending(v1.PendingCreate), release.ID())
 }
 
 func adoptedIn(state *pulumi.State) (urns []string) {

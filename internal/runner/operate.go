@@ -56,7 +56,7 @@ func (r *run) operate(ctx context.Context) error {
 	killed := ran && command.Killed
 	r.result.Touched = report.Touched || report.Incomplete || killed || err == nil
 	if killed {
-		r.result.Inspected = false
+		r.result.Inspected, r.result.PendingOperations = false, interrupted(report)
 		return err
 	}
 	after, cancel := context.WithTimeout(r.guard.alive, inspectTimeout)
@@ -104,13 +104,14 @@ func (r *run) inspect(ctx context.Context, report *pulumi.Report, outcome error)
 	if outcome != nil && !report.Touched {
 		return outcome
 	}
-	r.result.PendingOperations = without(interrupted(report), r.mendHelmAfterCrash(ctx, report))
+	adopted := r.mendHelmAfterCrash(ctx, report)
+	r.result.PendingOperations = slices.DeleteFunc(interrupted(report), func(op v1.PendingOperation) bool { return slices.Contains(adopted, op.URN) })
 	state, err := r.cli.Export(ctx, false)
 	if err != nil {
 		return cmp.Or[error](outcome,
 			fail(v1.ReasonDestroyIncomplete, "The destroy ended, but the state cannot be read to see that it is empty: %v", err))
 	}
-	r.result.PendingOperations = union(pendingIn(state), r.result.PendingOperations)
+	r.result.PendingOperations = protocol.JoinPending(pendingIn(state), r.result.PendingOperations)
 	if outcome != nil {
 		// A Stack whose first update made nothing needs no destroy, which might well fail for the same reason.
 		r.result.Touched = destroy || !state.Bare() || len(r.result.PendingOperations) > 0

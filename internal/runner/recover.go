@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -21,12 +22,12 @@ func (r *run) recover(ctx context.Context, state *pulumi.State) error {
 		return nil
 	}
 	r.adopted = adoptedIn(state)
-	pending := union(pendingIn(state), r.unlisted())
+	pending := protocol.JoinPending(pendingIn(state), protocol.Unlisted(r.request.Pending))
 	if len(pending) == 0 && r.request.Purpose != v1.PurposeRecover {
 		r.result.Inspected = true
 		return nil
 	}
-	r.mendHelm(ctx, state)
+	r.mendHelm(ctx, state, pending)
 
 	// The refresh also takes the lock. Before that, what looks pending may be someone's update in flight.
 	if err := r.refresh(ctx, state, pending, false); err != nil {
@@ -36,14 +37,19 @@ func (r *run) recover(ctx context.Context, state *pulumi.State) error {
 	if err != nil {
 		return err
 	}
-	creates := slices.DeleteFunc(union(pendingIn(state), r.unlisted()), func(op v1.PendingOperation) bool { return op.Type != v1.PendingCreate })
-	creates = without(creates, r.adoptInstalls(ctx, state))
+	adopted, unadopted := r.adoptInstalls(ctx, state)
 	if ctx.Err() != nil { // the next run may yet adopt what this one would ask about
 		return context.Cause(ctx)
 	}
+	creates := slices.DeleteFunc(protocol.JoinPending(pendingIn(state), protocol.Unlisted(r.request.Pending)), func(op v1.PendingOperation) bool {
+		return op.Type != v1.PendingCreate || slices.Contains(adopted, op.URN)
+	})
 	r.result.Inspected, r.result.PendingOperations = true, creates
-	if r.request.Purpose == v1.PurposeRecover && len(creates) > 0 {
+	switch {
+	case r.request.Purpose == v1.PurposeRecover && len(creates) > 0:
 		return nil
+	case len(unanswered(creates, r.request.Resolution)) > 0:
+		return cmp.Or[error](unadopted, errPending)
 	}
 	return r.resolve(ctx, state, creates)
 }
@@ -56,20 +62,22 @@ func (r *run) refresh(ctx context.Context, state *pulumi.State, pending []v1.Pen
 	if state.Root != "" {
 		op.Targets = []string{state.Root}
 	}
+	var unread []v1.PendingOperation
 	for _, unfinished := range pending {
 		if unfinished.Type != v1.PendingCreate && state.Resources[unfinished.URN] != nil {
-			op.Targets = append(op.Targets, unfinished.URN)
+			unfinished.Unlisted = true
+			op.Targets, unread = append(op.Targets, unfinished.URN), append(unread, unfinished)
 		}
 	}
-	_, err := r.do(ctx, op)
+	report, err := r.do(ctx, op)
+	if err != nil && report.Began && len(unread) > 0 { // the engine has dropped them from the state, read or not
+		r.result.PendingOperations = unread
+	}
 	return err
 }
 
 // resolve carries out the user's answer, and clears the state of its pending creates.
 func (r *run) resolve(ctx context.Context, state *pulumi.State, creates []v1.PendingOperation) error {
-	if len(unanswered(creates, r.request.Resolution)) > 0 {
-		return errPending
-	}
 	for _, op := range creates {
 		if err := r.importPending(ctx, state, op, r.request.Resolution.Import[op.URN]); err != nil {
 			return err
@@ -84,19 +92,16 @@ func (r *run) resolve(ctx context.Context, state *pulumi.State, creates []v1.Pen
 	return nil
 }
 
-// importPending uses `pulumi import`, which fails on a wrong ID. The refresh flag that is meant
-// for this drops the pending entry and imports nothing, so the resource is then created again.
 func (r *run) importPending(ctx context.Context, state *pulumi.State, op v1.PendingOperation, id string) error {
 	existing := state.Resources[op.URN]
 	switch {
-	case id == "" || (existing != nil && existing.ID == id):
+	case id == "" || existing.Is(id):
 		return nil
-	case existing != nil:
+	case existing != nil && !existing.PendingReplacement:
 		return failForGood(v1.ReasonPendingOperations, "%s cannot be imported: the state has it already, with the ID %s. If %s is "+
 			"a second resource, as an interrupted replacement leaves, delete it by hand. Then answer with a discard.", op.URN, existing.ID, id)
 	}
-	r.say("importing %s as %s", id, op.URN)
-	_, err := r.engine(ctx, func() (*pulumi.Report, error) { return r.cli.Import(ctx, op, id) })
+	err := r.importOver(ctx, state, op, id)
 	if why, known := errors.AsType[*failure](err); known && why.reason == v1.ReasonUpdateFailed {
 		return fail(v1.ReasonPendingOperations, "%s cannot be imported with the ID %s; correct the annotation %s. %v",
 			op.URN, id, v1.AnnotationResolvePending, err)
@@ -104,19 +109,32 @@ func (r *run) importPending(ctx context.Context, state *pulumi.State, op v1.Pend
 	return err
 }
 
-// unlisted returns the pending operations that only the Stack's status knows of.
-func (r *run) unlisted() []v1.PendingOperation {
-	return slices.DeleteFunc(slices.Clone(r.request.Pending), func(op v1.PendingOperation) bool { return !op.Unlisted })
+// importOver uses `pulumi import`, which fails on a wrong ID. The refresh flag that is meant
+// for this drops the pending entry and imports nothing, so the resource is then created again.
+//
+// An entry that the create was to replace gets a name that the program lacks, so the next operation removes it.
+func (r *run) importOver(ctx context.Context, state *pulumi.State, op v1.PendingOperation, id string) error {
+	r.say("importing %s as %s", id, op.URN)
+	_, name := protocol.SplitURN(op.URN)
+	replaces, suffix := state.Resources[op.URN] != nil, "-replaced-in-"+r.request.Run
+	if replaces {
+		if err := r.cli.Rename(ctx, op.URN, name+suffix); err != nil {
+			return err
+		}
+	}
+	report, err := r.engine(ctx, func() (*pulumi.Report, error) { return r.cli.Import(ctx, op, id) })
+	if err != nil && replaces && report.Changes["import"] == 0 {
+		if undoErr := r.cli.Rename(r.guard.alive, op.URN+suffix, name); undoErr != nil {
+			r.say("%s stays in the state as %s: %v", name, name+suffix, undoErr)
+		}
+	}
+	return err
 }
 
 func unanswered(pending []v1.PendingOperation, resolution *v1.Resolution) []v1.PendingOperation {
 	return slices.DeleteFunc(slices.Clone(pending), func(op v1.PendingOperation) bool {
 		return op.Type != v1.PendingCreate || resolution.Answers(op.URN)
 	})
-}
-
-func without(pending []v1.PendingOperation, urns []string) []v1.PendingOperation {
-	return slices.DeleteFunc(pending, func(op v1.PendingOperation) bool { return slices.Contains(urns, op.URN) })
 }
 
 // pendingIn lists a state's pending operations. A provider or a component is nothing in a cloud,
@@ -131,15 +149,4 @@ func pendingIn(state *pulumi.State) []v1.PendingOperation {
 		pending = append(pending, entry)
 	}
 	return pending
-}
-
-// union joins lists of pending operations, keeping the first of each URN and type.
-func union(lists ...[]v1.PendingOperation) []v1.PendingOperation {
-	var all []v1.PendingOperation
-	for _, op := range slices.Concat(lists...) {
-		if len(all) < protocol.MaxPending && !slices.ContainsFunc(all, func(o v1.PendingOperation) bool { return o.URN == op.URN && o.Type == op.Type }) {
-			all = append(all, op)
-		}
-	}
-	return all
 }

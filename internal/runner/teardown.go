@@ -156,7 +156,7 @@ func (r *run) missingStack() error {
 	}
 	r.say("the backend has no stack %s, so there is nothing to destroy", r.request.Stack)
 	r.result.Inspected = true
-	if unlisted := r.unlisted(); len(unanswered(unlisted, r.request.Resolution)) > 0 && !r.request.ReadOnly() {
+	if unlisted := protocol.Unlisted(r.request.Pending); len(unanswered(unlisted, r.request.Resolution)) > 0 && !r.request.ReadOnly() {
 		r.result.PendingOperations = unlisted
 		return errPending
 	}

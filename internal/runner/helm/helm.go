@@ -3,22 +3,15 @@ package helm
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 )
-
-// Ours says whether a revision that was begun at that time is the work of a Helm that is known to be dead.
-type Ours func(begun time.Time) bool
 
 // Release is a Helm release, and the cluster that it is in.
 type Release struct {
@@ -26,21 +19,29 @@ type Release struct {
 	cluster         clientcmd.ClientConfig
 }
 
-// text is a string property, which may be wrapped as a secret.
+// secretSignature marks a secret in a state or an event.
+const secretSignature = "1b47061264138c4ac30d75fd1eb44270"
+
+// text is a property as a string, or else as JSON. It may be wrapped as a secret.
 type text string
 
 func (t *text) UnmarshalJSON(raw []byte) error {
 	var secret struct {
+		Signature string `json:"4dabf18193072939515e22adb298388d"`
 		Plaintext string `json:"plaintext"`
 	}
-	if json.Unmarshal(raw, &secret) == nil {
+	if json.Unmarshal(raw, &secret) == nil && secret.Signature == secretSignature {
 		raw = []byte(cmp.Or(secret.Plaintext, `""`))
 	}
-	return json.Unmarshal(raw, (*string)(t))
+	if json.Unmarshal(raw, (*string)(t)) != nil {
+		*t = text(raw)
+	}
+	return nil
 }
 
 // Locate reads where a release is from its inputs and those of its provider, as the provider does.
-func Locate(releaseInputs, providerInputs json.RawMessage) (Release, error) {
+// dir is the project's directory, where the provider runs.
+func Locate(releaseInputs, providerInputs json.RawMessage, dir string) (Release, error) {
 	var release struct {
 		Name      text `json:"name"`
 		Namespace text `json:"namespace"`
@@ -70,8 +71,7 @@ func Locate(releaseInputs, providerInputs json.RawMessage) (Release, error) {
 	if kubeconfig := string(provider.Kubeconfig); kubeconfig != "" {
 		config, err := clientcmd.Load([]byte(kubeconfig))
 		if err != nil { // then it is a path
-			home, _ := os.UserHomeDir() // the runner sets HOME
-			if config, err = clientcmd.LoadFromFile(strings.Replace(kubeconfig, "~", home, 1)); err != nil {
+			if config, err = clientcmd.LoadFromFile(resolve(kubeconfig, dir)); err != nil {
 				return found, errors.New("the provider's kubeconfig is neither a configuration nor a file that holds one")
 			}
 		}
@@ -82,26 +82,15 @@ func Locate(releaseInputs, providerInputs json.RawMessage) (Release, error) {
 	return found, nil
 }
 
-// ID is the release's ID in Pulumi.
-func (r Release) ID() string { return r.Namespace + "/" + r.Name }
-
-// revisions lists the Secrets in which Helm keeps the release.
-func (r Release) revisions(ctx context.Context, selector string) (corev1client.SecretInterface, []corev1.Secret, error) {
-	config, err := r.cluster.ClientConfig()
-	if err != nil {
-		return nil, nil, err
+func resolve(path, dir string) string {
+	if rest, inHome := strings.CutPrefix(path, "~"); inHome {
+		return os.Getenv("HOME") + rest
 	}
-	config.Timeout = 30 * time.Second
-	client, err := corev1client.NewForConfig(config)
-	if err != nil {
-		return nil, nil, err
+	if filepath.IsAbs(path) {
+		return path
 	}
-	secrets := client.Secrets(r.Namespace)
-	list, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: selector})
-	if err != nil {
-		return nil, nil, err
-	}
-	return secrets, list.Items, nil
+	return filepath.Join(dir, path)
 }
 
-func (r Release) selector() string { return "owner=helm,name=" + r.Name }
+// ID is the release's ID in Pulumi.
+func (r Release) ID() string { return r.Namespace + "/" + r.Name }

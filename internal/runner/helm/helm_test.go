@@ -15,6 +15,7 @@ import (
 	"github.com/onsi/gomega/ghttp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/stackjob/stackjob/internal/runner/helm"
 )
@@ -36,64 +37,75 @@ const secrets = "/api/v1/namespaces/of-context/secrets"
 // death is when the dead run ended.
 var death = time.Now()
 
+func ours(revision helm.Revision) bool { return revision.Begun().Before(death) }
+
 func revision(number string, begun time.Time) corev1.Secret {
 	return corev1.Secret{ObjectMeta: metav1.ObjectMeta{
-		Name: "v" + number, Labels: map[string]string{"version": number}, CreationTimestamp: metav1.NewTime(begun),
+		Name: "v" + number, Labels: map[string]string{"version": number, "status": "pending-upgrade"}, CreationTimestamp: metav1.NewTime(begun),
 	}}
 }
 
 var _ = Describe("a release in the cluster of an explicit provider", func() {
 	var (
-		server     *ghttp.Server
-		kubeconfig string
+		server          *ghttp.Server
+		kubeconfig, dir string
 	)
 	BeforeEach(func() {
-		server = ghttp.NewServer()
+		server, dir = ghttp.NewServer(), GinkgoT().TempDir()
 		DeferCleanup(server.Close)
 		kubeconfig = fmt.Sprintf(`{current-context: far, clusters: [{name: far, cluster: {server: %q}}],
 			contexts: [{name: far, context: {cluster: far, namespace: of-context}}]}`, server.URL())
 	})
 	locate := func(release, provider string) helm.Release {
 		GinkgoHelper()
-		found, err := helm.Locate(json.RawMessage(release), json.RawMessage(provider))
+		found, err := helm.Locate(json.RawMessage(release), json.RawMessage(provider), dir)
 		Expect(err).NotTo(HaveOccurred())
 		return found
 	}
 
 	It("takes its namespace from its inputs, or else the provider's, or else the kubeconfig", func() {
-		path := filepath.Join(GinkgoT().TempDir(), "kubeconfig")
+		path := filepath.Join(dir, "kubeconfig")
 		Expect(os.WriteFile(path, []byte(kubeconfig), 0o600)).To(Succeed())
 		provider := `{"namespace":"of-provider","kubeconfig":` + quoted(path) + `}`
 		Expect(locate(`{"name":"web","namespace":"own"}`, provider).Namespace).To(Equal("own"))
 		Expect(locate(`{"name":"web"}`, provider).Namespace).To(Equal("of-provider"))
-		Expect(locate(`{"name":"web"}`, `{"kubeconfig":`+quoted(path)+`}`).Namespace).To(Equal("of-context"))
+		Expect(locate(`{"name":"web"}`, `{"kubeconfig":"./kubeconfig"}`).Namespace).To(Equal("of-context"))
+	})
+
+	It("is found by a kubeconfig that is text or an object, secret or not", func() {
+		object, err := yaml.YAMLToJSON([]byte(kubeconfig))
+		Expect(err).NotTo(HaveOccurred())
+		for _, property := range []string{quoted(kubeconfig), string(object)} {
+			secret := `{"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", "plaintext": ` + quoted(property) + `}`
+			Expect(locate(`{"name":"web"}`, `{"kubeconfig":`+property+`}`).Namespace).To(Equal("of-context"))
+			Expect(locate(`{"name":"web"}`, `{"kubeconfig":`+secret+`}`).Namespace).To(Equal("of-context"))
+		}
 	})
 
 	It("is still named when the kubeconfig cannot be used", func() {
-		found, err := helm.Locate(json.RawMessage(`{"name":"web","namespace":"own"}`), json.RawMessage(`{"kubeconfig":"/no/such/file"}`))
+		found, err := helm.Locate(json.RawMessage(`{"name":"web","namespace":"own"}`), json.RawMessage(`{"kubeconfig":"/no/such/file"}`), dir)
 		Expect(err).To(MatchError(ContainSubstring("kubeconfig")))
 		Expect(found.MendCommand()).To(HavePrefix("kubectl -n own delete secret -l 'owner=helm,name=web,"))
 	})
 
-	It("loses only the pending revision that a dead run began", func(ctx context.Context) {
-		pending := corev1.SecretList{Items: []corev1.Secret{revision("1", death.Add(-time.Minute)), revision("2", death.Add(time.Minute))}}
-		server.RouteToHandler(http.MethodGet, secrets, ghttp.RespondWithJSONEncoded(http.StatusOK, pending))
-		server.RouteToHandler(http.MethodDelete, secrets+"/v1", ghttp.RespondWithJSONEncoded(http.StatusOK, metav1.Status{}))
+	serve := func(revisions ...corev1.Secret) helm.Release {
+		server.RouteToHandler(http.MethodGet, secrets, ghttp.RespondWithJSONEncoded(http.StatusOK, corev1.SecretList{Items: revisions}))
+		return locate(`{"name":"web"}`, `{"kubeconfig":`+quoted(kubeconfig)+`}`)
+	}
 
-		release := locate(`{"name":"web"}`, `{"kubeconfig":{"plaintext":`+quoted(quoted(kubeconfig))+`}}`)
-		Expect(release.Mend(ctx, death.After)).To(ConsistOf("v1"))
-		Expect(server.ReceivedRequests()).To(HaveExactElements(HaveField("Method", http.MethodGet), HaveField("Method", http.MethodDelete)))
+	It("is left alone if someone else has made a revision since the dead run's", func(ctx context.Context) {
+		release := serve(revision("10", death.Add(time.Minute)), revision("9", death.Add(-time.Minute)))
+		Expect(release.FailInstall(ctx, ours, true)).To(BeFalse())
+		Expect(release.FailUpgrade(ctx, ours)).To(BeFalse())
 	})
 
-	It("is not marked as failed if someone else has made a revision since the dead run's", func(ctx context.Context) {
-		all := corev1.SecretList{Items: []corev1.Secret{revision("10", death.Add(time.Minute)), revision("9", death.Add(-time.Minute))}}
-		server.RouteToHandler(http.MethodGet, secrets, ghttp.RespondWithJSONEncoded(http.StatusOK, all))
-		Expect(locate(`{"name":"web"}`, `{"kubeconfig":`+quoted(kubeconfig)+`}`).FailInstall(ctx, death.After)).To(BeFalse())
+	It("is left alone if the dead run's upgrade had ended", func(ctx context.Context) {
+		deployed := revision("2", death.Add(-time.Minute))
+		deployed.Labels["status"] = "deployed"
+		Expect(serve(deployed).FailUpgrade(ctx, ours)).To(BeFalse())
 	})
 
-	It("is left as it is, with the cause, if its revision cannot be read", func(ctx context.Context) {
-		all := corev1.SecretList{Items: []corev1.Secret{revision("1", death.Add(-time.Minute))}}
-		server.RouteToHandler(http.MethodGet, secrets, ghttp.RespondWithJSONEncoded(http.StatusOK, all))
-		Expect(locate(`{"name":"web"}`, `{"kubeconfig":`+quoted(kubeconfig)+`}`).FailInstall(ctx, death.After)).Error().To(MatchError(HavePrefix("the Secret v1:")))
+	It("is left alone, with the cause, if its revision cannot be read", func(ctx context.Context) {
+		Expect(serve(revision("1", death.Add(-time.Minute))).FailUpgrade(ctx, ours)).Error().To(MatchError(HavePrefix("the Secret v1:")))
 	})
 })

@@ -3,6 +3,7 @@ package pulumi
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 
@@ -58,6 +59,8 @@ func (c *CLI) Do(ctx context.Context, op Operation) (*Report, error) {
 func (c *CLI) Import(ctx context.Context, op v1.PendingOperation, id string) (*Report, error) {
 	resourceType, name := protocol.SplitURN(op.URN)
 	return c.withEngine(func(start call) error {
+		// It prints what it has read, and nothing tells it which of that the program marks as secret.
+		start.stdout = io.Discard
 		start.add = append(start.add, "--protect=false", "--generate-code=false")
 		_, err := start.api().Import(ctx, []string{resourceType, name, id}, func(o *optimport.Options) {
 			if parentType, _ := protocol.SplitURN(op.Parent); op.Parent != "" && parentType != stackType {

@@ -23,8 +23,12 @@ type Resource struct {
 	Inputs   json.RawMessage `json:"inputs"`
 	Outputs  json.RawMessage `json:"outputs"`
 	// PendingReplacement says that the resource was deleted to make way for its replacement.
-	PendingReplacement bool `json:"pendingReplacement"`
+	PendingReplacement bool     `json:"pendingReplacement"`
+	IgnoreChanges      []string `json:"ignoreChanges"`
 }
+
+// Is reports whether there is an entry, and it stands for the live resource with this ID.
+func (r *Resource) Is(id string) bool { return r != nil && r.ID == id && !r.PendingReplacement }
 
 // IsHelmRelease reports whether Helm itself manages the resource.
 func (r *Resource) IsHelmRelease() bool { return r.Type == "kubernetes:helm.sh/v3:Release" }

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -44,7 +45,9 @@ func (c *Config) Set(item protocol.ConfigItem) error {
 		return len(below) >= len(path) && slices.Equal(below[:len(path)], path)
 	})
 	if item.Secret {
-		c.Secrets = append(c.Secrets, item)
+		if c.Secrets = append(c.Secrets, item); item.Path {
+			return c.Plain.Set(key, config.NewValue(""), true) // it holds the place in a list
+		}
 		return nil
 	}
 
@@ -87,10 +90,13 @@ func (c *Config) sift(field string, path resource.PropertyPath, tree any) (_ any
 		if !survives(path, node) {
 			namespace, _ := path[0].(string) // pathOf put it there
 			item := protocol.ConfigItem{Field: field, Key: namespace + ":" + path[1:].String(), Path: true, Secret: true, Value: []byte(node)}
+			if _, err := pathOf(item); err != nil {
+				return nil, fmt.Errorf("the text at %s has to be set as a secret, which Pulumi cannot do below a key with a colon: "+
+					"give it a key of its own", path[1:])
+			}
 			c.Secrets = append(c.Secrets, item)
 			c.MadeSecret(item)
-			_, err = pathOf(item)
-			return "", err
+			return "", nil
 		}
 	case []any:
 		for i := 0; i < len(node) && err == nil; i++ {
@@ -99,7 +105,7 @@ func (c *Config) sift(field string, path resource.PropertyPath, tree any) (_ any
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(node)) {
 			if !survives(below(name), "") {
-				return nil, errors.New("Pulumi's settings file cannot hold one of its keys: take the line breaks out of that key") //nolint:staticcheck // a name
+				return nil, errors.New("one of its keys does not fit Pulumi's settings file: take the line breaks out of that key")
 			}
 			if node[name], err = c.sift(field, below(name), node[name]); err != nil {
 				break

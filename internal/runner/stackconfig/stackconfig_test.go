@@ -63,12 +63,20 @@ var _ = Describe("a value that is laid over others", func() {
 			To(Equal(map[config.Key]string{key: `{"new":1}`, config.MustMakeKey("app", "a"): `{"b":"hush"}`}))
 	})
 
+	It("can be a secret in the middle of a list", func() {
+		element := func(index, text string, secret bool) protocol.ConfigItem {
+			return protocol.ConfigItem{Key: `app:["a.b"][` + index + "]", Path: true, Secret: secret, Value: []byte(text)}
+		}
+		Expect(seen(element("0", "a", false), element("1", "b", true), element("2", "c", false))).To(HaveKeyWithValue(key, `["a","b","c"]`))
+	})
+
 	It("keeps a whole number that a float cannot hold", func() {
 		Expect(seen(structured("app:a.b", `[9007199254740993]`))).To(HaveKeyWithValue(key, `[9007199254740993]`))
 	})
 
 	It("is refused if one of its keys would be damaged", func() {
 		Expect(seen(structured("app:a.b", `{"\nkey\n": 1}`))).Error().To(MatchError(ContainSubstring("one of its keys")))
+		Expect(seen(structured("app:a.b", `{"a:b": "\ntext\n"}`))).Error().To(MatchError(ContainSubstring("a key with a colon")))
 	})
 })
 
