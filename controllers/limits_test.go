@@ -1,10 +1,12 @@
 package controllers_test
 
 import (
+	"errors"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"sync/atomic"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/controllers"
@@ -65,6 +67,26 @@ var _ = Describe("--max-concurrent-runs", func() {
 			}
 		}),
 	)
+
+	It("gives no slot for good to a Stack whose status cannot be written", func() {
+		o.stop()
+		var refusals atomic.Int32
+		o = startOperator(options, func(w write) error {
+			if stack, isStack := w.object.(*v1.Stack); isStack && stack.Name == "refused" && stack.Status.CurrentUpdate != nil {
+				refusals.Add(1)
+				return errors.New("a policy forbids it")
+			}
+			return w.send()
+		})
+		w.stack("refused")
+		Eventually(refusals.Load).Should(BeNumerically(">", 3))
+		w.await(w.stack("next"), "Ready")
+		o.dead.Store(true)
+		o.note(func() {
+			Expect(o.logged).To(HaveEach(ContainSubstring("a policy forbids it")))
+			o.logged = nil
+		})
+	})
 
 	It("gives away the slot of a run that cannot start", func() {
 		stuck := w.stack("stuck", func(s *v1.Stack) {

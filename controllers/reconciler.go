@@ -95,11 +95,11 @@ func (r *stackReconciler) pass(ctx context.Context, key types.NamespacedName) (w
 	}
 	seen, err := r.observe(ctx, stack)
 	if err != nil {
-		return 0, err
+		return 0, r.stepAside(key, err)
 	}
 	decision := r.decide(key, seen.Snapshot)
 	if err := r.record(ctx, stack, decision); err != nil {
-		return 0, err
+		return 0, r.stepAside(key, err)
 	}
 	actErr := r.act(ctx, seen, decision)
 	if decision.Action == decide.Release {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,4 +50,13 @@ func (r *stackReconciler) seedQueue(ctx context.Context) error {
 	}
 	r.seeded = true
 	return nil
+}
+
+// stepAside returns the error of a pass that recorded nothing. It may last, as a policy's refusal
+// does, and must not keep a slot from other Stacks meanwhile.
+func (r *stackReconciler) stepAside(key types.NamespacedName, err error) error {
+	if !apierrors.IsConflict(err) {
+		r.queue.Leave(key)
+	}
+	return err
 }

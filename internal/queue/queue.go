@@ -57,17 +57,16 @@ func New(limit int, offer func(types.NamespacedName)) *Queue {
 	return q
 }
 
-// Acquire takes a slot for the Stack and says how long it has waited, or else puts it in line.
+// Acquire keeps a slot for the Stack and says how long it has waited, or else puts it in line.
+// Asking again gets the same slot, until Report says whether a run has come of it.
 func (q *Queue) Acquire(key types.NamespacedName, urgent bool, now time.Time) (waited time.Duration, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if since, kept := q.offered[key]; kept {
-		delete(q.offered, key)
-		q.busy[key]++
 		return now.Sub(since), true
 	}
 	if len(q.waiting) == 0 && q.free() {
-		q.busy[key]++
+		q.offered[key] = now
 		q.used++
 		return 0, true
 	}
@@ -113,6 +112,14 @@ func (q *Queue) Report(key types.NamespacedName, busy int, waiting bool) {
 	for _, key := range chosen {
 		q.offer(key)
 	}
+}
+
+// Leave gives up the Stack's place in line, or the slot that is kept for it.
+func (q *Queue) Leave(key types.NamespacedName) {
+	q.mu.Lock()
+	busy := q.busy[key]
+	q.mu.Unlock()
+	q.Report(key, busy, false)
 }
 
 // Counts returns the slots in use and the Stacks in line.

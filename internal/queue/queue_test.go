@@ -78,6 +78,18 @@ var _ = Describe("A queue with one slot, which is taken,", func() {
 		Expect(drain()).To(Equal([]string{"a/3", "a/late"}))
 	})
 
+	It("keeps one slot for a Stack however often it asks, and passes it on if the Stack leaves", func() {
+		enqueue(true, "a/1", "a/2")
+		q.Report(key("x/holder"), 0, false)
+		for range 3 {
+			_, ok := q.Acquire(key("a/1"), true, start)
+			Expect(ok).To(BeTrue())
+		}
+		offered = nil
+		q.Leave(key("a/1"))
+		Expect(drain()).To(Equal([]string{"a/2"}))
+	})
+
 	It("admits nobody while more than its limit are running", func() {
 		q.Report(key("x/another"), 1, false)
 		enqueue(true, "a/1")
