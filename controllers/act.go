@@ -3,13 +3,9 @@ package controllers
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -90,47 +86,6 @@ func (r *stackReconciler) release(ctx context.Context, seen *observation) error 
 		return err
 	}
 	return r.editFinalizers(ctx, seen.Stack, controllerutil.RemoveFinalizer)
-}
-
-func (r *stackReconciler) removeOutputs(ctx context.Context, seen *observation) error {
-	stack, secret := seen.Stack, &corev1.Secret{}
-	found, err := find(ctx, r.api, seen.named(stack.OutputsSecretName()), secret)
-	if !found || !isOutputsOf(stack, secret) {
-		return err
-	}
-	err = r.api.Delete(ctx, secret, client.Preconditions{UID: &secret.UID})
-	if !apierrors.IsForbidden(err) {
-		return client.IgnoreNotFound(err)
-	}
-	// The guard keeps it for another Stack's destroy. The garbage collector tries until that is done.
-	secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: v1.GroupVersion.String(), Kind: stackKind.Kind, Name: stack.Name, UID: stack.UID}}
-	if ownErr := r.api.Update(ctx, secret); ownErr != nil {
-		return errors.Join(err, ownErr)
-	}
-	return nil
-}
-
-// reclaimOutputs takes back the Secret that an earlier Stack of this name left to the garbage collector.
-func (r *stackReconciler) reclaimOutputs(ctx context.Context, seen *observation) error {
-	key, cached := seen.named(seen.Stack.OutputsSecretName()), metadataOf(secretVersion)
-	predecessor := func(owner metav1.OwnerReference) bool {
-		return owner.Kind == stackKind.Kind && owner.Name == seen.Stack.Name
-	}
-	found, err := find(ctx, r.cache, key, cached)
-	if !found || !isOutputsOf(seen.Stack, cached) || !slices.ContainsFunc(cached.OwnerReferences, predecessor) {
-		return err
-	}
-	secret := &corev1.Secret{}
-	if found, err := find(ctx, r.api, key, secret); !found {
-		return err
-	}
-	secret.OwnerReferences = slices.DeleteFunc(secret.OwnerReferences, predecessor)
-	return r.api.Update(ctx, secret)
-}
-
-// isOutputsOf goes by name and not by UID: the Secret outlives an uninstall, or comes back from a backup.
-func isOutputsOf(stack *v1.Stack, secret metav1.Object) bool {
-	return secret.GetLabels()[v1.LabelComponent] == v1.ComponentOutputs && secret.GetAnnotations()[v1.AnnotationStack] == stack.Name
 }
 
 func objectMeta(key types.NamespacedName) metav1.ObjectMeta {

@@ -110,23 +110,16 @@ func (r *stackReconciler) createSecrets(ctx context.Context, seen *observation, 
 	}
 
 	// The cache will do: if a Secret has just gone, the runner says so and the next run makes it.
-	retained, outputs := metadataOf(secretVersion), metadataOf(secretVersion)
+	retained := metadataOf(secretVersion)
 	if found, _ := find(ctx, r.cache, seen.named(request.RetainedSecret), retained); !found || !madeFor(stack, retained) {
 		if err := r.create(ctx, stack, jobtemplate.RetainedSecret(stack)); err != nil {
 			return nil, nil, err
 		}
 	}
-	if found, _ := find(ctx, r.cache, seen.named(request.OutputsSecret), outputs); !found || !isOutputsOf(stack, outputs) {
-		err := r.api.Create(ctx, jobtemplate.OutputsSecret(stack))
-		if apierrors.IsAlreadyExists(err) {
-			if err = r.api.Get(ctx, seen.named(request.OutputsSecret), outputs); err == nil && !isOutputsOf(stack, outputs) {
-				request.OutputsSecret = ""
-				return readable, []string{request.RetainedSecret}, nil
-			}
-		}
-		if err != nil {
-			return nil, nil, fmt.Errorf("its outputs Secret was refused: %w", err)
-		}
+	ours, err := r.createOutputs(ctx, seen)
+	if !ours {
+		request.OutputsSecret = ""
+		return readable, []string{request.RetainedSecret}, err
 	}
 	return readable, []string{request.RetainedSecret, request.OutputsSecret}, nil
 }

@@ -44,14 +44,8 @@ func (s *resolvedSource) forRun(run *v1.CurrentUpdate, teardown *protocol.Teardo
 		pinned := *fetch.Git
 		pinned.Commit, fetch.Git = run.Commit, &pinned
 	}
-	if teardown != nil {
-		available := now.State == decide.SourceKnown && now.Revision == run.Commit
-		if s.spec.Git != nil {
-			available = fetch.Git != nil && git.IsCommit(run.Commit)
-		}
-		if !available || teardown.State.SourceID != now.ID {
-			fetch = protocol.Source{Gone: true}
-		}
+	if teardown != nil && !decide.HasSourceOf(teardown.State, now, fetch.Git != nil && git.IsCommit(run.Commit)) {
+		fetch = protocol.Source{Gone: true}
 	}
 	fetch.Header = protocol.Current
 	return &fetch

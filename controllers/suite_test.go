@@ -43,17 +43,21 @@ var _ = BeforeSuite(func() {
 			GinkgoT().Setenv(variable, path)
 		}
 	}
-	environment := &envtest.Environment{
-		CRDDirectoryPaths: []string{"../deploy/crds"}, ErrorIfCRDPathMissing: true, UseExistingCluster: ptr.To(false),
-		ControlPlaneStartTimeout: 3 * time.Minute, ControlPlaneStopTimeout: time.Minute,
-	}
-	var err error
-	cluster, err = environment.Start()
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(environment.Stop)
+	cluster = startAPIServer(&envtest.Environment{CRDDirectoryPaths: []string{"../deploy/crds"}, ErrorIfCRDPathMissing: true})
 
 	scheme := runtime.NewScheme()
 	Expect(errors.Join(clientgoscheme.AddToScheme(scheme), v1.AddToScheme(scheme))).To(Succeed())
+	var err error
 	kube, err = client.NewWithWatch(cluster, client.Options{Scheme: scheme})
 	Expect(err).NotTo(HaveOccurred())
 })
+
+func startAPIServer(environment *envtest.Environment) *rest.Config {
+	GinkgoHelper()
+	environment.UseExistingCluster = ptr.To(false)
+	environment.ControlPlaneStartTimeout, environment.ControlPlaneStopTimeout = 3*time.Minute, time.Minute
+	config, err := environment.Start()
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(environment.Stop)
+	return config
+}

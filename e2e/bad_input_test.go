@@ -35,7 +35,7 @@ var stallingMistakes = []mistake{
 	{`projectRepo: "https://git.test/a/b", branch: main, repoDir: ../up`, "spec.repoDir: Invalid value"},
 	{`projectRepo: "https://git.test/a/b", branch: main, gitAuth: {}`, "spec.gitAuth: Required value"},
 	{`projectRepo: "https://git.test/a/b", branch: main, paths: ["[a"]`, "spec.paths: Invalid value"},
-	{`projectRepo: "https://git.test/a/b", branch: main, gitAuthSecret: passphrase`, "spec.gitAuthSecret: the Secret \"passphrase\" needs the key"},
+	{`projectRepo: "https://git.test/a/b", branch: main, gitAuthSecret: half`, "spec.gitAuthSecret: the Secret \"half\" needs the key"},
 	{`envRefs: {A: {type: Env, env: {name: EXAMPLE}}}`, "spec.envRefs[A].type: Invalid value"},
 	{`secretsRef: {a: {type: FS, filesystem: {path: /example}}}`, "spec.secretsRef[a].type: Invalid value"},
 	{`secretsRef: {a: {type: Secret}}`, "spec.secretsRef[a].secret: Required value"},
@@ -58,6 +58,7 @@ var _ = Describe("a mistake in a Stack", func() {
 
 	It("otherwise stalls it with the field's path, and starts nothing", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
+		w.create(fixture.Secret("half", "username", "someone"))
 		for i, m := range stallingMistakes {
 			stack := &v1.Stack{ObjectMeta: named(fmt.Sprint("case-", i)), Spec: v1.StackSpec{Stack: "dev"}}
 			must(yaml.UnmarshalStrict([]byte("{"+m.fields+"}"), &stack.Spec))

@@ -100,6 +100,15 @@ var _ = Describe("a Stack of the Pulumi Kubernetes Operator", func() {
 		Entry("written through v1alpha1", specTimeout, "v1alpha1", upstreamAlphaStatus, false),
 	)
 
+	It("stalls if its state went with the workspace pod, though its status names no project", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		w.create(fixture.Program("app", fixture.Items("one", "a")))
+		w.inherit("v1alpha1", upstreamAlphaStatus)
+		w.request("app")
+		w.stalled("app", v1.ReasonStateMissing)
+		Expect(w.effects()).To(BeEmpty())
+	})
+
 	It("previews on a scratch backend as before, though its template names that operator's agent", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.create(fixture.Program("app", fixture.Items("one", "a")))
@@ -120,7 +129,8 @@ var _ = Describe("a Stack of the Pulumi Kubernetes Operator", func() {
 		w.installKind("auto.pulumi.com", "v1alpha1", "Update")
 		update := func(complete string) {
 			GinkgoHelper()
-			Eventually(ctx, w.Apply).WithArguments("apiVersion: auto.pulumi.com/v1alpha1\nkind: Update\nmetadata: {name: app-19b4f2c81aa}\n" +
+			Eventually(ctx, w.Apply).WithArguments("apiVersion: auto.pulumi.com/v1alpha1\nkind: Update\n" +
+				"metadata: {name: app-19b4f2c81aa, finalizers: [finalizer.stack.pulumi.com]}\n" +
 				"status: {conditions: [{type: Complete, status: '" + complete + "'}]}").Should(Succeed())
 		}
 		update("False")
@@ -134,5 +144,16 @@ var _ = Describe("a Stack of the Pulumi Kubernetes Operator", func() {
 		update("True")
 		w.ready("app")
 		Expect(w.cloud()).To(ConsistOf("a=one"))
+
+		By("an Update that will never finish, removed as the condition says")
+		w.annotate("app", v1.AnnotationAbandon, "true")
+		w.deleteStack("app")
+		w.gone("app")
+		update("False")
+		w.inherit("v1", upstreamBusyStatus)
+		_, command, _ := strings.Cut(w.waiting("app", v1.ReasonUpstreamInFlight), "workspace pod: ")
+		w.shell(command)
+		w.ready("app")
+		Expect(w.kubectl("get", "updates.auto.pulumi.com", "-o", "name")).To(BeEmpty())
 	})
 })

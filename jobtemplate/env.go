@@ -2,6 +2,7 @@ package jobtemplate
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -54,11 +55,14 @@ func stackEnvFrom(stack *v1.Stack) []corev1.EnvFromSource {
 	return sources
 }
 
-// hasCredentials holds for a URL that must not appear in a Job.
+// hasCredentials holds for a URL that must not appear in a Job. A reference to a variable is no
+// secret, and Kubernetes would not expand it in a value that comes from a Secret.
 func hasCredentials(url string) bool {
 	_, credentials := protocol.SplitURL(url)
-	return len(credentials) > 0
+	return slices.ContainsFunc(credentials, func(text string) bool { return !variableReference.MatchString(text) })
 }
+
+var variableReference = regexp.MustCompile(`^\$\([-.\w]+\)$`)
 
 func fromSecret(name, secret, key string) corev1.EnvVar {
 	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{

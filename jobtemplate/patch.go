@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,8 +25,11 @@ var (
 // container does its work here, and takes its patch.
 const bootstrapContainer = "bootstrap"
 
+// ownFetchContainer is what a user's own container named fetch is called in the pod.
+const ownFetchContainer = "user-fetch"
+
 // patchPod lays a user's template over the pod as a strategic merge patch.
-func patchPod(pod *corev1.PodTemplateSpec, template *v1.PodTemplate, parent *field.Path) error {
+func patchPod(pod *corev1.PodTemplateSpec, template *v1.PodTemplate, parent *field.Path, hasSource bool) error {
 	if template == nil {
 		return nil
 	}
@@ -35,7 +39,7 @@ func patchPod(pod *corev1.PodTemplateSpec, template *v1.PodTemplate, parent *fie
 	if template.Spec == nil || len(template.Spec.Raw) == 0 {
 		return nil
 	}
-	spec, err := patchSpec(pod.Spec, template.Spec.Raw)
+	spec, err := patchSpec(pod.Spec, template.Spec.Raw, hasSource)
 	if err != nil {
 		return fmt.Errorf("%s: %w", parent.Child("podTemplate", "spec"), err)
 	}
@@ -43,7 +47,7 @@ func patchPod(pod *corev1.PodTemplateSpec, template *v1.PodTemplate, parent *fie
 	return nil
 }
 
-func patchSpec(spec corev1.PodSpec, raw []byte) (corev1.PodSpec, error) {
+func patchSpec(spec corev1.PodSpec, raw []byte, hasSource bool) (corev1.PodSpec, error) {
 	var typed corev1.PodSpec
 	unknown, err := strictjson.UnmarshalStrict(raw, &typed, strictjson.DisallowUnknownFields)
 	if err != nil {
@@ -61,6 +65,11 @@ func patchSpec(spec corev1.PodSpec, raw []byte) (corev1.PodSpec, error) {
 	if len(typed.Containers) == 0 {
 		delete(patch, "containers") // tools write null or [] here, since a PodSpec requires the field
 	}
+	if i := slices.IndexFunc(typed.InitContainers, func(c corev1.Container) bool { return isOwnFetch(c, hasSource) }); i >= 0 {
+		if patch["initContainers"], err = rename(patch["initContainers"], i, ownFetchContainer); err != nil {
+			return spec, err
+		}
+	}
 	before := spec.InitContainers
 	patched, err := strategicMerge(spec, patch)
 	if err != nil {
@@ -71,6 +80,22 @@ func patchSpec(spec corev1.PodSpec, raw []byte) (corev1.PodSpec, error) {
 	}
 	patched.InitContainers, err = orderInitContainers(patched.InitContainers, before)
 	return patched, err
+}
+
+// isOwnFetch reports whether a container named fetch is one of the user's, and no patch for ours.
+// The Pulumi Kubernetes Operator leaves the name free when the Stack has no source.
+func isOwnFetch(container corev1.Container, hasSource bool) bool {
+	return container.Name == v1.FetchContainer && (len(container.Command)+len(container.Args) > 0 || (!hasSource && container.Image != ""))
+}
+
+// rename changes the name of one container in a patch's list, and nothing else.
+func rename(list json.RawMessage, index int, name string) (json.RawMessage, error) {
+	var containers []map[string]json.RawMessage
+	if err := json.Unmarshal(list, &containers); err != nil {
+		return nil, err
+	}
+	containers[index]["name"] = strconv.AppendQuote(nil, name)
+	return json.Marshal(containers)
 }
 
 // orderInitContainers keeps the earlier ones first, so that a user's can rely on the source.
@@ -89,6 +114,9 @@ func orderInitContainers(containers, earlier []corev1.Container) ([]corev1.Conta
 	}
 	patch := containers[i]
 	patch.Name = v1.FetchContainer
+	if own := containers[0].Resources; len(own.Limits)+len(own.Requests) > 0 {
+		patch.Resources = corev1.ResourceRequirements{} // what does for copying one file would starve a clone
+	}
 	fetch, err := strategicMerge(containers[0], patch)
 	containers[0] = fetch
 	return slices.Delete(containers, i, i+1), err

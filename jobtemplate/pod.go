@@ -44,11 +44,11 @@ func podTemplate(stack *v1.Stack, run string, options Options) (*corev1.PodTempl
 	}
 
 	// The Stack's own fields win over the operator's patch, and the Stack's patch over all.
-	if err := patchPod(pod, defaults.PodTemplate, defaultsPath); err != nil {
+	if err := patchPod(pod, defaults.PodTemplate, defaultsPath, true); err != nil {
 		return nil, err
 	}
 	applyWorkspace(&pod.Spec, stack, run)
-	if err := patchPod(pod, workspace.PodTemplate, workspacePath); err != nil {
+	if err := patchPod(pod, workspace.PodTemplate, workspacePath, stack.Spec.HasSource()); err != nil {
 		return nil, err
 	}
 	// A template that names a mirror of the Pulumi Kubernetes Operator's agent would leave the pod without a runner.
@@ -88,7 +88,6 @@ func basePod(stack *v1.Stack, run string, options Options) *corev1.PodTemplateSp
 				Name: v1.FetchContainer, Image: options.RunnerImage, ImagePullPolicy: options.RunnerPullPolicy,
 				Command:      []string{"/stackjob", "fetch"},
 				Env:          whereabouts(),
-				Resources:    corev1.ResourceRequirements{Requests: requests("100m", "64Mi")},
 				VolumeMounts: mounts(sourceVolume),
 			}},
 			Volumes: []corev1.Volume{
@@ -124,7 +123,11 @@ func applyWorkspace(pod *corev1.PodSpec, stack *v1.Stack, run string) {
 	pod.ServiceAccountName = cmp.Or(workspace.ServiceAccountName, stack.Spec.ServiceAccountName, pod.ServiceAccountName)
 	container.Image = cmp.Or(workspace.Image, container.Image)
 	container.ImagePullPolicy = cmp.Or(workspace.ImagePullPolicy, container.ImagePullPolicy)
-	container.Env = mergeEnv(container.Env, stackEnv(stack, run), workspace.Env)
+	// The template's variables win, and come first so that the Stack's can refer to them.
+	own := slices.DeleteFunc(stackEnv(stack, run), func(variable corev1.EnvVar) bool {
+		return slices.ContainsFunc(workspace.Env, func(v corev1.EnvVar) bool { return v.Name == variable.Name })
+	})
+	container.Env = mergeEnv(container.Env, workspace.Env, own)
 	container.EnvFrom = slices.Concat(container.EnvFrom, workspace.EnvFrom, stackEnvFrom(stack))
 	if workspace.Resources != nil {
 		container.Resources = *workspace.Resources.DeepCopy()
@@ -146,7 +149,9 @@ func finish(pod *corev1.PodSpec, stack *v1.Stack, restricted bool) {
 	main.LivenessProbe, main.ReadinessProbe, main.StartupProbe = nil, nil, nil
 	main.Lifecycle = cmp.Or(main.Lifecycle, &corev1.Lifecycle{})
 	main.Lifecycle.PreStop = &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{protocol.Binary, "pre-stop"}}}
-	defaultRequests(&main.Resources)
+	// A pod that uses less scratch disk than it requested is among the last that a node short of disk evicts.
+	defaultRequests(&main.Resources, corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage)
+	defaultRequests(&pod.InitContainers[0].Resources, corev1.ResourceCPU, corev1.ResourceMemory)
 
 	// A second ordinary container would keep the Job from ever completing.
 	for _, extra := range pod.Containers {
@@ -157,6 +162,8 @@ func finish(pod *corev1.PodSpec, stack *v1.Stack, restricted bool) {
 	}
 	pod.Containers = []corev1.Container{main}
 
+	// In a pod that was patched to allow root, the user's containers may well need root's capabilities.
+	restricted = restricted && pod.SecurityContext != nil && ptr.Deref(pod.SecurityContext.RunAsNonRoot, false)
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {
 			container := &containers[i]
@@ -199,17 +206,17 @@ func mounts(request string) []corev1.VolumeMount {
 	}
 }
 
-func requests(cpu, memory string) corev1.ResourceList {
-	return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
+var usualRequests = corev1.ResourceList{
+	corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("64Mi"),
+	corev1.ResourceEphemeralStorage: resource.MustParse("512Mi"),
 }
 
-// defaultRequests fills in missing requests, each within its limit. A pod that uses less scratch
-// disk than it requested is among the last that a node short of disk evicts.
-func defaultRequests(resources *corev1.ResourceRequirements) {
-	wanted := requests("100m", "64Mi")
-	wanted[corev1.ResourceEphemeralStorage] = resource.MustParse("512Mi")
-	for name, amount := range wanted {
-		if limit, limited := resources.Limits[name]; limited && limit.Cmp(amount) < 0 {
+// defaultRequests fills in the named requests where they are missing, each within its limit.
+func defaultRequests(resources *corev1.ResourceRequirements, names ...corev1.ResourceName) {
+	wanted := corev1.ResourceList{}
+	for _, name := range names {
+		wanted[name] = usualRequests[name].DeepCopy()
+		if limit, limited := resources.Limits[name]; limited && limit.Cmp(wanted[name]) < 0 {
 			wanted[name] = limit
 		}
 	}

@@ -30,6 +30,32 @@ var _ = Describe("A pod template", func() {
 		Expect(pod.InitContainers).To(ConsistOf(And(HaveField("Image", options.RunnerImage), HaveField("Env", ContainElement(HaveField("Name", "A"))))))
 	})
 
+	DescribeTable("keeps a container of the user's that is named `fetch` apart from the built-in one",
+		func(source, fields string) {
+			pod := podOf(source+podPatch("initContainers: [{name: fetch, "+fields+"}]"), options)
+			Expect(pod.InitContainers).To(HaveExactElements(
+				And(HaveField("Image", options.RunnerImage), HaveField("Command", ContainElement("fetch"))),
+				And(HaveField("Name", "user-fetch"), HaveField("Image", "git"))))
+		},
+		Entry("if it has a command", "programRef: {name: app}\n", "image: git, command: [sh]"),
+		Entry("if it has an image, and the Stack no source", "", "image: git"),
+	)
+
+	It("keeps the requests of the fetch within its limits, and those of `bootstrap` from overruling them", func() {
+		pod := podOf(podPatch("initContainers: [{name: bootstrap, resources: {limits: {memory: 8Mi}}}, {name: fetch, resources: {limits: {cpu: 50m}}}]"), options)
+		Expect(yaml.Marshal(pod.InitContainers[0].Resources)).To(MatchYAML("{limits: {cpu: 50m}, requests: {cpu: 50m, memory: 64Mi}}"))
+	})
+
+	It("leaves the user's containers their capabilities in a pod that may run as root", func() {
+		pod := podOf(podPatch("securityContext: {runAsNonRoot: false}, initContainers: [{name: chown, image: x}]"), options)
+		Expect(pod.InitContainers[1].SecurityContext).To(BeNil())
+	})
+
+	It("sets its variables before the Stack's, which may refer to them", func() {
+		env := podOf("backend: postgres://me:$(PASSWORD)@db\n"+workspace("env: [{name: PASSWORD, value: x}]"), options).Containers[0].Env
+		Expect(env[len(env)-2:]).To(Equal([]corev1.EnvVar{{Name: "PASSWORD", Value: "x"}, {Name: "PULUMI_BACKEND_URL", Value: "postgres://me:$(PASSWORD)@db"}}))
+	})
+
 	DescribeTable("changes nothing",
 		func(fields string) { Expect(podOf(podPatch(fields), options)).To(Equal(podOf("", options))) },
 		Entry("with an empty list of containers", "containers: []"),

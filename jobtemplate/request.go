@@ -57,14 +57,26 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 		request.Plan = status.PendingPlan
 	}
 	if i := slices.IndexFunc(status.States, func(state v1.State) bool { return state.ID == run.StateID }); i >= 0 {
-		state := status.States[i]
-		request.Stack = state.Stack
-		request.Teardown = &protocol.Teardown{State: state, BackendAdded: state.ID == v1.AdoptedStateID && state.Backend == "" && spec.Backend != ""}
-		if status.ProjectInfo != nil {
-			request.Teardown.Runtime = status.ProjectInfo.Runtime
-		}
+		request.Stack, request.Teardown = status.States[i].Stack, teardown(stack, status.States[i])
 	}
 	return request, !sameUser(&pod.Spec), nil
+}
+
+func teardown(stack *v1.Stack, state v1.State) *protocol.Teardown {
+	t := &protocol.Teardown{State: state}
+	if info := stack.Status.ProjectInfo; info != nil {
+		t.Runtime = info.Runtime
+	}
+	if state.ID != v1.AdoptedStateID {
+		return t
+	}
+	// An adopted state has spec.backend as it was written. If that still stands, the pod's own value
+	// is the true one: it may have variables expanded, or come from the template.
+	backend, _ := protocol.SplitURL(stack.Spec.Backend)
+	if t.BackendAdded = state.Backend == "" && backend != ""; state.Backend == backend {
+		t.State.Backend = ""
+	}
+	return t
 }
 
 // knownStates lists the states that must be found again. An adopted one counts only if an update
@@ -73,7 +85,7 @@ func knownStates(stack *v1.Stack) []string {
 	var known []string
 	backend, _ := protocol.SplitURL(stack.Spec.Backend)
 	for _, state := range stack.Status.States {
-		if state.ID != v1.AdoptedStateID || (state.Project != "" && state.Backend == backend && stack.Spec.Operation() != v1.OperationPreview) {
+		if state.ID != v1.AdoptedStateID || (state.Proven && state.Backend == backend && stack.Spec.Operation() != v1.OperationPreview) {
 			known = append(known, state.ID)
 		}
 	}

@@ -69,6 +69,26 @@ config: {k: plain}
 		))
 	})
 
+	DescribeTable("sends the destroy of an adopted state",
+		func(adopted, now, backend string, added bool) {
+			stack := stackOf("backend: " + now)
+			stack.Status.States = []v1.State{{ID: v1.AdoptedStateID, Backend: adopted}}
+			run := runOf(stack, v1.PurposeFinalize, v1.OperationDestroy)
+			run.StateID = v1.AdoptedStateID
+			Expect(requestOf(stack, run).Teardown).To(And(HaveField("State.Backend", backend), HaveField("BackendAdded", added)))
+		},
+		Entry("to the pod's own backend if the spec is unchanged", "s3://$(BUCKET)", "s3://$(BUCKET)", "", false),
+		Entry("to the earlier backend if it is not", "s3://old", "s3://new", "s3://old", false),
+		Entry("to the project's backend if the spec had none", "", "s3://new", "", true),
+	)
+
+	It("passes on the options of the update template", func() {
+		Expect(forUpdate(`{targets: [a], refresh: true, updateTemplate: {spec: {message: m, target: [b], targetDependents: true,
+  replace: [c], expectNoChanges: true, continueOnError: true, refresh: false}}}`).Options).To(Equal(protocol.Options{
+			Message: "m", Targets: []string{"b"}, TargetDependents: true, Replace: []string{"c"}, ExpectNoChanges: true, ContinueOnError: true,
+		}))
+	})
+
 	It("creates no stack with useLocalStackOnly", func() {
 		Expect(forUpdate("useLocalStackOnly: true").CreateStack).To(BeFalse())
 	})

@@ -42,6 +42,18 @@ func (s *StackSpec) Update() UpdateSpec {
 	return *s.UpdateTemplate.Spec
 }
 
+// UsesGit reports whether any git field is set, which makes git the source.
+func (g *GitSource) UsesGit() bool {
+	return g.ProjectRepo != "" || g.Branch != "" || g.Commit != "" || g.RepoDir != "" || g.Shallow ||
+		g.GitAuth != nil || g.GitAuthSecret != "" || len(g.Paths) > 0
+}
+
+// HasSource reports whether the Stack or its template says where the project is.
+func (s *StackSpec) HasSource() bool {
+	w := s.Workspace()
+	return s.UsesGit() || s.FluxSource != nil || s.ProgramRef != nil || w.Git != nil || w.Flux != nil || w.Local != nil || w.ProjectInfo != nil
+}
+
 // StackName is the name that Pulumi is given.
 func (s *StackSpec) StackName() string { return cmp.Or(s.Update().StackName, s.Stack) }
 

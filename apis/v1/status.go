@@ -215,6 +215,8 @@ type State struct {
 	Revision string `json:"revision,omitempty"`
 	// A digest of where that revision came from.
 	SourceID string `json:"sourceID,omitempty"`
+	// For an adopted state: an operation is known to have succeeded on it.
+	Proven bool `json:"proven,omitempty"`
 }
 
 // AdoptedStateID stands for the state of a Stack that another operator deployed, until a run identifies it.

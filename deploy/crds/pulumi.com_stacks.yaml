@@ -1864,6 +1864,10 @@ spec:
                           project:
                             description: Name of the project.
                             type: string
+                          proven:
+                            description: 'For an adopted state: an operation is known
+                              to have succeeded on it.'
+                            type: boolean
                           revision:
                             description: The revision that was last applied to it.
                             type: string
@@ -2206,6 +2210,10 @@ spec:
                     project:
                       description: Name of the project.
                       type: string
+                    proven:
+                      description: 'For an adopted state: an operation is known to
+                        have succeeded on it.'
+                      type: boolean
                     revision:
                       description: The revision that was last applied to it.
                       type: string
@@ -4033,6 +4041,10 @@ spec:
                           project:
                             description: Name of the project.
                             type: string
+                          proven:
+                            description: 'For an adopted state: an operation is known
+                              to have succeeded on it.'
+                            type: boolean
                           revision:
                             description: The revision that was last applied to it.
                             type: string
@@ -4375,6 +4387,10 @@ spec:
                     project:
                       description: Name of the project.
                       type: string
+                    proven:
+                      description: 'For an adopted state: an operation is known to
+                        have succeeded on it.'
+                      type: boolean
                     revision:
                       description: The revision that was last applied to it.
                       type: string

@@ -17,14 +17,20 @@ func (d *decider) adopt() {
 	if last != nil && last.ConfigDigest == "" {
 		last.ConfigDigest, last.CredentialsDigest = d.Inputs.ConfigDigest, d.Inputs.CredentialsDigest
 	}
-	if d.Status.Sequence > 0 || len(d.Status.States) > 0 || (last == nil && d.Status.CurrentUpdate == nil) {
+	if d.Status.Sequence > 0 || (last == nil && d.Status.CurrentUpdate == nil) {
 		return
 	}
-	state := d.unidentifiedState()
-	if last != nil {
-		state.Revision = last.LastAttemptedCommit
+	if len(d.Status.States) == 0 {
+		d.Status.States = []v1.State{d.unidentifiedState()}
 	}
-	d.Status.States = []v1.State{state}
+	if last == nil {
+		return
+	}
+	// That operator records no revision for a repository that only the workspace template names.
+	if last.LastAttemptedCommit == "" && last.Generation == d.Stack.Generation && d.Source.State == SourceKnown {
+		last.LastAttemptedCommit = d.Source.Revision
+	}
+	d.Status.States[0].Revision = last.LastAttemptedCommit
 }
 
 // unidentifiedState stands for whichever state the spec leads to.
@@ -34,6 +40,8 @@ func (d *decider) unidentifiedState() v1.State {
 	if d.Status.ProjectInfo != nil {
 		state.Project = d.Status.ProjectInfo.Name
 	}
+	last := d.Status.LastUpdate
+	state.Proven = state.Project != "" || (last != nil && (last.State == v1.OutcomeSucceeded || last.LastSuccessfulCommit != ""))
 	return state
 }
 
@@ -54,7 +62,9 @@ func (d *decider) awaitUpstream() bool {
 		return false
 	}
 	d.wakeIn(upstreamPoll)
+	// Only that operator removes the finalizer, and the Update would hold up the Stack's deletion.
+	update := fmt.Sprintf("-n %s updates.auto.pulumi.com %s", d.Stack.Namespace, run.Name)
 	return d.progress(v1.ReasonUpstreamInFlight, fmt.Sprintf(
-		"The Pulumi Kubernetes Operator's Update %[1]s has not finished. If that operator is gone and Pulumi no longer runs "+
-			"in the workspace pod: kubectl -n %[2]s delete updates.auto.pulumi.com %[1]s --wait=false", run.Name, d.Stack.Namespace))
+		"The Pulumi Kubernetes Operator's Update %s has not finished. If that operator is gone and Pulumi no longer runs in the workspace pod: "+
+			`kubectl patch %s --type=merge -p '{"metadata":{"finalizers":null}}' && kubectl delete %[2]s`, run.Name, update))
 }

@@ -71,6 +71,12 @@ func (d *decider) tearDown() bool {
 		func() bool { return d.start(run) })
 }
 
+// HasSourceOf reports whether a destroy can have the source that was last applied to its state.
+// Most sources offer their latest revision only. pinned says that this one offers that of the state too.
+func HasSourceOf(state v1.State, source Source, pinned bool) bool {
+	return state.SourceID == source.ID && (pinned || (source.State == SourceKnown && source.Revision == state.Revision))
+}
+
 // keepChainInOrder holds a Stack with nothing to destroy while its dependents are being deleted.
 // It is all that holds its own prerequisites for them.
 func (d *decider) keepChainInOrder() bool {

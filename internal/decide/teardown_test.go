@@ -96,6 +96,18 @@ var _ = Describe("A Stack that the Pulumi Kubernetes Operator deployed", func() 
 		Expect(s.after(deleted).run()).To(HaveField("StateID", v1.AdoptedStateID))
 	})
 
+	It("runs nothing for want of a revision, which that operator does not record for a template's repository", func() {
+		s := newScene(inherited, sourceDown, func(s *scene) { s.last().LastAttemptedCommit = "" })
+		s.after(func(s *scene) { s.Source = decide.Source{ID: "repo", Revision: "r1"} })
+		Expect(s.shows()).To(Equal("Ready"))
+		Expect(s.Stack.Status.States).To(ConsistOf(HaveField("Revision", "r1")))
+		Expect(s.after(pushed).run()).NotTo(BeNil())
+	})
+
+	It("must find its state again if an update succeeded on it, though the project is not on record", func() {
+		Expect(newScene(inherited, func(s *scene) { s.Stack.Status.ProjectInfo = nil }).Stack.Status.States).To(ConsistOf(HaveField("Proven", true)))
+	})
+
 	It("has one state, not two, after its first run here", func() {
 		Expect(newScene(inherited).after(pushed).end(success()).Stack.Status.States).To(ConsistOf(HaveField("ID", "s3://first")))
 	})
@@ -105,4 +117,23 @@ var _ = Describe("A Stack that the Pulumi Kubernetes Operator deployed", func() 
 		Expect(s.shows()).To(Equal("Reconciling/UpstreamUpdateInFlight"))
 		Expect(s.after(func(s *scene) { s.UpstreamBusy = false }).decided.Action).To(Equal(decide.Launch))
 	})
+})
+
+var _ = DescribeTable("A destroy has its source",
+	func(source decide.Source, pinned, has bool) {
+		Expect(decide.HasSourceOf(v1.State{SourceID: "repo", Revision: "r1"}, source, pinned)).To(Equal(has))
+	},
+	Entry("if that is still at the revision", decide.Source{ID: "repo", Revision: "r1"}, false, true),
+	Entry("not if it has moved on", decide.Source{ID: "repo", Revision: "r2"}, false, false),
+	Entry("not if it has gone", decide.Source{ID: "repo", Revision: "r1", State: decide.SourceFailed}, false, false),
+	Entry("if it keeps old revisions", decide.Source{ID: "repo", State: decide.SourceResolving}, true, true),
+	Entry("not if the spec names another", decide.Source{ID: "other", Revision: "r1"}, true, false),
+)
+
+var _ = It("A deletion destroys, whatever operation the update template names", func() {
+	s := deployed(spec(func(s *v1.StackSpec) {
+		s.UpdateTemplate = &v1.UpdateTemplate{Spec: &v1.UpdateSpec{Type: v1.OperationRefresh}}
+	}))
+	Expect(s.last().Type).To(Equal(v1.OperationRefresh))
+	Expect(s.after(deleted).run().Type).To(Equal(v1.OperationDestroy))
 })

@@ -47,8 +47,9 @@ func (f *flags) bind(set *pflag.FlagSet) {
 }
 
 // upstreamVariables are the Pulumi Kubernetes Operator's names for settings that exist here too.
+// There, each operation takes up a reconcile for as long as it runs.
 var upstreamVariables = map[string]string{
-	"max-concurrent-reconciles": "MAX_CONCURRENT_RECONCILES", "max-artifact-size": "FLUX_MAX_UNTAR_SIZE_BYTES",
+	"max-concurrent-runs": "MAX_CONCURRENT_RECONCILES", "max-artifact-size": "FLUX_MAX_UNTAR_SIZE_BYTES",
 	"leader-election-lease-duration": "LEADER_ELECTION_LEASE_DURATION", "leader-election-renew-deadline": "LEADER_ELECTION_RENEW_DEADLINE",
 	"leader-election-retry-period": "LEADER_ELECTION_RETRY_PERIOD",
 }

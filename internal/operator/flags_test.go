@@ -44,6 +44,11 @@ var _ = Describe("The operator's settings", func() {
 		))
 	})
 
+	It("limit the runs as the Pulumi Kubernetes Operator's variable did", func() {
+		GinkgoT().Setenv("MAX_CONCURRENT_RECONCILES", "3")
+		Expect(parse()).To(HaveField("MaxRuns", 3))
+	})
+
 	It("are refused by name when they are wrong", func() {
 		for arg, words := range map[string]string{
 			"--stack-selector=a in": "--stack-selector", "--max-artifact-size=big": "--max-artifact-size",

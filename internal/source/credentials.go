@@ -62,8 +62,10 @@ func authFromSecret(ref refs.Ref, data map[string][]byte) (protocol.GitAuth, err
 		return protocol.GitAuth{Token: text("accessToken")}, nil
 	case text("username") != "" && text("password") != "":
 		return protocol.GitAuth{Username: text("username"), Password: text("password")}, nil
+	case text("username") != "":
+		return protocol.GitAuth{}, fmt.Errorf("%s: the Secret %q needs the key sshPrivateKey, accessToken, or both username and password", ref.Field, ref.Name)
 	}
-	return protocol.GitAuth{}, fmt.Errorf("%s: the Secret %q needs the key sshPrivateKey, accessToken, or both username and password", ref.Field, ref.Name)
+	return protocol.GitAuth{}, nil // it does for a public repository, and any other says that it needs a credential
 }
 
 func stackCredentials(spec *field.Path, stack *v1.Stack) (c credentials, problem *field.Error) {
@@ -85,7 +87,7 @@ func stackCredentials(spec *field.Path, stack *v1.Stack) (c credentials, problem
 
 	switch {
 	case auth == nil && stack.Spec.GitAuthSecret == "":
-	case auth == nil:
+	case auth == nil, *auth == v1.GitAuth{} && stack.Spec.GitAuthSecret != "":
 		c.whole = refs.ToSecret(spec.Child("gitAuthSecret"), stack.Spec.GitAuthSecret, "")
 		problem = refs.ValidateName(spec.Child("gitAuthSecret"), stack.Spec.GitAuthSecret)
 	case auth.SSHAuth != nil:
@@ -114,9 +116,6 @@ func stackCredentials(spec *field.Path, stack *v1.Stack) (c credentials, problem
 }
 
 func templateCredentials(path *field.Path, auth *v1.WorkspaceGitAuth) (c credentials, problem *field.Error) {
-	if auth == nil {
-		return c, nil
-	}
 	secret := func(path *field.Path, selector *corev1.SecretKeySelector) refs.Ref {
 		if selector == nil {
 			return refs.Ref{}

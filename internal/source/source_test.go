@@ -38,10 +38,14 @@ var _ = Describe("A Stack's source", func() {
 	DescribeTable("is",
 		func(spec string, matcher OmegaMatcher) { Expect(of(spec)).To(matcher) },
 		Entry("none", "", BeZero()),
-		Entry("git before all, following a branch", branch+flux+program+local, And(HaveField("Git.Follow", true), HaveField("Flux", BeNil()))),
+		Entry("git before all, following a branch", branch+flux+program, And(HaveField("Git.Follow", true), HaveField("Flux", BeNil()))),
 		Entry("a commit, which is not followed", repo+"commit: abc\nrepoDir: /infra", And(HaveField("Git.Follow", false), HaveField("Dir", "infra"))),
 		Entry("Flux before a Program", flux+program, And(HaveField("Flux.Kind", "Bucket"), HaveField("Dir", "infra"), HaveField("Program", ""))),
-		Entry("a Program before the template", program+local, Equal(source.Spec{Program: "shop"})),
+		Entry("git under the template's directory", branch+"repoDir: a\nworkspaceTemplate: {spec: {git: {dir: b, shallow: true}}}",
+			And(HaveField("Dir", "b"), HaveField("Git.Shallow", true), HaveField("Git.Ref", "main"), HaveField("Git.Follow", true))),
+		Entry("git under the template's mirror and ref", branch+"repoDir: a\nworkspaceTemplate: {spec: {git: {url: 'https://mirror.example/x', ref: abc}}}",
+			And(HaveField("Dir", "a"), HaveField("Git.URL", "https://mirror.example/x"), HaveField("Git.Ref", "abc"), HaveField("Git.Follow", false))),
+		Entry("Flux under the template's directory", flux+"workspaceTemplate: {spec: {flux: {dir: b}}}", And(HaveField("Flux.Name", "shop"), HaveField("Dir", "b"))),
 		Entry("a Program named as a Flux source", "fluxSource: {sourceRef: {apiVersion: pulumi.com/v1, kind: Program, name: shop}}",
 			Equal(source.Spec{Program: "shop"})),
 		Entry("the template's directory", local, Equal(source.Spec{Local: "/shop"})),
@@ -62,6 +66,7 @@ var _ = Describe("A Stack's source", func() {
 		Entry("with a literal token", branch+"gitAuth: {accessToken: {type: Literal, literal: {value: hunter2}}}", "spec.gitAuth.accessToken.type"),
 		Entry("with the operator's environment", branch+"gitAuth: {accessToken: {type: Env, env: {name: A}}}", "spec.gitAuth.accessToken.type"),
 		Entry("with a core kind for Flux", "fluxSource: {sourceRef: {apiVersion: v1, kind: Secret, name: a}}", "spec.fluxSource.sourceRef.apiVersion"),
+		Entry("with another kind in the template", program+local, "spec.workspaceTemplate.spec.local"),
 		Entry("with an unverifiable artifact", "workspaceTemplate: {spec: {flux: {url: 'http://a.example'}}}", "spec.workspaceTemplate.spec.flux"),
 	)
 
@@ -111,11 +116,17 @@ var _ = Describe("Git credentials", func() {
 		Entry("SSH first", protocol.GitAuth{SSHPrivateKey: "sshPrivateKey", Password: "password"}, "sshPrivateKey", "password", "accessToken"),
 		Entry("then a token", protocol.GitAuth{Token: "accessToken"}, "accessToken", "username", "password"),
 		Entry("then a password", protocol.GitAuth{Username: "username", Password: "password"}, "username", "password"),
+		Entry("or there are none", protocol.GitAuth{}, "placeholder"),
 	)
+
+	It("come from gitAuthSecret if gitAuth is empty", func() {
+		Expect(auth(branch+"gitAuthSecret: git\ngitAuth: {}", "accessToken")).To(Equal(protocol.GitAuth{Token: "accessToken"}))
+	})
 
 	It("come from the template", func() {
 		Expect(auth("workspaceTemplate: {spec: {git: {url: 'https://git.example/x', auth: {token: {name: git, key: a}}}}}", "a")).
 			To(Equal(protocol.GitAuth{Token: "a"}))
+		Expect(auth(branch+"workspaceTemplate: {spec: {git: {auth: {token: {name: git, key: a}}}}}", "a")).To(Equal(protocol.GitAuth{Token: "a"}))
 	})
 
 	It("say what is missing", func() {

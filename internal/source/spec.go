@@ -59,18 +59,23 @@ func (s Spec) Refs() []refs.Ref {
 }
 
 // Of picks a Stack's source: git, else fluxSource, else programRef, else that of its template.
-func Of(stack *v1.Stack) (Spec, error) {
+// A template's source of the same kind lies over the Stack's.
+func Of(stack *v1.Stack) (found Spec, err error) {
 	spec, path := &stack.Spec, field.NewPath("spec")
-	switch g := spec.GitSource; {
-	case g.ProjectRepo != "" || g.Branch != "" || g.Commit != "" || g.RepoDir != "" || g.Shallow ||
-		g.GitAuth != nil || g.GitAuthSecret != "" || len(g.Paths) > 0:
-		return ofGit(path, stack)
+	switch {
+	case spec.UsesGit():
+		found, err = ofGit(path, stack)
 	case spec.FluxSource != nil:
-		return ofFlux(path.Child("fluxSource"), spec.FluxSource)
+		found, err = ofFlux(path.Child("fluxSource"), spec.FluxSource)
 	case spec.ProgramRef != nil:
-		return checked(Spec{Program: spec.ProgramRef.Name}, refs.ValidateName(path.Child("programRef", "name"), spec.ProgramRef.Name))
+		found, err = checked(Spec{Program: spec.ProgramRef.Name}, refs.ValidateName(path.Child("programRef", "name"), spec.ProgramRef.Name))
+	default:
+		return ofTemplate(spec.Workspace())
 	}
-	return ofTemplate(path.Child("workspaceTemplate", "spec"), spec.Workspace())
+	if err != nil {
+		return Spec{}, err
+	}
+	return underTemplate(found, spec.Workspace())
 }
 
 func ofGit(path *field.Path, stack *v1.Stack) (Spec, error) {
@@ -105,29 +110,6 @@ func ofFlux(path *field.Path, flux *v1.FluxSource) (Spec, error) {
 	}
 	dir, dirErr := cleanDir(path.Child("dir"), flux.Dir)
 	return checked(Spec{Flux: &ref, Dir: dir}, nameErr, dirErr)
-}
-
-func ofTemplate(path *field.Path, workspace v1.WorkspaceSpec) (Spec, error) {
-	switch {
-	case workspace.Git != nil:
-		g := workspace.Git
-		dir, dirErr := cleanDir(path.Child("git", "dir"), g.Dir)
-		auth, authErr := templateCredentials(path.Child("git", "auth"), g.Auth)
-		repo := &Git{URL: strings.TrimSpace(g.URL), Ref: cmp.Or(g.Ref, "HEAD"), Shallow: g.Shallow, auth: auth}
-		return checked(Spec{Git: repo, Dir: dir}, validateURL(path.Child("git", "url"), repo.URL), dirErr, authErr)
-	case workspace.Flux != nil:
-		if workspace.Flux.URL == "" || workspace.Flux.Digest == "" {
-			return Spec{}, field.Required(path.Child("flux"), "it needs both url and digest")
-		}
-		dir, dirErr := cleanDir(path.Child("flux", "dir"), workspace.Flux.Dir)
-		return checked(Spec{Artifact: workspace.Flux, Dir: dir}, dirErr)
-	case workspace.Local != nil:
-		if workspace.Local.Dir == "" {
-			return Spec{}, field.Required(path.Child("local", "dir"), "")
-		}
-		return Spec{Local: workspace.Local.Dir}, nil
-	}
-	return Spec{Stub: workspace.ProjectInfo}, nil
 }
 
 func validateURL(path *field.Path, url string) *field.Error {

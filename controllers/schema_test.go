@@ -1,0 +1,66 @@
+package controllers_test
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/yaml"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+)
+
+// predecessorCRD has the names and versions of the Pulumi Kubernetes Operator's, and stores whatever it is given.
+func predecessorCRD() *apiextensionsv1.CustomResourceDefinition {
+	anything := &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}}
+	return &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{Name: "stacks.pulumi.com"},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: "pulumi.com", Scope: apiextensionsv1.NamespaceScoped,
+			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Stack", Plural: "stacks"},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{
+				{Name: "v1", Served: true, Storage: true, Schema: anything}, {Name: "v1alpha1", Served: true, Schema: anything},
+			},
+		},
+	}
+}
+
+var _ = It("Our CRDs apply over the Pulumi Kubernetes Operator's, and keep and accept each of its fields", func(ctx context.Context) {
+	config := startAPIServer(&envtest.Environment{CRDs: []*apiextensionsv1.CustomResourceDefinition{predecessorCRD()}})
+	api, err := client.New(config, client.Options{Scheme: kube.Scheme()})
+	Expect(err).NotTo(HaveOccurred())
+	text, err := os.ReadFile("testdata/predecessor.yaml")
+	Expect(err).NotTo(HaveOccurred())
+	written := &unstructured.Unstructured{}
+	Expect(yaml.Unmarshal(text, written)).To(Succeed())
+	Expect(api.Create(ctx, written.DeepCopy())).To(Succeed())
+
+	Expect(envtest.InstallCRDs(config, envtest.CRDInstallOptions{Paths: []string{"../deploy/crds"}})).Error().NotTo(HaveOccurred())
+	another := func(version, stack string) error {
+		object := written.DeepCopy()
+		object.SetAPIVersion("pulumi.com/" + version)
+		object.SetName("another")
+		Expect(unstructured.SetNestedField(object.Object, stack, "spec", "stack")).To(Succeed())
+		unstructured.RemoveNestedField(object.Object, "status")
+		return api.Create(ctx, object, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))
+	}
+	Eventually(another).WithArguments("v1", "").ShouldNot(Succeed(), "our schema is in force")
+	Expect(another("v1", "dev")).To(Succeed())
+	Expect(another("v1alpha1", "dev")).To(Succeed())
+
+	stored := written.DeepCopy()
+	Expect(api.Get(ctx, client.ObjectKeyFromObject(stored), stored)).To(Succeed())
+	for _, part := range []string{"spec", "status"} {
+		wanted, err := json.Marshal(written.Object[part])
+		Expect(err).NotTo(HaveOccurred())
+		Expect(json.Marshal(stored.Object[part])).To(MatchJSON(wanted))
+	}
+	Expect(api.Get(ctx, client.ObjectKeyFromObject(stored), &v1.Stack{})).To(Succeed())
+})
