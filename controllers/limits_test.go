@@ -5,7 +5,9 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sync/atomic"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
@@ -74,7 +76,7 @@ var _ = Describe("--max-concurrent-runs", func() {
 		o = startOperator(options, func(w write) error {
 			if stack, isStack := w.object.(*v1.Stack); isStack && stack.Name == "refused" && stack.Status.CurrentUpdate != nil {
 				refusals.Add(1)
-				return errors.New("a policy forbids it")
+				return apierrors.NewForbidden(schema.GroupResource{}, stack.Name, errors.New("a policy forbids it"))
 			}
 			return w.send()
 		})

@@ -52,10 +52,10 @@ func (r *stackReconciler) seedQueue(ctx context.Context) error {
 	return nil
 }
 
-// stepAside returns the error of a pass that recorded nothing. It may last, as a policy's refusal
-// does, and must not keep a slot from other Stacks meanwhile.
+// stepAside returns the error of a pass that the API server has refused. That may last, as a policy's
+// refusal does, and must not keep a slot from other Stacks. After a timeout the run may be on record.
 func (r *stackReconciler) stepAside(key types.NamespacedName, err error) error {
-	if !apierrors.IsConflict(err) {
+	if _, refused := errors.AsType[*apierrors.StatusError](err); refused && !apierrors.IsConflict(err) && !apierrors.IsTimeout(err) {
 		r.queue.Leave(key)
 	}
 	return err

@@ -44,7 +44,7 @@ var _ = Describe("a Helm release in mid-operation", func() {
 		Expect(w.revisions()).To(HaveExactElements("superseded", "superseded", "failed", "failed", "failed", "failed", "deployed"))
 	})
 
-	It("is adopted, and not installed twice, when it has a made-up name or replaces another", specTimeout, func(ctx context.Context) {
+	It("is adopted under its made-up name, and uninstalled if it was to replace another", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.create(holdHelm())
 		w.deployRelease(releaseProgram("", "{fn::secret: hush-value}"), w.withShell)
@@ -60,13 +60,31 @@ var _ = Describe("a Helm release in mid-operation", func() {
 		w.nowhereInState("hush")
 		w.kubectl("delete", "job", "hook")
 
-		By("the install of its replacement")
+		By("the install of its replacement, which is then reverted")
 		w.create(holdHelm())
 		w.setProgram("app", releaseProgram("web", "two"))
+		w.heldByHook("pending-install")
+		Expect(w.installed()).To(HaveLen(2))
+		w.setProgram("app", releaseProgram("", "{fn::secret: hush-value}"))
 		w.killInstall(stack.RunName(3), "pulumi")
 		Expect(w.readyAfter("app", stack.RunName(2)).Status.PendingOperations).To(BeEmpty())
-		Expect(w.installed()).To(ConsistOf("web"))
+		Expect(w.installed()).To(Equal(first))
 		Expect(w.revisions()).To(HaveExactElements("superseded", "deployed"))
+	})
+
+	It("does not hold up the update that removes it, if it has lost its revisions since it was adopted", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		w.create(holdHelm())
+		w.deployRelease(releaseProgram("web", "one"), w.withShell)
+		run := get[v1.Stack](w, "app").RunName(1)
+		w.heldByHook("pending-install")
+		w.annotate("app", v1.AnnotationSuspend, "true")
+		w.killInstall(run, "pulumi-resource-kubernetes")
+		Expect(w.loggedBy(run)).To(ContainSubstring("importing"))
+		w.kubectl("delete", "secrets", "--selector=owner=helm")
+		w.setProgram("app", "outputs: {left: nothing}")
+		w.annotate("app", v1.AnnotationSuspend, "false")
+		Expect(w.ready("app").Status.Outputs).To(HaveKey("left"))
 	})
 
 	It("is uninstalled by a destroy that follows its killed install, once its cluster is within reach", specTimeout, func(ctx context.Context) {

@@ -168,6 +168,10 @@ func finish(pod *corev1.PodSpec, stack *v1.Stack, restricted bool) {
 		for i := range containers {
 			container := &containers[i]
 			container.Env = mergeEnv([]corev1.EnvVar{{Name: "PULUMI_ENV", Value: protocol.EnvFile}}, container.Env)
+			// As the Pulumi Kubernetes Operator's own fetch has it, a patch for that leaves it out.
+			if container.Name == ownFetchContainer && !slices.ContainsFunc(container.VolumeMounts, isShare) {
+				container.VolumeMounts = append(container.VolumeMounts, shareMount)
+			}
 			if restricted && container.SecurityContext == nil {
 				container.SecurityContext = restrictedContainer()
 			}
@@ -199,11 +203,12 @@ func mountCache(pod *corev1.PodSpec, claim string) {
 	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: cacheVolume, MountPath: protocol.CacheDir})
 }
 
+var shareMount = corev1.VolumeMount{Name: v1.ShareVolume, MountPath: protocol.ShareDir}
+
+func isShare(mount corev1.VolumeMount) bool { return mount.MountPath == protocol.ShareDir }
+
 func mounts(request string) []corev1.VolumeMount {
-	return []corev1.VolumeMount{
-		{Name: v1.ShareVolume, MountPath: protocol.ShareDir},
-		{Name: request, MountPath: protocol.RequestDir, ReadOnly: true},
-	}
+	return []corev1.VolumeMount{shareMount, {Name: request, MountPath: protocol.RequestDir, ReadOnly: true}}
 }
 
 var usualRequests = corev1.ResourceList{

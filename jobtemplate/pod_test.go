@@ -35,7 +35,7 @@ var _ = Describe("A pod template", func() {
 			pod := podOf(source+podPatch("initContainers: [{name: fetch, "+fields+"}]"), options)
 			Expect(pod.InitContainers).To(HaveExactElements(
 				And(HaveField("Image", options.RunnerImage), HaveField("Command", ContainElement("fetch"))),
-				And(HaveField("Name", "user-fetch"), HaveField("Image", "git"))))
+				And(HaveField("Name", "user-fetch"), HaveField("Image", "git"), HaveField("VolumeMounts", ConsistOf(HaveField("Name", "share"))))))
 		},
 		Entry("if it has a command", "programRef: {name: app}\n", "image: git, command: [sh]"),
 		Entry("if it has an image, and the Stack no source", "", "image: git"),

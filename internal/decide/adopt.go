@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -23,14 +24,10 @@ func (d *decider) adopt() {
 	if len(d.Status.States) == 0 {
 		d.Status.States = []v1.State{d.unidentifiedState()}
 	}
-	if last == nil {
-		return
-	}
 	// That operator records no revision for a repository that only the workspace template names.
-	if last.LastAttemptedCommit == "" && last.Generation == d.Stack.Generation && d.Source.State == SourceKnown {
-		last.LastAttemptedCommit = d.Source.Revision
+	if state := &d.Status.States[0]; last != nil && state.Revision == "" {
+		state.Revision = cmp.Or(last.LastAttemptedCommit, d.Source.Revision)
 	}
-	d.Status.States[0].Revision = last.LastAttemptedCommit
 }
 
 // unidentifiedState stands for whichever state the spec leads to.

@@ -44,8 +44,7 @@ func (d *decider) changeSince(input v1.Input, revision string) string {
 		return "a change to the spec"
 	case input.ReconcileRequest != d.Stack.Request():
 		return "a request"
-	case !d.Stack.Deleting() && d.Source.State == SourceKnown && revision != d.Source.Revision &&
-		(revision == "" || revision != d.Source.Equivalent):
+	case !d.Stack.Deleting() && d.Source.State == SourceKnown && revision != "" && revision != d.Source.Revision && revision != d.Source.Equivalent:
 		return "a new revision"
 	case differ(input.ConfigDigest, d.Inputs.ConfigDigest):
 		return "a change to referenced configuration"

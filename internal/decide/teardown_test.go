@@ -101,7 +101,7 @@ var _ = Describe("A Stack that the Pulumi Kubernetes Operator deployed", func() 
 		s.after(func(s *scene) { s.Source = decide.Source{ID: "repo", Revision: "r1"} })
 		Expect(s.shows()).To(Equal("Ready"))
 		Expect(s.Stack.Status.States).To(ConsistOf(HaveField("Revision", "r1")))
-		Expect(s.after(pushed).run()).NotTo(BeNil())
+		Expect(s.Stack.Status.Settled.Revision).To(BeEmpty(), "nobody knows what was deployed")
 	})
 
 	It("must find its state again if an update succeeded on it, though the project is not on record", func() {

@@ -10,7 +10,6 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
-	"github.com/stackjob/stackjob/internal/runner/helm"
 	"github.com/stackjob/stackjob/internal/runner/pulumi"
 )
 
@@ -140,13 +139,12 @@ var pendingTypes = map[string]string{
 
 // interrupted lists the steps whose provider died under them. The engine takes those for plain
 // failures and keeps no pending operation, although the cloud may have carried them out.
-// It also lists the upgrades that Helm refused, so that the next run reads what the mending left.
+// It also lists the Helm releases that the next run has to read afresh.
 func interrupted(report *pulumi.Report) []v1.PendingOperation {
 	var pending []v1.PendingOperation
 	for _, step := range report.Steps {
 		operation := pendingTypes[step.Op]
-		refused := operation == pendingUpdate && step.State == protocol.StepFailed && strings.Contains(report.ProblemOf(step.URN), helm.InProgress)
-		if refused || (operation != "" && providerDiedIn(report, step)) {
+		if operation != "" && (providerDiedIn(report, step) || staleRelease(report, step)) {
 			op := step.Resource.Pending(operation)
 			op.Unlisted = true
 			pending = append(pending, op)

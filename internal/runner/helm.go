@@ -9,6 +9,7 @@ import (
 	"time"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/runner/helm"
 	"github.com/stackjob/stackjob/internal/runner/pulumi"
 )
@@ -109,4 +110,15 @@ func (r *run) helmPending(ctx context.Context, resource *pulumi.Resource, proble
 	}
 	return failForGood(v1.ReasonHelmReleasePending, "The Helm release %s in the namespace %s is in mid-operation: %s. "+
 		"If no Helm is working on it, mend it in its cluster with: %s", release.Name, release.Namespace, helm.InProgress, release.MendCommand())
+}
+
+// staleRelease holds for a step that only a refresh gets past: an upgrade of a release that is going to
+// be mended by hand, or the uninstall of a half-installed one that has gone with its namespace.
+func staleRelease(report *pulumi.Report, step *pulumi.Step) bool {
+	if step.State != protocol.StepFailed {
+		return false
+	}
+	problem := report.ProblemOf(step.URN)
+	return (step.Op == "update" && strings.Contains(problem, helm.InProgress)) ||
+		(step.Op == "delete" && strings.Contains(problem, helm.NotFound) && helm.HalfInstalled(step.Resource.Inputs))
 }

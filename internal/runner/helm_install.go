@@ -35,11 +35,12 @@ func (r *run) adoptInstalls(ctx context.Context, state *pulumi.State) (adopted [
 	return adopted, problem
 }
 
-// adoptInstall leaves a release as an install that failed would have: marked so, and in the state.
-// Otherwise the create stays pending, for the user to answer.
+// adoptInstall settles the create of a release. If it cannot, that stays pending for the user to answer.
 func (r *run) adoptInstall(ctx context.Context, state *pulumi.State, resource *pulumi.Resource, ours helm.Ours) (adopted bool, err error) {
 	release, err := r.locate(state, resource)
-	if err == nil {
+	if old := state.Resources[resource.URN]; err == nil && old.Live() && old.ID != release.ID() {
+		adopted, err = r.undoInstall(ctx, state, resource, release, ours)
+	} else if err == nil {
 		adopted, err = r.importInstall(ctx, state, resource, release, ours)
 	}
 	if err != nil {
@@ -49,14 +50,12 @@ func (r *run) adoptInstall(ctx context.Context, state *pulumi.State, resource *p
 			"cannot be mended from here: %v\nMend that and request a run. Or discard the create after this, in its cluster: helm -n %[2]s uninstall %[1]s",
 			release.Name, release.Namespace, err)
 	}
-	if adopted {
-		r.adopted = append(r.adopted, resource.URN)
-	}
 	return adopted, nil
 }
 
+// importInstall leaves a release as an install that failed would have: marked so, and in the state.
 func (r *run) importInstall(ctx context.Context, state *pulumi.State, resource *pulumi.Resource, release helm.Release, ours helm.Ours) (bool, error) {
-	if old := state.Resources[resource.URN]; old.Is(release.ID()) {
+	if old := state.Resources[resource.URN]; old.Live() {
 		return helm.HalfInstalled(old.Inputs), nil
 	}
 	secret := helm.HasSecrets(resource.Inputs)
@@ -66,7 +65,31 @@ func (r *run) importInstall(ctx context.Context, state *pulumi.State, resource *
 	if failed, err := release.FailInstall(ctx, ours, !secret); !failed {
 		return false, err
 	}
-	return true, r.importOver(ctx, state, resource.Pending(v1.PendingCreate), release.ID())
+	if err := r.importOver(ctx, state, resource.Pending(v1.PendingCreate), release.ID()); err != nil {
+		return false, err
+	}
+	r.adopted = append(r.adopted, resource.URN)
+	return true, nil
+}
+
+// undoInstall uninstalls a release that was to replace one that still stands. Giving it the other's
+// place would have the good one uninstalled if the program were then reverted.
+func (r *run) undoInstall(ctx context.Context, state *pulumi.State, resource *pulumi.Resource, release helm.Release, ours helm.Ours) (bool, error) {
+	aside := resource.Pending(v1.PendingCreate)
+	aside.URN += "-interrupted"
+	if state.Resources[aside.URN] == nil {
+		if failed, err := release.FailInstall(ctx, ours, false); !failed {
+			return false, err
+		}
+		if err := r.importOver(ctx, state, aside, release.ID()); err != nil {
+			return false, err
+		}
+	}
+	r.adopted = slices.DeleteFunc(r.adopted, func(urn string) bool { return urn == aside.URN })
+	op := pulumi.Operation{Type: v1.OperationDestroy}
+	op.Targets, op.Message = []string{aside.URN}, "Recovery by run "+r.request.Run
+	_, err := r.do(ctx, op)
+	return true, err
 }
 
 func adoptedIn(state *pulumi.State) (urns []string) {

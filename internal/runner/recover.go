@@ -95,9 +95,9 @@ func (r *run) resolve(ctx context.Context, state *pulumi.State, creates []v1.Pen
 func (r *run) importPending(ctx context.Context, state *pulumi.State, op v1.PendingOperation, id string) error {
 	existing := state.Resources[op.URN]
 	switch {
-	case id == "" || existing.Is(id):
+	case id == "" || (existing.Live() && existing.ID == id):
 		return nil
-	case existing != nil && !existing.PendingReplacement:
+	case existing.Live():
 		return failForGood(v1.ReasonPendingOperations, "%s cannot be imported: the state has it already, with the ID %s. If %s is "+
 			"a second resource, as an interrupted replacement leaves, delete it by hand. Then answer with a discard.", op.URN, existing.ID, id)
 	}
@@ -112,7 +112,7 @@ func (r *run) importPending(ctx context.Context, state *pulumi.State, op v1.Pend
 // importOver uses `pulumi import`, which fails on a wrong ID. The refresh flag that is meant
 // for this drops the pending entry and imports nothing, so the resource is then created again.
 //
-// An entry that the create was to replace gets a name that the program lacks, so the next operation removes it.
+// The entry of a deleted predecessor gets a name that the program lacks, so the next operation drops it.
 func (r *run) importOver(ctx context.Context, state *pulumi.State, op v1.PendingOperation, id string) error {
 	r.say("importing %s as %s", id, op.URN)
 	_, name := protocol.SplitURN(op.URN)

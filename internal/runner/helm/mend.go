@@ -14,6 +14,9 @@ const InProgress = "another operation (install/upgrade/rollback) is in progress"
 // NameInUse is in Helm's error about an install over a release that exists, be it pending or not.
 const NameInUse = "a name that is still in use"
 
+// NotFound is in Helm's error about a release that has no revision.
+const NotFound = "release: not found"
+
 // A mended revision is marked as failed, as Helm does when it is told to stop. Removing it would lose the
 // only record of the objects that it made. These are merge patches for what else has to change in it.
 const (

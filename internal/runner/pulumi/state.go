@@ -27,8 +27,8 @@ type Resource struct {
 	IgnoreChanges      []string `json:"ignoreChanges"`
 }
 
-// Is reports whether there is an entry, and it stands for the live resource with this ID.
-func (r *Resource) Is(id string) bool { return r != nil && r.ID == id && !r.PendingReplacement }
+// Live reports whether there is an entry, and it stands for a resource that has not been deleted.
+func (r *Resource) Live() bool { return r != nil && !r.PendingReplacement }
 
 // IsHelmRelease reports whether Helm itself manages the resource.
 func (r *Resource) IsHelmRelease() bool { return r.Type == "kubernetes:helm.sh/v3:Release" }
