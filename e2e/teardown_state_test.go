@@ -12,6 +12,7 @@ import (
 	"github.com/stackjob/stackjob/e2e/fixture"
 	"github.com/stackjob/stackjob/e2e/harness"
 	"github.com/stackjob/stackjob/e2e/ledger"
+	"github.com/stackjob/stackjob/e2e/testbed"
 	"github.com/stackjob/stackjob/hack/image"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/source/gittest"
@@ -136,6 +137,39 @@ var _ = Describe("teardown finds the state", func() {
 		Expect(get[corev1.ConfigMap](w, destroy).Data[protocol.KeyLog]).To(ContainSubstring("there is nothing to destroy"))
 		w.tornDown("app")
 		Expect(w.State.List(ctx, ".pulumi/stacks")).NotTo(ContainElement(HaveSuffix("/dev.json")), "a destroy creates no stack")
+	})
+
+	It("in Pulumi Cloud, where a stranger's token that sees no stack proves nothing", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		service := w.Testbed.PulumiCloud()
+		w.create(fixture.Secret("pulumi", "accessToken", "of-acme"))
+		w.deploy("app", "outputs: {a: b}", func(stack *v1.Stack) {
+			stack.Spec.Backend, stack.Spec.SecretsProvider, stack.Spec.AccessTokenSecret = service.Backend(), "passphrase", "pulumi"
+			stack.Spec.EnvRefs["PULUMI_CONSOLE_DOMAIN"] = fixture.Literal("console.invalid") // only printed
+		})
+		w.ready("app")
+
+		w.setSecretKey("pulumi", "accessToken", testbed.StrangersToken)
+		w.deleteStack("app")
+		Expect(w.waiting("app", v1.ReasonRetrying)).To(ContainSubstring("not of the organization acme"))
+		Expect(value(service.Record(ctx)).Requests).NotTo(ContainElement(ContainSubstring("/stacks/stranger/")))
+		w.setSecretKey("pulumi", "accessToken", testbed.TokenAfterRemoval)
+		w.gone("app")
+	})
+
+	It("after an update whose settings Pulumi refused", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		git, repo := w.Testbed.Git(), w.Name+"/infra"
+		must(git.CreateRepo(ctx, repo, gittest.RepoOptions{}))
+		value(git.Commit(ctx, repo, gittest.Change{Files: map[string]string{"Pulumi.yaml": yamlProject("app", fixture.Items("one", "a"))}}))
+		w.create(w.newStack("app", fromGitAt(git.HTTPURL(repo))))
+		w.ready("app")
+		value(git.Commit(ctx, repo, gittest.Change{Files: map[string]string{"Pulumi.dev.yaml": "config: {app:key: {secure: 'v1:AAAAAAAAAAAAAAAA:AAAA'}}"}}))
+		w.request("app")
+		Expect(w.waiting("app", v1.ReasonRetrying)).To(ContainSubstring("decrypt"))
+
+		w.deleteStack("app")
+		w.tornDown("app")
 	})
 
 	It("of every backend, stack and project that the Stack has written to", teardownTimeout, func(ctx context.Context) {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/stackjob/stackjob/e2e/internal/jsonhttp"
@@ -12,6 +13,14 @@ import (
 
 // EnvironmentValue is what every environment of the mock Pulumi Cloud sets the variable FROM_ENVIRONMENT to.
 const EnvironmentValue = "from-the-environment"
+
+// With these tokens the mock Pulumi Cloud has no stack. Any other is of the user acme.
+const (
+	// StrangersToken is of a user who cannot see acme's stacks.
+	StrangersToken = "stranger"
+	// TokenAfterRemoval is acme's, once the stack has been removed.
+	TokenAfterRemoval = "removed"
+)
 
 // pulumiCloud is as much of Pulumi Cloud's API as the update of an empty stack needs. It keeps no state.
 type pulumiCloud struct {
@@ -50,7 +59,14 @@ func (p *pulumiCloud) register(mux *http.ServeMux) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.record.Requests = append(p.record.Requests, r.Method+" "+r.URL.Path)
-		api.ServeHTTP(w, r)
+		switch token := strings.TrimPrefix(r.Header.Get("Authorization"), "token "); {
+		case token == StrangersToken && r.URL.Path == "/api/user":
+			answer(w, http.StatusOK, `{"githubLogin":"stranger"}`)
+		case (token == StrangersToken || token == TokenAfterRemoval) && strings.HasPrefix(r.URL.Path, "/api/stacks/"):
+			answer(w, http.StatusNotFound, `{"code":404,"message":"Not found"}`)
+		default:
+			api.ServeHTTP(w, r)
+		}
 	})))
 	mux.Handle("/pulumi-cloud/conflict", command(func(times int) {
 		p.mu.Lock()
@@ -89,7 +105,7 @@ func answer(w http.ResponseWriter, status int, body string) {
 	_, _ = io.WriteString(w, body) // it fails only if the caller has gone
 }
 
-// PulumiCloud is a client for a namespace's mock of Pulumi Cloud. It has the one stack acme/app/dev, and takes any token.
+// PulumiCloud is a client for a namespace's mock of Pulumi Cloud. It has the one stack acme/app/dev.
 type PulumiCloud struct{ client Client }
 
 // PulumiCloud controls the namespace's mock of Pulumi Cloud.

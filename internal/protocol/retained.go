@@ -15,6 +15,8 @@ type Retained struct {
 	Header
 	// Backend is the whole URL, credentials included.
 	Backend string `json:"backend"`
+	// Owner is the organization in Pulumi Cloud that has the stack, if that is known.
+	Owner string `json:"owner,omitempty"`
 	// Project is a Pulumi.yaml without anything that refers to the source.
 	Project []byte `json:"project"`
 	// Settings is the Pulumi.<stack>.yaml that the last update ran with.

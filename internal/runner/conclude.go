@@ -94,6 +94,7 @@ func (r *run) conclude(ctx context.Context, err error) error {
 func (r *run) report(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, r.api.patience)
 	defer cancel()
+	r.retainAccepted(ctx)
 	report := protocol.Report{Result: &r.result}
 	if r.outputs != nil {
 		r.publishOutputs(ctx)

@@ -50,7 +50,7 @@ func (r *run) explain(ctx context.Context, err error, otherwise string) error {
 
 // noteKill marks the run as one whose lock a later run may remove, if err is that of a killed command that takes one.
 func (r *run) noteKill(err error) {
-	lockless := []string{"install", "preview", "stack export", "stack output", "config set"}
+	lockless := []string{"install", "preview", "stack export", "stack output", "config set", "whoami"}
 	if command, ran := errors.AsType[*pulumi.Error](err); ran && command.Killed && r.guard.isClaimed() && !slices.Contains(lockless, command.Command) {
 		r.result.Unclean = true
 	}

@@ -84,6 +84,7 @@ func (r *run) engine(ctx context.Context, start func() (*pulumi.Report, error)) 
 // keep puts what an engine run did into the result.
 func (r *run) keep(report *pulumi.Report) {
 	r.result.Changes, r.result.Permalink, r.steps = report.Changes, r.secrets.String(report.Permalink), nil
+	r.permalink = report.Permalink
 	for _, step := range report.Steps {
 		shown := step.Step
 		shown.URN, shown.Properties = r.secrets.String(shown.URN), []string{r.secrets.String(strings.Join(shown.Properties, ", "))}

@@ -23,7 +23,7 @@ func (r *run) previewChanges(ctx context.Context, op pulumi.Operation) (string, 
 	op.DryRun = true
 	report, err := r.do(ctx, op)
 	r.keep(report)
-	if len(report.Steps) == 0 {
+	if len(report.Steps) == 0 && !report.Incomplete {
 		r.result.Changes = nil // the counts include the stack's own resource, which nobody needs to approve
 	}
 	return v1.Digest(r.stateID, report.Digest()), err

@@ -34,12 +34,16 @@ type run struct {
 	project *project
 	cli     *pulumi.CLI
 	stateID string
+	// retained says that this run has kept its settings for a destroy.
+	retained bool
 	// adopted has the URNs of the Helm releases that were imported half-installed, and not upgraded since.
 	adopted []string
 
-	result  protocol.Result
-	steps   []protocol.Step
-	outputs *outputs
+	result protocol.Result
+	steps  []protocol.Step
+	// permalink is that of the result, unmasked.
+	permalink string
+	outputs   *outputs
 }
 
 func newRun() (*run, error) {

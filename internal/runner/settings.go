@@ -56,10 +56,7 @@ func (r *run) configure(ctx context.Context, state *pulumi.State) error {
 			return fmt.Errorf("%s: %w", item.Field, err)
 		}
 	}
-	if r.request.Purpose == v1.PurposeApply && !r.request.ReadOnly() {
-		return r.retain(ctx)
-	}
-	return nil
+	return r.retainFirst(ctx)
 }
 
 func (r *run) loadSettings() (*workspace.ProjectStack, error) {

@@ -29,7 +29,7 @@ func (r *run) selectStack(ctx context.Context) (*pulumi.State, error) {
 	case !errors.Is(err, pulumi.ErrNoStack):
 		return state, err
 	case r.request.Operation == v1.OperationDestroy:
-		return nil, r.missingStack()
+		return nil, r.missingStack(ctx)
 	case r.request.Purpose == v1.PurposeRecover:
 		return nil, errNothingToDo
 	case !create:

@@ -4,62 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/pulumi/pulumi/sdk/v3/go/common/encoding"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
-	corev1 "k8s.io/api/core/v1"
+	"strings"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/source"
 )
-
-// maxRetainedBytes leaves room in the Secret for the other states of a Stack.
-const maxRetainedBytes = 300 << 10
-
-// retain keeps what a destroy needs, before the update that may make one necessary.
-func (r *run) retain(ctx context.Context) error {
-	p := r.project
-	// Without main, plugins, packages and the runtime's options, which all point into the source.
-	bare, err := encoding.YAML.Marshal(&workspace.Project{
-		Name: p.Name, Runtime: workspace.NewProjectRuntimeInfo(p.Runtime.Name(), nil), Config: p.Config, Backend: p.Backend,
-	})
-	if err != nil {
-		return err
-	}
-	retained := protocol.Retained{Header: protocol.Current, Backend: p.backend(), Project: bare}
-	if retained.Settings, err = os.ReadFile(p.settingsPath(r.request.Stack)); err != nil {
-		return err
-	}
-	packed, err := protocol.Pack(retained)
-	if err == nil && len(packed) > maxRetainedBytes {
-		r.say("the stack's settings are too large to retain; a destroy will have those of the spec, and of the source if it is there")
-		retained.Settings = nil
-		packed, err = protocol.Pack(retained)
-	}
-	if err != nil {
-		return err
-	}
-	err = r.api.editSecret(ctx, r.request.RetainedSecret, v1.ComponentRetained, func(secret *corev1.Secret) { secret.Data[r.stateID] = packed })
-	if err != nil {
-		return fmt.Errorf("retaining the settings in the Secret %s: %w", r.request.RetainedSecret, err)
-	}
-	return nil
-}
-
-func retainedOf(teardown *protocol.Teardown) (*protocol.Retained, error) {
-	if teardown.Retained == nil {
-		return nil, nil
-	}
-	retained, err := protocol.Unpack[protocol.Retained](teardown.Retained)
-	if err != nil {
-		return nil, failForGood(v1.ReasonWorkspaceFailed, "The retained settings cannot be read: %v", err)
-	}
-	return retained, nil
-}
 
 // teardownProject is the Pulumi.yaml of a destroy that has no source.
 func teardownProject(teardown *protocol.Teardown) ([]byte, error) {
@@ -104,6 +56,9 @@ func (r *run) prepareTeardown(trySource bool) error {
 		return err
 	}
 	r.use(found)
+	if retained != nil && retained.Owner != "" && !strings.Contains(r.cli.Stack, "/") {
+		r.cli.Stack = retained.Owner + "/" + r.cli.Stack
+	}
 	return nil
 }
 
@@ -148,11 +103,14 @@ func aimAt(teardown *protocol.Teardown, retained *protocol.Retained, found *proj
 }
 
 // missingStack decides what it means for a destroy that the backend has no such stack.
-func (r *run) missingStack() error {
+func (r *run) missingStack(ctx context.Context) error {
 	teardown := r.request.Teardown
 	if teardown != nil && teardown.State.ID == v1.AdoptedStateID && r.project.standIn && r.project.backend() == "" {
 		return fail(v1.ReasonDestroyIncomplete, "Pulumi Cloud has no stack %s, but the source, which is gone, may have named another backend. "+
 			"Bring the source back, or set spec.backend.", r.request.Stack)
+	}
+	if err := r.checkOwnerVisible(ctx); err != nil {
+		return err
 	}
 	r.say("the backend has no stack %s, so there is nothing to destroy", r.request.Stack)
 	r.result.Inspected = true

@@ -106,6 +106,16 @@ func (c *CLI) Outputs(ctx context.Context, showSecrets bool, each func(name stri
 	}, args...)
 }
 
+// Owners names the user of the backend and that user's organizations.
+func (c *CLI) Owners(ctx context.Context) ([]string, error) {
+	var who struct {
+		User          string   `json:"user"`
+		Organizations []string `json:"organizations"`
+	}
+	err := c.decode(ctx, func(decoder *json.Decoder) error { return decoder.Decode(&who) }, "whoami", "--json")
+	return append(who.Organizations, who.User), err
+}
+
 // decode hands a command's output to read while the command runs.
 func (c *CLI) decode(ctx context.Context, read func(*json.Decoder) error, args ...string) error {
 	reader, writer := io.Pipe()
