@@ -117,6 +117,9 @@ func slimStack(stack *v1.Stack) {
 	stack.Status = v1.StackStatus{
 		Sequence: status.Sequence, Conditions: status.Conditions, CurrentUpdate: status.CurrentUpdate, LastUpdate: status.LastUpdate,
 	}
+	if settled := status.Settled; settled != nil && settled.Outcome == v1.OutcomeFailed {
+		stack.Status.Settled = settled
+	}
 	for i := range status.Conditions {
 		status.Conditions[i].Message = ""
 	}

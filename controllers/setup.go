@@ -157,7 +157,8 @@ func neighbourChanged(old, updated *v1.Stack) bool {
 		return meta.IsStatusConditionTrue(stack.Status.Conditions, v1.ConditionReady)
 	}
 	last := func(stack *v1.Stack) string { return ptr.Deref(stack.Status.LastUpdate, v1.LastUpdate{}).Name }
-	return stackEdited(old, updated) || ready(old) != ready(updated) || last(old) != last(updated)
+	return stackEdited(old, updated) || ready(old) != ready(updated) || last(old) != last(updated) ||
+		!ptr.Equal(old.Status.Settled, updated.Status.Settled)
 }
 
 // jobChanged leaves out the counts of pods, whose own events say more.

@@ -16,6 +16,7 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/jobtemplate"
 )
 
@@ -118,6 +119,7 @@ func (r *stackReconciler) sweep(ctx context.Context, key types.NamespacedName, s
 	each(chores.ReleaseJobs, func(m meta) error { return r.api.Patch(ctx, &batchv1.Job{ObjectMeta: m}, releasePatch) })
 	each(chores.UnholdJobs, func(m meta) error { return r.api.Patch(ctx, &batchv1.Job{ObjectMeta: m}, unholdPatch) })
 	each(chores.Prune, func(m meta) error { return r.prune(ctx, m) })
+	each(chores.PruneUnclaimed, func(m meta) error { return r.pruneUnclaimed(ctx, m) })
 	each(chores.Expire, func(m meta) error {
 		wake, err := r.expire(ctx, m)
 		chores.Wake = sooner(chores.Wake, wake)
@@ -157,6 +159,14 @@ func (r *stackReconciler) prune(ctx context.Context, run metav1.ObjectMeta) erro
 		return err
 	}
 	return r.api.Delete(ctx, &corev1.ConfigMap{ObjectMeta: run})
+}
+
+func (r *stackReconciler) pruneUnclaimed(ctx context.Context, run metav1.ObjectMeta) error {
+	record := &corev1.ConfigMap{ObjectMeta: run}
+	if err := r.api.Get(ctx, client.ObjectKeyFromObject(record), record); err != nil || protocol.ReadRecord(record).Claim != nil {
+		return err
+	}
+	return r.prune(ctx, run)
 }
 
 // expire hands the record of a destroy over to Kubernetes, so that it goes even if the operator

@@ -41,6 +41,25 @@ var _ = Describe("prerequisites", func() {
 		Expect(w.jobs("network")).To(HaveLen(2))
 	})
 
+	It("go first when one command changes both, and a failure of theirs is the dependent's too", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		w.deploy("network", fixture.Items("one", "network"), quickRetries)
+		w.deploy("web", fixture.Items("one", "web"), withPrerequisite("network", ""))
+		w.ready("web")
+
+		must(w.Ledger.Fail(ctx, ledger.Check, "network", "out of addresses"))
+		w.request("web")
+		w.request("network")
+		web := w.await("web", "settled", func(stack *v1.Stack) bool { return stack.Verdict() != nil })
+		Expect(web.Verdict().Outcome).To(Equal(v1.OutcomeFailed))
+		Expect(w.stalled("web", v1.ReasonPrerequisite)).To(ContainSubstring("Stack network has failed"))
+		Expect(web.Status.Sequence).To(BeEquivalentTo(1))
+
+		must(w.Ledger.Clear(ctx, ledger.Check, "network"))
+		w.request("network")
+		w.ready("web")
+	})
+
 	It("that form a cycle are named, until a link is taken out", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		for name, next := range map[string]string{"a": "b", "b": "c", "c": "a"} {

@@ -23,6 +23,15 @@ func (s *Stack) Suspended() bool {
 // Abandoned reports whether the user has given up on the Stack's destroy.
 func (s *Stack) Abandoned() bool { return s.Annotations[AnnotationAbandon] == "true" }
 
+// Verdict returns status.settled, unless it is about an earlier input.
+func (s *Stack) Verdict() *Settled {
+	settled := s.Status.Settled
+	if settled == nil || settled.Generation != s.Generation || settled.Request != s.Request() {
+		return nil
+	}
+	return settled
+}
+
 // Destroys reports whether deleting the Stack destroys its resources.
 func (s *StackSpec) Destroys() bool { return s.DestroyOnFinalize && !s.Preview }
 

@@ -34,6 +34,8 @@ type StackStatus struct {
 	LastUpdate *LastUpdate `json:"lastUpdate,omitempty"`
 	// The last drift check.
 	LastDriftCheck *DriftCheck `json:"lastDriftCheck,omitempty"`
+	// When the next drift check is due.
+	NextDriftCheck *metav1.Time `json:"nextDriftCheck,omitempty"`
 	// The plan that waits for approval, or is being carried out.
 	PendingPlan *Plan `json:"pendingPlan,omitempty"`
 

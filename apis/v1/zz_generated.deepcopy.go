@@ -971,6 +971,10 @@ func (in *StackStatus) DeepCopyInto(out *StackStatus) {
 		*out = new(DriftCheck)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.NextDriftCheck != nil {
+		in, out := &in.NextDriftCheck, &out.NextDriftCheck
+		*out = (*in).DeepCopy()
+	}
 	if in.PendingPlan != nil {
 		in, out := &in.PendingPlan, &out.PendingPlan
 		*out = new(Plan)

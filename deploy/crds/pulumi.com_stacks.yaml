@@ -2059,6 +2059,10 @@ spec:
                   - name
                   type: object
                 type: array
+              nextDriftCheck:
+                description: When the next drift check is due.
+                format: date-time
+                type: string
               observedGeneration:
                 description: The generation that the conditions describe.
                 format: int64
@@ -4236,6 +4240,10 @@ spec:
                   - name
                   type: object
                 type: array
+              nextDriftCheck:
+                description: When the next drift check is due.
+                format: date-time
+                type: string
               observedGeneration:
                 description: The generation that the conditions describe.
                 format: int64

@@ -70,7 +70,7 @@ func (s suggester) next(stack *v1.Stack) []suggestion {
 
 func (s suggester) waysOut(stack *v1.Stack) []suggestion {
 	var steps []suggestion
-	settled, last := currentSettled(stack), stack.Status.LastUpdate
+	settled, last := stack.Verdict(), stack.Status.LastUpdate
 	switch {
 	case stalledBy(stack, v1.ReasonRunLost):
 		steps = append(steps, s.to("confirm that the lost pod is dead", "unlock"))

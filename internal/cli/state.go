@@ -48,7 +48,7 @@ func phaseOf(stack *v1.Stack) phase {
 	if answered(stack) {
 		return phaseUnseen
 	}
-	if settled := currentSettled(stack); settled != nil {
+	if settled := stack.Verdict(); settled != nil {
 		switch {
 		case settled.Outcome == v1.OutcomeFailed:
 			return phaseFailed
@@ -69,15 +69,6 @@ func phaseOf(stack *v1.Stack) phase {
 		return phaseSuspended
 	}
 	return phaseWaiting
-}
-
-// currentSettled returns status.settled, unless it is about an earlier input.
-func currentSettled(stack *v1.Stack) *v1.Settled {
-	settled := stack.Status.Settled
-	if settled == nil || settled.Generation != stack.Generation || settled.Request != stack.Request() {
-		return nil
-	}
-	return settled
 }
 
 // answered reports whether the status still asks a question that an annotation has answered.

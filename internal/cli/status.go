@@ -33,7 +33,7 @@ func statusOf(stack *v1.Stack) stackStatus {
 	return stackStatus{
 		Namespace: stack.Namespace, Name: stack.Name, state: stateOf(stack),
 		Deleting: stack.Deleting(), Suspended: stack.Suspended(), Drifted: holds(stack, v1.ConditionDrifted) != nil,
-		Settled: currentSettled(stack), CurrentUpdate: stack.Status.CurrentUpdate, LastUpdate: stack.Status.LastUpdate,
+		Settled: stack.Verdict(), CurrentUpdate: stack.Status.CurrentUpdate, LastUpdate: stack.Status.LastUpdate,
 		PendingPlan: stack.Status.PendingPlan, PendingOperations: stack.Status.PendingOperations,
 	}
 }

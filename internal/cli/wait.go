@@ -162,7 +162,7 @@ func (w *waiter) verdict(ctx context.Context) verdict {
 	if w.outcome != outcomeSucceeded {
 		v.Next = w.suggest.next(stack)
 	}
-	if settled := currentSettled(stack); settled != nil && settled.Run != "" {
+	if settled := stack.Verdict(); settled != nil && settled.Run != "" {
 		var err error
 		if v.Run, err = w.findRun(ctx, settled.Run); err != nil {
 			w.progress.say(line(err.Error())) // the outcome stands without the details

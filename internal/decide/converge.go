@@ -23,7 +23,7 @@ func (d *decider) converge() bool {
 		Purpose: v1.PurposeApply, Type: d.Stack.Spec.Operation(), Trigger: trigger,
 		Commit: d.Source.Revision, SourceID: d.Source.ID,
 	}
-	return firstOf(d.holdSuspended, d.awaitPrerequisites, d.awaitReferences, d.awaitSource,
+	return firstOf(d.holdSuspended, d.awaitPrerequisites, d.awaitReferences, d.awaitSource, d.letNeighboursCatchUp,
 		func() bool { return d.awaitApproval(run) },
 		func() bool { return d.start(run) })
 }

@@ -16,14 +16,19 @@ func (d *decider) driftCheckDue() bool {
 	interval := d.Stack.Spec.DriftCheckInterval.Value()
 	if interval <= 0 {
 		d.unset(v1.ConditionDrifted)
-		d.Status.LastDriftCheck = nil
+		d.Status.LastDriftCheck, d.Status.NextDriftCheck = nil, nil
 		return false
 	}
 	since := d.Status.LastUpdate.LastResyncTime.Time
 	if check := d.Status.LastDriftCheck; check != nil && check.Time.After(since) {
 		since = check.Time.Time
 	}
-	return len(d.Status.States) > 0 && d.reached(NextDriftCheck(string(d.Stack.UID), since, interval))
+	// A later run does not put it off, or a Stack that runs often would never be checked.
+	next := metav1.NewTime(NextDriftCheck(string(d.Stack.UID), since, interval).Truncate(time.Second))
+	if planned := d.Status.NextDriftCheck; planned == nil || next.Before(planned) {
+		d.Status.NextDriftCheck = &next
+	}
+	return len(d.Status.States) > 0 && d.reached(d.Status.NextDriftCheck.Time)
 }
 
 // NextDriftCheck gives each Stack its own phase within the interval, so that Stacks which were
@@ -37,7 +42,7 @@ func NextDriftCheck(uid string, since time.Time, interval time.Duration) time.Ti
 }
 
 func (d *decider) recordDrift(run *v1.CurrentUpdate, result *protocol.Result) {
-	d.Status.LastDriftCheck = &v1.DriftCheck{Name: run.Name, Time: d.timestamp()}
+	d.Status.LastDriftCheck, d.Status.NextDriftCheck = &v1.DriftCheck{Name: run.Name, Time: d.timestamp()}, nil
 	switch {
 	case !result.Succeeded():
 		d.set(v1.ConditionDrifted, metav1.ConditionUnknown, v1.ReasonDriftCheckFailed,

@@ -50,6 +50,23 @@ var _ = Describe("Drift checks", func() {
 		Expect(s.Stack.Status.LastDriftCheck).To(BeNil())
 	})
 
+	It("are not put off by runs that come more often", func() {
+		s := deployed(hourly, spec(func(s *v1.StackSpec) { s.ContinueResyncOnCommitMatch = true }))
+		for s.after(woken).run().Purpose == v1.PurposeApply && s.now.Before(epoch.Add(2*time.Hour)) {
+			if s.end(success()).run() != nil {
+				break
+			}
+		}
+		Expect(s.run()).To(HaveField("Purpose", v1.PurposeDriftCheck))
+	})
+
+	It("go on through commits that spec.paths spares the Stack", func() {
+		unrelated := func(s *scene) { s.Source.Equivalent = "r1"; pushed(s) }
+		s := deployed(hourly).after(unrelated, woken).after(claimed, unrelated)
+		Expect(s.decided.Action).To(Equal(decide.Nothing))
+		Expect(s.shows()).To(Equal("Ready"))
+	})
+
 	It("are spread over the interval for Stacks that were applied together", func() {
 		perTenth := map[int]int{}
 		for i := range 500 {

@@ -48,8 +48,33 @@ var _ = Describe("A Stack with a prerequisite", func() {
 
 	It("runs after a recent success, and asks again for an old one", func() {
 		other := deployed()
-		Expect(newScene(buildsOn(other), later(time.Hour)).decided).To(And(HaveField("Action", decide.Launch), HaveField("Requests", BeEmpty())))
+		Expect(newScene(buildsOn(other), later(time.Hour-time.Minute)).after(woken).decided).To(And(HaveField("Action", decide.Launch), HaveField("Requests", BeEmpty())))
 		Expect(newScene(buildsOn(other), later(2*time.Hour)).decided.Requests).To(Equal(map[string]string{"network": "after-" + other.last().Name}))
+	})
+
+	It("waits for one that the same command changes just after it", func() {
+		other := deployed()
+		s := newScene(buildsOn(other)).after(woken).end(success()).after(later(time.Minute), requested)
+		Expect(s.run()).To(BeNil())
+		requested(other)
+		Expect(s.after(woken).says()).To(ContainSubstring("has a change to apply"))
+	})
+
+	It("does not keep a pipeline waiting for one that has failed for good, and goes on when it is mended", func() {
+		final := failure(v1.ReasonUpdateFailed)
+		final.Final = true
+		other := newScene().end(final)
+		s := newScene(buildsOn(other)).after(woken)
+		Expect(s.shows()).To(Equal("Stalled/PrerequisiteNotSatisfied"))
+		Expect(s.Stack.Verdict()).To(HaveField("Outcome", v1.OutcomeFailed))
+		other.after(requested).end(success())
+		Expect(s.after().after(woken).run()).NotTo(BeNil())
+	})
+
+	It("stays for a moment after its deletion, in case its dependents are deleted next", func() {
+		s := newScene(needs("network"), func(s *scene) { s.Dependents = []string{"web"} }).after(later(time.Minute), deleted)
+		Expect(s.decided.Action).To(Equal(decide.Nothing))
+		Expect(s.after(woken).decided.Action).To(Equal(decide.Release))
 	})
 
 	It("names a cycle", func() {

@@ -72,6 +72,7 @@ func (d *decider) recordUpdate(run *v1.CurrentUpdate, result *protocol.Result) {
 	if run.Type == v1.OperationUp && d.Stack.Spec.Refreshes() && d.Stack.Spec.DriftCheckInterval != "" &&
 		len(d.Stack.Spec.Targets)+len(d.Stack.Spec.Update().Target) == 0 {
 		d.set(v1.ConditionDrifted, metav1.ConditionFalse, v1.ReasonNoDrift, fmt.Sprintf("Run %s refreshed and updated.", run.Name))
+		d.Status.NextDriftCheck = nil
 	}
 	reason := "StackCreated"
 	if run.Type == v1.OperationDestroy {

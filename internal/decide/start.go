@@ -66,7 +66,11 @@ func (d *decider) showRun(run *v1.CurrentUpdate, note string) bool {
 
 // outdated reports whether a run that started now would be given something else.
 func (d *decider) outdated(run *v1.CurrentUpdate) bool {
-	return d.changeSince(run.Input, run.Commit) != ""
+	revision := run.Commit
+	if run.Purpose.Aside() && d.Source.Equivalent != "" { // spec.paths compares with the last real run
+		revision = d.Source.Equivalent
+	}
+	return d.changeSince(run.Input, revision) != ""
 }
 
 func describe(run *v1.CurrentUpdate) string {

@@ -18,6 +18,8 @@ const (
 	// linger is how long sidecars get to exit after the runner. Left alone, one that ignores
 	// SIGTERM would hold its Job for the whole grace period.
 	linger = 15 * time.Second
+	// longestWaitInSlot is enough for a cluster to get another node.
+	longestWaitInSlot = 5 * time.Minute
 	// ShortGrace is the grace period, in seconds, of a pod that has nothing left to protect.
 	ShortGrace = 2
 )
@@ -45,7 +47,9 @@ type Chores struct {
 	Revoke  []string
 	// Prune names runs whose Job and ConfigMap go now, and Expire those that go after an hour.
 	Prune, Expire []string
-	DeleteSecrets []string
+	// PruneUnclaimed names runs that are pruned unless their ConfigMap shows a claim.
+	PruneUnclaimed []string
+	DeleteSecrets  []string
 	// Busy counts the runs that take up a slot.
 	Busy int
 	Wake time.Duration
@@ -62,7 +66,7 @@ type Verdict struct {
 // status must be the one on record.
 func Sweep(stack *v1.Stack, have Belongings, now time.Time) Chores {
 	s := sweeper{stack: stack, have: have, now: now, busy: map[string]bool{}}
-	if stack != nil && stack.Status.CurrentUpdate != nil && !stalled(stack) {
+	if stack != nil && stack.Status.CurrentUpdate != nil && !stuck(stack, now) {
 		s.busy[stack.Status.CurrentUpdate.Name] = true
 	}
 	for i := range have.Pods {
@@ -90,11 +94,14 @@ type sweeper struct {
 	busy  map[string]bool
 }
 
-// stalled runs give up their slot, or a few bad images would stop every other Stack. During a
-// recovery the condition is about the run before.
-func stalled(stack *v1.Stack) bool {
-	return !stack.Status.CurrentUpdate.Purpose.Aside() &&
-		slices.ContainsFunc(stack.Status.Conditions, func(c metav1.Condition) bool { return c.Type == v1.ConditionStalled })
+// stuck runs give up their slot, or a few bad images or node selectors would stop every other Stack.
+// During a recovery the condition is about the run before.
+func stuck(stack *v1.Stack, now time.Time) bool {
+	run := stack.Status.CurrentUpdate
+	return !run.Purpose.Aside() && slices.ContainsFunc(stack.Status.Conditions, func(c metav1.Condition) bool {
+		waits := c.Reason == v1.ReasonPodCannotStart || c.Reason == v1.ReasonJobSuspended
+		return c.Type == v1.ConditionStalled || (waits && now.Sub(run.StartTime.Time) > longestWaitInSlot)
+	})
 }
 
 func (s *sweeper) orphan(object metav1.Object) bool {
@@ -158,12 +165,14 @@ func (s *sweeper) sweepRecords() {
 }
 
 // prune spares a run whose runner is at work. Deleting the Job of one that is only preparing
-// ends its pod at once.
+// ends its pod at once, but the status of a pod lags, and cannot tell which it is.
 func (s *sweeper) prune(run string) {
-	if !slices.ContainsFunc(s.have.Pods, func(pod corev1.Pod) bool {
-		return pod.Labels[v1.LabelRun] == run && !PodFinished(&pod) && runnerStarted(&pod)
-	}) {
+	unfinished := slices.DeleteFunc(slices.Clone(s.have.Pods), func(pod corev1.Pod) bool { return pod.Labels[v1.LabelRun] != run || PodFinished(&pod) })
+	switch {
+	case len(unfinished) == 0:
 		s.Prune = append(s.Prune, run)
+	case !slices.ContainsFunc(unfinished, func(pod corev1.Pod) bool { return runnerStarted(&pod) }):
+		s.PruneUnclaimed = append(s.PruneUnclaimed, run)
 	}
 }
 

@@ -1,6 +1,8 @@
 package decide_test
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	batchv1 "k8s.io/api/batch/v1"
@@ -91,6 +93,20 @@ var _ = Describe("Sweep", func() {
 	It("frees the slot of a run that cannot start", func() {
 		s := newScene().after(func(s *scene) { s.Run.Refusal = &decide.Refusal{Message: "denied"} })
 		Expect(decide.Sweep(s.Stack, decide.Belongings{}, epoch).Busy).To(BeZero())
+	})
+
+	It("frees the slot of a run that has waited long for a node", func() {
+		s := newScene().after(launched, func(s *scene) {
+			s.pod().Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse}}
+		})
+		Expect(decide.Sweep(s.Stack, decide.Belongings{}, epoch.Add(time.Minute)).Busy).To(Equal(1))
+		Expect(decide.Sweep(s.Stack, decide.Belongings{}, epoch.Add(time.Hour)).Busy).To(BeZero())
+	})
+
+	It("does not take a pod that is not yet seen to run for one that has not claimed its run", func() {
+		have := live("r-8", corev1.PodStatus{Phase: corev1.PodPending})
+		have.Records = runs(v1.PurposeApply, "r-8")
+		Expect(decide.Sweep(nil, have, epoch)).To(And(HaveField("Prune", BeEmpty()), HaveField("PruneUnclaimed", eighth)))
 	})
 
 	It("counts a recovery, although its Stack is stalled", func() {

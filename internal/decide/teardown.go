@@ -80,7 +80,7 @@ func HasSourceOf(state v1.State, source Source, pinned bool) bool {
 // keepChainInOrder holds a Stack with nothing to destroy while its dependents are being deleted.
 // It is all that holds its own prerequisites for them.
 func (d *decider) keepChainInOrder() bool {
-	return len(d.Stack.Spec.Prerequisites) > 0 && d.awaitGone(d.LeavingDependents)
+	return len(d.Stack.Spec.Prerequisites) > 0 && (d.awaitGone(d.LeavingDependents) || (len(d.Dependents) > 0 && d.letNeighboursCatchUp()))
 }
 
 func (d *decider) releaseUndestroyed() bool {

@@ -1,6 +1,8 @@
 package decide_test
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -14,7 +16,7 @@ var _ = Describe("A deleted Stack", func() {
 			s.DestroyOnFinalize, s.Prerequisites = false, []v1.Prerequisite{{Name: "below"}}
 		}), deleted, func(s *scene) { s.Dependents, s.LeavingDependents = []string{"above"}, []string{"above"} })
 		Expect(s.shows()).To(Equal("Reconciling/DependentsRemain"))
-		Expect(s.after(func(s *scene) { s.LeavingDependents = nil }).decided.Action).To(Equal(decide.Release))
+		Expect(s.after(func(s *scene) { s.LeavingDependents = nil }, later(time.Minute)).decided.Action).To(Equal(decide.Release))
 	})
 
 	It("that has become a preview says what it leaves", func() {
