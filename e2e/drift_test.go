@@ -78,8 +78,9 @@ var _ = Describe("a drift check", func() {
 		Expect(w.finishDriftCheck("app", v1.ReasonDriftDetected)).To(ContainSubstring("a (ledger:index:Item, gone)"))
 
 		w.holdNextDriftCheck("app")
-		edit(w, "app", func(s *v1.Stack) { s.Spec.Refresh, s.Spec.DriftCheckInterval = true, "24h" })
-		w.started(ledger.Cancel, ledger.AnyItem)
+		w.cancelling(func() {
+			edit(w, "app", func(s *v1.Stack) { s.Spec.Refresh, s.Spec.DriftCheckInterval = true, "24h" })
+		})
 		w.release(ledger.Read, ledger.AnyItem)
 
 		Expect(w.ready("app").Status.Sequence).To(BeEquivalentTo(4), "the check left no lock for the update to trip over")

@@ -58,6 +58,8 @@ var eachOperation = []TableEntry{Entry("in an update", specTimeout, (*world).mid
 func (w *world) heldAt(verb ledger.Verb, first, next string) heldRun {
 	GinkgoHelper()
 	pod := w.started(verb, first)
+	// Pulumi can outrun the kubelet's report, and an eviction takes no notice of the budget of a Pending pod.
+	Eventually(w.ctx, func() corev1.PodPhase { return get[corev1.Pod](w, pod).Status.Phase }).Should(Equal(corev1.PodRunning))
 	return heldRun{world: w, run: get[corev1.Pod](w, pod).Labels[v1.LabelRun], pod: pod, verb: verb, first: first, next: next}
 }
 

@@ -108,7 +108,10 @@ func (w *world) expectNothingPlanted() {
 		"the operator's log": fmt.Sprint(value(w.OperatorLog(w.ctx))),
 	}
 	for pod := range strings.FieldsSeq(w.kubectl("get", "pods", "--field-selector=status.phase!=Pending", "-o", "name")) {
-		places["the log of "+pod] = w.kubectl("logs", pod, "--all-containers", "--ignore-errors")
+		log, err := w.Kubectl(w.ctx, "logs", pod, "--all-containers", "--ignore-errors")
+		// The pod of a retry that was withdrawn may go at any moment.
+		Expect(err).To(Or(Succeed(), MatchError(ContainSubstring("NotFound"))))
+		places["the log of "+pod] = log
 	}
 	encoded := base64.StdEncoding.EncodeToString([]byte(planted[:6]))
 	var leaks []string

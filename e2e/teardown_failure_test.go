@@ -57,9 +57,7 @@ var _ = Describe("teardown keeps the Stack", func() {
 		pod, interrupted := w.started(ledger.Delete, "b"), w.currentRun("app")
 		w.annotate("app", v1.AnnotationSuspend, "true") // keeps the retry back
 
-		cancels := len(value(w.Ledger.Journal(ctx)).Of(ledger.Cancel, ledger.Start, ledger.AnyItem))
-		w.remove(&corev1.Pod{ObjectMeta: named(pod)})
-		value(w.Ledger.AwaitNth(ctx, cancels+1, ledger.Cancel, ledger.Start, ledger.AnyItem))
+		w.cancelling(func() { w.remove(&corev1.Pod{ObjectMeta: named(pod)}) })
 		w.release(ledger.Delete, "b")
 		Expect(w.jobEnd(interrupted)).To(Equal(batchv1.JobFailed))
 		w.waiting("app", v1.ReasonSuspended)

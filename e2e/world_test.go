@@ -166,6 +166,15 @@ func (w *world) started(verb ledger.Verb, item string) string {
 	return value(w.Ledger.Await(w.ctx, verb, ledger.Start, item)).Pod
 }
 
+// cancelling does something, and waits until Pulumi has told a provider to stop because of it.
+// Pulumi also does that whenever it ends, so an earlier entry in the journal shows nothing.
+func (w *world) cancelling(do func()) {
+	GinkgoHelper()
+	cancels := len(value(w.Ledger.Journal(w.ctx)).Of(ledger.Cancel, ledger.Start, ledger.AnyItem))
+	do()
+	value(w.Ledger.AwaitNth(w.ctx, cancels+1, ledger.Cancel, ledger.Start, ledger.AnyItem))
+}
+
 // cloud lists what really exists, as name=value.
 func (w *world) cloud() []string {
 	GinkgoHelper()
