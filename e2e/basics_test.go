@@ -10,7 +10,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/fixture"
@@ -86,10 +85,10 @@ var _ = Describe("a Stack", func() {
 		By("leaving no running pod and no credential, and writing nothing more")
 		const kinds = "stacks,programs,jobs,pods,configmaps,secrets,roles,rolebindings,serviceaccounts"
 		Eventually(ctx, w.kubectl).WithArguments("get", kinds, "-l", v1.LabelLive, "-o", "name").Should(BeEmpty())
-		var pods corev1.PodList
-		must(w.Client.List(ctx, &pods, client.MatchingLabels{v1.LabelStackName: "app"}))
-		Expect(pods.Items).To(ConsistOf(HaveField("Status.Phase", corev1.PodSucceeded)))
-		versions := func() string { return w.kubectl("get", kinds, "-o", "jsonpath={..resourceVersion}") }
+		Eventually(ctx, w.kubectl).WithArguments("get", "secrets,rolebindings,serviceaccounts", "-l", v1.LabelRun, "-o", "name").Should(BeEmpty())
+		Eventually(ctx, w.pods).WithArguments(job.Name).Should(ConsistOf(
+			And(HaveField("Status.Phase", corev1.PodSucceeded), HaveField("Finalizers", BeEmpty()))))
+		versions := func() string { return w.kubectl("get", kinds, "-o", "jsonpath={.items[*].metadata.resourceVersion}") }
 		w.kubectl("label", "stack", "app", "team=blue") // which wakes the controller
 		Consistently(ctx, versions).WithTimeout(5 * time.Second).WithPolling(time.Second).Should(Equal(versions()))
 		Expect(get[v1.Stack](w, "app").Status.Sequence).To(BeEquivalentTo(1))

@@ -166,7 +166,7 @@ var _ = Describe("teardown finds the state", func() {
 		w.ready("app")
 		value(git.Commit(ctx, repo, gittest.Change{Files: map[string]string{"Pulumi.dev.yaml": "config: {app:key: {secure: 'v1:AAAAAAAAAAAAAAAA:AAAA'}}"}}))
 		w.request("app")
-		Expect(w.waiting("app", v1.ReasonRetrying)).To(ContainSubstring("decrypt"))
+		Expect(w.waiting("app", v1.ReasonRetrying)).To(ContainSubstring("validating stack config"))
 
 		w.deleteStack("app")
 		w.tornDown("app")
