@@ -22,6 +22,7 @@ import (
 const (
 	samples = 5
 	burst   = 30
+	bursts  = 3
 )
 
 // A contender deploys a program with one resource, as its first or second version, and returns
@@ -53,13 +54,17 @@ func (b *bench) speed(ctx context.Context) error {
 			}
 		}
 	}
-	bareBurst, err := b.measure(ctx, b.bareJob, 0, numbered("bare-burst")...)
-	if err != nil {
-		return err
-	}
-	ourBurst, err := b.measure(ctx, b.stack, 0, numbered("stack-burst")...)
-	if err != nil {
-		return err
+	var bareBursts, ourBursts []sample
+	for i := range bursts {
+		theirs, err := b.measure(ctx, b.bareJob, 0, numbered(fmt.Sprint("bare-burst", i, "-"))...)
+		if err != nil {
+			return err
+		}
+		mine, err := b.measure(ctx, b.stack, 0, numbered(fmt.Sprint("stack-burst", i, "-"))...)
+		if err != nil {
+			return err
+		}
+		bareBursts, ourBursts = append(bareBursts, theirs), append(ourBursts, mine)
 	}
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
@@ -70,7 +75,10 @@ func (b *bench) speed(ctx context.Context) error {
 	}
 	row("new Stack to Ready", bare[0], ours[0], 1.25)
 	row("changed Program to Ready", bare[1], ours[1], 1.25)
-	row(fmt.Sprint(burst, " new Stacks at once"), []sample{bareBurst}, []sample{ourBurst}, 1.5)
+	row(fmt.Sprint(burst, " new Stacks at once"), bareBursts, ourBursts, 1.5)
+	for i := range bursts {
+		row(fmt.Sprint("  burst ", i+1), bareBursts[i:i+1], ourBursts[i:i+1], 1.5)
+	}
 	fmt.Fprintln(table, "\nmedian seconds\tnew\tchanged")
 	if err := b.breakDown(ctx, table, ours); err != nil {
 		return err
