@@ -6,7 +6,10 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/fixture"
@@ -63,6 +66,24 @@ var _ = Describe("a pod that has changed nothing yet", func() {
 
 		Expect(w.ready("app").Status.Sequence).To(BeEquivalentTo(3))
 		Expect(w.events("app")).NotTo(ContainElement(HavePrefix("StackUpdateFailure")))
+		Expect(w.effects()).To(HaveExactElements("create a"))
+	})
+
+	It("is not replaced at full speed when something deletes every Job, and the Stack says so", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		downloads := w.Testbed.Downloads()
+		must(downloads.Hold(ctx, "project.tgz"))
+		stack := w.newStack("app", w.onShellImage, w.slowProject)
+		w.create(stack)
+		for sequence := range int64(3) {
+			run := stack.RunName(sequence + 1)
+			Eventually(ctx, w.pods).WithArguments(run).ShouldNot(BeEmpty())
+			w.remove(&batchv1.Job{ObjectMeta: named(run)}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+		}
+		Expect(w.waiting("app", v1.ReasonRepeatedlyStopped)).To(ContainSubstring(stack.RunName(3)))
+
+		must(downloads.Release(ctx, "project.tgz"))
+		Expect(w.ready("app").Status).To(And(HaveField("Sequence", BeEquivalentTo(4)), HaveField("StoppedRuns", BeNil())))
 		Expect(w.effects()).To(HaveExactElements("create a"))
 	})
 })

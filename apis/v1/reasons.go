@@ -28,6 +28,7 @@ const (
 	ReasonPaused            = "OperatorPaused"
 	ReasonSuspended         = "Suspended"
 	ReasonJobSuspended      = "JobSuspended"
+	ReasonRepeatedlyStopped = "RepeatedlyStopped"
 	ReasonRetrying          = "RetryingAfterFailure"
 	ReasonPreviewFailed     = "PreviewFailed"
 	ReasonPrerequisite      = "PrerequisiteNotSatisfied"

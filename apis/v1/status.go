@@ -32,6 +32,8 @@ type StackStatus struct {
 	CurrentUpdate *CurrentUpdate `json:"currentUpdate,omitempty"`
 	// The last run that ended, other than a drift check, a recovery or a successful plan.
 	LastUpdate *LastUpdate `json:"lastUpdate,omitempty"`
+	// The latest runs, if something else stopped each before it changed anything.
+	StoppedRuns *StoppedRuns `json:"stoppedRuns,omitempty"`
 	// The last drift check.
 	LastDriftCheck *DriftCheck `json:"lastDriftCheck,omitempty"`
 	// When the next drift check is due.
@@ -148,6 +150,19 @@ type LastUpdate struct {
 	// Retries of this input that have failed: 0 after a first failure.
 	// +optional
 	Failures int64 `json:"failures"`
+}
+
+// StoppedRuns is a row of runs for one input that were stopped before they changed anything.
+type StoppedRuns struct {
+	Input `json:",inline"`
+	// How many there were.
+	Count int64 `json:"count"`
+	// Name of the last one.
+	Run string `json:"run"`
+	// What happened to it.
+	Message string `json:"message,omitempty"`
+	// When it ended.
+	Time metav1.Time `json:"time"`
 }
 
 // Outcome is how something ended.

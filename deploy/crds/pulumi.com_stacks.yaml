@@ -2231,6 +2231,44 @@ spec:
                   - id
                   type: object
                 type: array
+              stoppedRuns:
+                description: The latest runs, if something else stopped each before
+                  it changed anything.
+                properties:
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  count:
+                    description: How many there were.
+                    format: int64
+                    type: integer
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  message:
+                    description: What happened to it.
+                    type: string
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  run:
+                    description: Name of the last one.
+                    type: string
+                  time:
+                    description: When it ended.
+                    format: date-time
+                    type: string
+                required:
+                - count
+                - run
+                - time
+                type: object
             type: object
         type: object
     served: true
@@ -4412,6 +4450,44 @@ spec:
                   - id
                   type: object
                 type: array
+              stoppedRuns:
+                description: The latest runs, if something else stopped each before
+                  it changed anything.
+                properties:
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  count:
+                    description: How many there were.
+                    format: int64
+                    type: integer
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  message:
+                    description: What happened to it.
+                    type: string
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  run:
+                    description: Name of the last one.
+                    type: string
+                  time:
+                    description: When it ended.
+                    format: date-time
+                    type: string
+                required:
+                - count
+                - run
+                - time
+                type: object
             type: object
         type: object
     served: true

@@ -13,6 +13,7 @@ import (
 // record ends the current run, and keeps what has to be remembered of it.
 func (d *decider) record(run *v1.CurrentUpdate, result *protocol.Result, death *v1.DeadRun) {
 	d.Status.CurrentUpdate, d.Ended = nil, result
+	d.countStop(run, result)
 	if run.Claim != nil {
 		d.recordState(run, result)
 		d.recordAftermath(run, result, death)

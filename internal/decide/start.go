@@ -6,10 +6,13 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// start records a run, unless the operator is paused or has no slot for it.
+// start records a run, unless the operator is paused, the last ones were stopped, or there is no slot for it.
 func (d *decider) start(run *v1.CurrentUpdate) bool {
 	if d.Paused {
 		return d.progress(v1.ReasonPaused, "A run is due, but the operator is paused (--paused). It starts when the pause is lifted.")
+	}
+	if until, waits := d.pauseAfterStops(); waits {
+		return d.showStops(until)
 	}
 	if !d.HasSlot {
 		d.Waiting = Urgent
@@ -30,6 +33,9 @@ func (d *decider) canRunAside() bool {
 
 // startAside records a refresh that the conditions do not follow.
 func (d *decider) startAside(purpose v1.Purpose, trigger string) {
+	if _, waits := d.pauseAfterStops(); waits {
+		return
+	}
 	if !d.HasSlot {
 		d.Waiting = Routine
 		return

@@ -1,0 +1,46 @@
+package decide
+
+import (
+	"fmt"
+	"time"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// A run that is stopped before it changes anything is replaced at once, and is no failure. But a
+// policy or a pruning tool may stop every one, and then the replacements must slow down and show.
+
+// stopsBeforeBackoff is more than a drain or a preemption brings about.
+const stopsBeforeBackoff = 3
+
+// countStop keeps the row of stopped runs. Any other end of a run breaks it, as does a run that the Stack itself called off.
+func (d *decider) countStop(run *v1.CurrentUpdate, result *protocol.Result) {
+	before := d.Status.StoppedRuns
+	d.Status.StoppedRuns = nil
+	if result.Reason != v1.ReasonReplaced || result.Touched || d.Run.Job == nil || d.outdated(run) || d.Stack.Suspended() {
+		return
+	}
+	d.Status.StoppedRuns = &v1.StoppedRuns{Input: run.Input, Count: 1, Run: run.Name, Message: result.Message, Time: d.timestamp()}
+	if before != nil && before.Input == run.Input {
+		d.Status.StoppedRuns.Count += before.Count
+	}
+}
+
+// pauseAfterStops says whether the next run has to wait, and until when.
+func (d *decider) pauseAfterStops() (until time.Time, waits bool) {
+	stopped := d.Status.StoppedRuns
+	if stopped == nil || stopped.Count < stopsBeforeBackoff || d.changeSince(stopped.Input, "") != "" {
+		return until, false
+	}
+	until = stopped.Time.Add(Backoff(stopped.Count-stopsBeforeBackoff, d.Stack.Spec.RetryMaxBackoffDurationSeconds))
+	return until, !d.reached(until)
+}
+
+func (d *decider) showStops(until time.Time) bool {
+	stopped := d.Status.StoppedRuns
+	return d.progress(v1.ReasonRepeatedlyStopped, fmt.Sprintf(
+		"%d runs in a row were stopped before they changed anything. Look for what deletes this Stack's Jobs or pods. "+
+			"The last was %s: %s\nThe next attempt is at %s.%s",
+		stopped.Count, stopped.Run, stopped.Message, until.UTC().Format(time.RFC3339), d.orAbandon()))
+}
