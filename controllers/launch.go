@@ -94,24 +94,33 @@ func (r *stackReconciler) createSecrets(ctx context.Context, seen *observation, 
 			readable = append(readable, v1.PlanSecretName(plan.Run, part))
 		}
 	}
-	switch {
-	case request.Teardown != nil:
+	if request.Teardown != nil {
 		var retained corev1.Secret
 		found, err := find(ctx, r.api, seen.named(stack.RetainedSecretName()), &retained)
 		if found && madeFor(stack, &retained) {
 			request.Teardown.Retained = retained.Data[request.Teardown.State.ID]
 		}
 		return readable, nil, err
-	case request.Purpose == v1.PurposePlan:
-		first := jobtemplate.PlanSecret(stack, request.Run, 0)
-		return readable, []string{first.Name}, r.create(ctx, stack, first)
-	case request.Purpose != v1.PurposeApply || request.ReadOnly():
-		return readable, nil, nil
 	}
 
 	// The cache will do: if a Secret has just gone, the runner says so and the next run makes it.
 	retained := metadataOf(secretVersion)
-	if found, _ := find(ctx, r.cache, seen.named(request.RetainedSecret), retained); !found || !madeFor(stack, retained) {
+	found, _ := find(ctx, r.cache, seen.named(request.RetainedSecret), retained)
+	hasRetained := found && madeFor(stack, retained)
+	if request.Purpose != v1.PurposeApply || request.ReadOnly() {
+		if hasRetained {
+			readable = append(readable, request.RetainedSecret)
+		} else {
+			request.RetainedSecret = ""
+		}
+		if request.Purpose != v1.PurposePlan {
+			return readable, nil, nil
+		}
+		first := jobtemplate.PlanSecret(stack, request.Run, 0)
+		return readable, []string{first.Name}, r.create(ctx, stack, first)
+	}
+
+	if !hasRetained {
 		if err := r.create(ctx, stack, jobtemplate.RetainedSecret(stack)); err != nil {
 			return nil, nil, err
 		}

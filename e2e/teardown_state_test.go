@@ -147,11 +147,18 @@ var _ = Describe("teardown finds the state", func() {
 			stack.Spec.Backend, stack.Spec.SecretsProvider, stack.Spec.AccessTokenSecret = service.Backend(), "passphrase", "pulumi"
 			stack.Spec.EnvRefs["PULUMI_CONSOLE_DOMAIN"] = fixture.Literal("console.invalid") // only printed
 		})
-		w.ready("app")
+		stack := w.ready("app")
 
+		By("an update, which makes no second stack for the stranger")
 		w.setSecretKey("pulumi", "accessToken", testbed.StrangersToken)
+		w.request("app")
+		Expect(w.result(stack.RunName(2)).Message).To(ContainSubstring("not of the organization acme"))
+
+		By("the destroy")
 		w.deleteStack("app")
-		Expect(w.waiting("app", v1.ReasonRetrying)).To(ContainSubstring("not of the organization acme"))
+		Expect(w.await("app", "failing to destroy", func(stack *v1.Stack) bool {
+			return stack.Status.LastUpdate.Reason == v1.ReasonDestroyIncomplete
+		}).Status.LastUpdate.Message).To(ContainSubstring("not of the organization acme"))
 		Expect(value(service.Record(ctx)).Requests).NotTo(ContainElement(ContainSubstring("/stacks/stranger/")))
 		w.setSecretKey("pulumi", "accessToken", testbed.TokenAfterRemoval)
 		w.gone("app")

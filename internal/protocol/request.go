@@ -32,7 +32,8 @@ type Request struct {
 	OnEviction  v1.EvictionPolicy `json:"onEviction,omitempty"`
 
 	// OutputsSecret is empty if someone else's Secret has the name.
-	OutputsSecret  string `json:"outputsSecret,omitempty"`
+	OutputsSecret string `json:"outputsSecret,omitempty"`
+	// RetainedSecret is empty if there is none, and the run has nothing to put into one.
 	RetainedSecret string `json:"retainedSecret"`
 	// SecretEnv and SecretPaths say which of the container's variables and mounts come from Secrets.
 	SecretEnv   []string `json:"secretEnv,omitempty"`

@@ -128,6 +128,17 @@ func (a *api) taken(record protocol.Record) bool {
 	return !record.Open() && (record.Claim == nil || record.Claim.Pod != a.pod)
 }
 
+func (a *api) readSecretKey(ctx context.Context, name, key string) (value []byte, err error) {
+	err = a.persist(ctx, func(ctx context.Context) error {
+		secret, err := a.secrets.Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			value = secret.Data[key]
+		}
+		return err
+	})
+	return value, err
+}
+
 // editSecret changes one of the Secrets that the operator made for the Stack.
 func (a *api) editSecret(ctx context.Context, name, component string, edit func(*corev1.Secret)) error {
 	return a.persist(ctx, func(ctx context.Context) error {

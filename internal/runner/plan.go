@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -87,18 +86,13 @@ func (r *run) loadPlan(ctx context.Context) (protocol.Encryption, error) {
 	}
 	var packed []byte
 	for part := range plan.Parts {
-		err := r.api.persist(ctx, func(ctx context.Context) error {
-			secret, err := r.api.secrets.Get(ctx, v1.PlanSecretName(plan.Run, part), metav1.GetOptions{})
-			if err == nil {
-				packed = append(packed, secret.Data[protocol.PlanKey]...)
-			}
-			return err
-		})
+		content, err := r.api.readSecretKey(ctx, v1.PlanSecretName(plan.Run, part), protocol.PlanKey)
 		if apierrors.IsNotFound(err) {
 			return protocol.Encryption{}, r.planChanged("Its Secret was deleted.")
 		} else if err != nil {
 			return protocol.Encryption{}, fmt.Errorf("reading the plan: %w", err)
 		}
+		packed = append(packed, content...)
 	}
 	saved, err := protocol.Unpack[protocol.SavedPlan](packed)
 	if err != nil {

@@ -66,6 +66,22 @@ func (r *run) retain(ctx context.Context) error {
 	return nil
 }
 
+// lastRetained returns what an earlier run has kept of this run's state, if any has.
+func (r *run) lastRetained(ctx context.Context) (*protocol.Retained, error) {
+	if r.request.Teardown != nil {
+		return retainedOf(r.request.Teardown)
+	}
+	if r.request.RetainedSecret == "" || !slices.Contains(r.request.KnownStates, r.stateID) {
+		return nil, nil
+	}
+	packed, err := r.api.readSecretKey(ctx, r.request.RetainedSecret, r.stateID)
+	if err != nil {
+		return nil, fmt.Errorf("reading the retained settings from the Secret %s: %w", r.request.RetainedSecret, err)
+	}
+	retained, _ := protocol.Unpack[protocol.Retained](packed) // the next update replaces what is missing or garbled
+	return retained, nil
+}
+
 func retainedOf(teardown *protocol.Teardown) (*protocol.Retained, error) {
 	if teardown.Retained == nil {
 		return nil, nil

@@ -24,7 +24,7 @@ func (r *run) selectStack(ctx context.Context) (*pulumi.State, error) {
 			return nil, err
 		}
 	}
-	state, err := r.cli.Export(ctx, false)
+	state, err := r.findState(ctx)
 	switch {
 	case !errors.Is(err, pulumi.ErrNoStack):
 		return state, err
@@ -37,6 +37,23 @@ func (r *run) selectStack(ctx context.Context) (*pulumi.State, error) {
 			"The backend has no stack %s. Create it, or clear spec.useLocalStackOnly so that an update does.", r.request.Stack)
 	}
 	return &pulumi.State{}, r.unlocking(ctx, func() (bool, error) { return false, r.createStack(ctx) })
+}
+
+// findState looks first where the last update went. Only an update looks further, once it has
+// seen that the stack is no longer there.
+func (r *run) findState(ctx context.Context) (*pulumi.State, error) {
+	if err := r.keepToOwner(ctx); err != nil {
+		return nil, err
+	}
+	state, err := r.cli.Export(ctx, false)
+	if !errors.Is(err, pulumi.ErrNoStack) || r.cli.Stack == r.request.Stack || r.request.Operation == v1.OperationDestroy {
+		return state, err
+	}
+	if err := r.checkOwnerVisible(ctx, v1.ReasonWorkspaceFailed); err != nil {
+		return nil, err
+	}
+	r.cli.Stack = r.request.Stack
+	return r.cli.Export(ctx, false)
 }
 
 // createStack leaves the settings file as it was if it fails, since the CLI may have put a new

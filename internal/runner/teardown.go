@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -56,9 +55,6 @@ func (r *run) prepareTeardown(trySource bool) error {
 		return err
 	}
 	r.use(found)
-	if retained != nil && retained.Owner != "" && !strings.Contains(r.cli.Stack, "/") {
-		r.cli.Stack = retained.Owner + "/" + r.cli.Stack
-	}
 	return nil
 }
 
@@ -109,7 +105,7 @@ func (r *run) missingStack(ctx context.Context) error {
 		return fail(v1.ReasonDestroyIncomplete, "Pulumi Cloud has no stack %s, but the source, which is gone, may have named another backend. "+
 			"Bring the source back, or set spec.backend.", r.request.Stack)
 	}
-	if err := r.checkOwnerVisible(ctx); err != nil {
+	if err := r.checkOwnerVisible(ctx, v1.ReasonDestroyIncomplete); err != nil {
 		return err
 	}
 	r.say("the backend has no stack %s, so there is nothing to destroy", r.request.Stack)
