@@ -104,23 +104,29 @@ var _ = Describe("after a kill", func() {
 		Entry("of the CLI alone, on S3", specTimeout, ledger.KillCLI, testbed.Bucket, "out of memory"),
 	)
 
-	It("an update in flight is not forgotten when reading it back fails", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		w.deploy("app", fixture.Items("one", "a"), quickRetries)
-		stack := w.ready("app")
-		w.hold(ledger.Update, "a")
-		w.setProgram("app", fixture.Items("two", "a"))
-		w.started(ledger.Update, "a")
-		value(w.Ledger.Set(ctx, "a", "two"))
-		w.setProgram("app", fixture.Items("one", "a"))
-		must(w.Ledger.FailTimes(ctx, 1, ledger.Read, "a", "try again"))
-		w.crashIn(ledger.Update, "a", ledger.KillCLI)
-		Expect(w.result(stack.RunName(3)).Message).To(ContainSubstring("try again"))
+	DescribeTable("an update in flight is not forgotten when reading it back",
+		func(ctx context.Context, how ledger.Crash, spoilRead func(*world), wantMessage string) {
+			w := newWorld(ctx)
+			w.deploy("app", fixture.Items("one", "a"), quickRetries, killable)
+			stack := w.ready("app")
+			w.hold(ledger.Update, "a")
+			w.setProgram("app", fixture.Items("two", "a"))
+			w.started(ledger.Update, "a")
+			value(w.Ledger.Set(ctx, "a", "two"))
+			w.setProgram("app", fixture.Items("one", "a"))
+			spoilRead(w)
+			w.crashIn(ledger.Update, "a", how)
+			Expect(w.result(stack.RunName(3)).Message).To(ContainSubstring(wantMessage))
 
-		w.release(ledger.Update, "a")
-		Expect(w.readyAfter("app", stack.RunName(1)).Status.PendingOperations).To(BeEmpty())
-		Expect(w.cloud()).To(ConsistOf("a=one"))
-	})
+			w.release(ledger.Update, "a")
+			Expect(w.readyAfter("app", stack.RunName(1)).Status.PendingOperations).To(BeEmpty())
+			Expect(w.cloud()).To(ConsistOf("a=one"))
+		},
+		Entry("fails", specTimeout, ledger.KillCLI,
+			func(w *world) { must(w.Ledger.FailTimes(w.ctx, 1, ledger.Read, "a", "try again")) }, "try again"),
+		Entry("is killed too", specTimeout, ledger.KillPod,
+			func(w *world) { w.crashIn(ledger.Read, "a", ledger.KillPod) }, "exit code 137"),
+	)
 
 	It("by a forced deletion, the kubelet's report is the proof", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)

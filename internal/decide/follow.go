@@ -131,7 +131,7 @@ func (d *decider) resultOfDead(run *v1.CurrentUpdate, death *v1.DeadRun) *protoc
 			"Pod %s was killed (%s, exit code %d) before it reported, so the outcome is unknown.",
 			death.Pod, cmp.Or(ended.Reason, "Error"), ended.ExitCode))
 	}
-	result.Touched, result.Unclean = true, true
+	result.Touched, result.Unclean, result.PendingOperations = true, true, d.Run.Record.Unread
 	if d.Stack.Annotations[v1.AnnotationCancel] == run.Name {
 		result.Final = true
 	}

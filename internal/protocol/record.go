@@ -25,6 +25,8 @@ const (
 	KeyOutputs = "outputs.json"
 	KeySummary = "summary.md"
 	KeyLog     = "log.txt"
+	// KeyUnread is there only until the result is.
+	KeyUnread = "unread.json"
 )
 
 // StateRunning is the value of KeyState until the run has an outcome.
@@ -55,6 +57,8 @@ type Record struct {
 	Claim *v1.Claim
 	// Result is nil until the run has one that can be read.
 	Result *Result
+	// Unread has the pending operations that the run took out of the state, and may not have read back.
+	Unread []v1.PendingOperation
 	// Outputs holds as many of the outputs as belong in a status.
 	Outputs   map[string]apiextensionsv1.JSON
 	Stop      string
@@ -79,6 +83,9 @@ func ReadRecord(cm *corev1.ConfigMap) Record {
 	}
 	if result, err := ParseResult(cm.Data[KeyResult]); err == nil {
 		record.Result, record.Outputs = result, readOutputs(cm.Data[KeyOutputs])
+	}
+	if unread, err := ParseResult(cm.Data[KeyUnread]); err == nil {
+		record.Unread = unread.PendingOperations
 	}
 	if parts, err := strconv.ParseInt(cm.Annotations[AnnotationPlanParts], 10, 32); err == nil {
 		record.PlanParts = int32(min(max(parts, 0), MaxPlanParts))
@@ -140,6 +147,13 @@ func depth(value any) int {
 // WriteClaim puts a claim into a run's ConfigMap.
 func WriteClaim(cm *corev1.ConfigMap, claim v1.Claim) {
 	put(cm, KeyClaim, indented(Claim{Header: Current, Claim: claim}))
+}
+
+// WriteUnread puts pending operations into a run's ConfigMap, as the result of a run that dies before it has read them back.
+func WriteUnread(cm *corev1.ConfigMap, pending []v1.PendingOperation) {
+	result := &Result{Header: Current, Outcome: v1.OutcomeFailed, Reason: v1.ReasonOutcomeUnknown, PendingOperations: slices.Clone(pending)}
+	result.Bound()
+	put(cm, KeyUnread, indented(result))
 }
 
 // Report is everything that a finished run puts into its ConfigMap.

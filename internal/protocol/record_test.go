@@ -26,6 +26,14 @@ var _ = Describe("A run's record", func() {
 		Expect(json.Marshal(record.Outputs)).To(MatchJSON(`{"a_b": 1}`))
 	})
 
+	It("holds what a run has yet to read back, until the report is written", func() {
+		cm, pending := &corev1.ConfigMap{}, []v1.PendingOperation{{URN: "urn:db", Type: "updating", Unlisted: true}}
+		protocol.WriteUnread(cm, pending)
+		Expect(protocol.ReadRecord(cm)).To(And(HaveField("Unread", pending), HaveField("Result", BeNil())))
+		protocol.WriteReport(cm, protocol.Report{Result: &protocol.Result{Header: protocol.Current, Outcome: v1.OutcomeSucceeded}})
+		Expect(cm.Data).NotTo(HaveKey(protocol.KeyUnread))
+	})
+
 	It("fits a long result into a termination message, the outcome first", func() {
 		result := &protocol.Result{
 			Header: protocol.Current, Outcome: v1.OutcomeFailed, Reason: v1.ReasonProviderCrashed, Message: strings.Repeat("<", 4000), Touched: true,

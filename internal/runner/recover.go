@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/runner/pulumi"
@@ -69,8 +71,14 @@ func (r *run) refresh(ctx context.Context, state *pulumi.State, pending []v1.Pen
 			op.Targets, unread = append(op.Targets, unfinished.URN), append(unread, unfinished)
 		}
 	}
+	// The engine drops them from the state as it begins, read or not.
+	if len(unread) > 0 {
+		if err := r.api.editRecord(ctx, func(cm *corev1.ConfigMap) { protocol.WriteUnread(cm, unread) }); err != nil {
+			r.say("if this pod is killed now, the next run will not know what to refresh: %v", err)
+		}
+	}
 	report, err := r.do(ctx, op)
-	if err != nil && report.Began && len(unread) > 0 { // the engine has dropped them from the state, read or not
+	if err != nil && report.Began && len(unread) > 0 {
 		r.result.PendingOperations = unread
 	}
 	return err
