@@ -16,12 +16,15 @@ identity() {
   [[ ${fields[0]} != Z ]] && echo "$1 ${fields[19]} $(</proc/sys/kernel/random/boot_id)"
 }
 
-# init_pid NODE: the host's PID for the node's PID 1. Fails if that is dead.
-init_pid() {
+# living FILE: the PID of the process whose identity is in FILE. Fails if that is dead.
+living() {
   local recorded
-  recorded=$(cat "$state/nodes/$1/init" 2>/dev/null) || return 1
+  recorded=$(cat "$1" 2>/dev/null) || return 1
   [[ -n $recorded && $(identity "${recorded%% *}") == "$recorded" ]] && echo "${recorded%% *}"
 }
+
+# init_pid NODE: the host's PID for the node's PID 1. Fails if that is dead, or is being killed.
+init_pid() { living "$state/nodes/$1/init"; }
 
 alive() { init_pid "$1" >/dev/null; }
 
@@ -91,8 +94,10 @@ start_node() {
 
 # The death of a PID namespace's first process ends all the others, and with them go the node's mounts and network.
 stop_node() {
-  local pid
-  if pid=$(init_pid "$1"); then kill -KILL "$pid"; fi
+  local dir=$state/nodes/$1 pid
+  # That process itself goes last, so the node must stop counting as alive before the others fail.
+  if [[ -e $dir/init ]]; then mv "$dir/init" "$dir/killed"; fi
+  if pid=$(living "$dir/killed"); then kill -KILL "$pid"; fi
   remove_cgroups "$1"
-  rm -rf "$state/nodes/$1"
+  rm -rf "$dir"
 }
