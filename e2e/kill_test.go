@@ -28,6 +28,17 @@ func (w *world) stateInBucket(stack *v1.Stack) {
 	stack.Spec.EnvRefs["AWS_SECRET_ACCESS_KEY"] = fixture.Literal(testbed.S3SecretKey)
 }
 
+// midChange deploys the item a, and holds the second run as it changes a from "one" to "two".
+// It returns the Stack as the first run left it, and the second run's pod.
+func (w *world) midChange(changes ...func(*v1.Stack)) (stack *v1.Stack, pod string) {
+	GinkgoHelper()
+	w.deploy("app", fixture.Items("one", "a"), append(changes, quickRetries)...)
+	stack = w.ready("app")
+	w.hold(ledger.Update, "a")
+	w.setProgram("app", fixture.Items("two", "a"))
+	return stack, w.started(ledger.Update, "a")
+}
+
 // crashIn crashes such a call: one that is being held, or else the next.
 func (w *world) crashIn(verb ledger.Verb, item string, how ledger.Crash) {
 	GinkgoHelper()
@@ -107,11 +118,7 @@ var _ = Describe("after a kill", func() {
 	DescribeTable("an update in flight is not forgotten when reading it back",
 		func(ctx context.Context, how ledger.Crash, spoilRead func(*world), wantMessage string) {
 			w := newWorld(ctx)
-			w.deploy("app", fixture.Items("one", "a"), quickRetries, killable)
-			stack := w.ready("app")
-			w.hold(ledger.Update, "a")
-			w.setProgram("app", fixture.Items("two", "a"))
-			w.started(ledger.Update, "a")
+			stack, _ := w.midChange(killable)
 			value(w.Ledger.Set(ctx, "a", "two"))
 			w.setProgram("app", fixture.Items("one", "a"))
 			spoilRead(w)
@@ -130,11 +137,7 @@ var _ = Describe("after a kill", func() {
 
 	It("by a forced deletion, the kubelet's report is the proof", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
-		w.deploy("app", fixture.Items("one", "a"), quickRetries)
-		stack := w.ready("app")
-		w.hold(ledger.Update, "a")
-		w.setProgram("app", fixture.Items("two", "a"))
-		pod := w.started(ledger.Update, "a")
+		stack, pod := w.midChange()
 
 		w.hold(ledger.Read, "a")
 		w.remove(&corev1.Pod{ObjectMeta: named(pod)}, client.GracePeriodSeconds(0))
@@ -152,11 +155,7 @@ var _ = Describe("after a kill", func() {
 
 	It("that no retry follows, a run of its own cleans up and deploys nothing", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
-		w.deploy("app", fixture.Items("one", "a"), killable, quickRetries)
-		stack := w.ready("app")
-		w.hold(ledger.Update, "a")
-		w.setProgram("app", fixture.Items("two", "a"))
-		w.started(ledger.Update, "a")
+		stack, _ := w.midChange(killable)
 		w.annotate("app", v1.AnnotationCancel, stack.RunName(2))
 		w.await("app", "cancelling", func(stack *v1.Stack) bool { return strings.Contains(message(stack), "being cancelled") })
 		w.crashIn(ledger.Update, "a", ledger.KillPod)

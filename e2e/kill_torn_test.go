@@ -6,18 +6,14 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/stackjob/stackjob/e2e/fixture"
 	"github.com/stackjob/stackjob/e2e/ledger"
 )
 
 var _ = Describe("a kill in the middle of a write to a file backend", func() {
 	It("leaves empty files, which the next run removes", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
-		w.deploy("app", fixture.Items("one", "a"), quickRetries)
-		first := w.ready("app").Status.LastUpdate.Name
-		w.hold(ledger.Update, "a")
-		w.setProgram("app", fixture.Items("two", "a"))
-		w.started(ledger.Update, "a")
+		stack, _ := w.midChange()
+		first := stack.Status.LastUpdate.Name
 
 		// A kill hits the moment too rarely to wait for, so these are the files that it would leave.
 		must(w.State.Write(ctx, ".pulumi/stacks/app/dev.json.attrs", nil))

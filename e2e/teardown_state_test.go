@@ -159,6 +159,7 @@ var _ = Describe("teardown finds the state", func() {
 		Expect(w.await("app", "failing to destroy", func(stack *v1.Stack) bool {
 			return stack.Status.LastUpdate.Reason == v1.ReasonDestroyIncomplete
 		}).Status.LastUpdate.Message).To(ContainSubstring("not of the organization acme"))
+		Expect(w.waiting("app", v1.ReasonRetrying)).To(ContainSubstring("not of the organization acme"))
 		Expect(value(service.Record(ctx)).Requests).NotTo(ContainElement(ContainSubstring("/stacks/stranger/")))
 		w.setSecretKey("pulumi", "accessToken", testbed.TokenAfterRemoval)
 		w.gone("app")
