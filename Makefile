@@ -2,6 +2,8 @@
 CACHE := $(or $(STACKJOB_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stackjob)
 export PATH := $(CACHE)/bin:$(PATH)
 export CGO_ENABLED := 0
+# Its findings are cached with their paths, and those of another checkout fail once that is gone.
+export GOLANGCI_LINT_CACHE := $(CACHE)/golangci-lint$(CURDIR)
 
 IMAGE ?= stackjob
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
