@@ -28,7 +28,13 @@ exec /pulumi/bin/pulumi "$@"
 // recordCLI puts cliRecorder in front of the CLI. The pod must have the namespace's claim at dir.
 func (w *world) recordCLI(dir string) func(*v1.Stack) {
 	GinkgoHelper()
-	w.create(&corev1.ConfigMap{ObjectMeta: named("recorder"), Data: map[string]string{"pulumi": cliRecorder}})
+	return w.wrapCLI(cliRecorder, dir)
+}
+
+// wrapCLI puts a script in front of the CLI, and gives it dir as $RECORD_DIR.
+func (w *world) wrapCLI(script, dir string) func(*v1.Stack) {
+	GinkgoHelper()
+	w.create(&corev1.ConfigMap{ObjectMeta: named("recorder"), Data: map[string]string{"pulumi": script}})
 	mount := withPod(func(pod *corev1.PodSpec) {
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: "recorder", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
 			LocalObjectReference: corev1.LocalObjectReference{Name: "recorder"}, DefaultMode: new(int32(0o755)),

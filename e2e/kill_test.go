@@ -13,6 +13,7 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/fixture"
+	"github.com/stackjob/stackjob/e2e/harness"
 	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/e2e/testbed"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -20,6 +21,14 @@ import (
 
 // killable lets ledger.KillPod reach every process of a Stack's pods.
 var killable = withPod(func(pod *corev1.PodSpec) { pod.ShareProcessNamespace = new(true) })
+
+// killAfterRefresh kills the runner once a failed refresh has written the state without its pending operations.
+const killAfterRefresh = `#!/bin/sh
+/pulumi/bin/pulumi "$@" && exit
+status=$?
+case " $* " in *" refresh "*) grep -q pending_operations "$RECORD_DIR/.pulumi/stacks/app/dev.json" || kill -KILL $PPID ;; esac
+exit $status
+`
 
 // stateInBucket keeps a Stack's state on the S3 server.
 func (w *world) stateInBucket(stack *v1.Stack) {
@@ -115,10 +124,15 @@ var _ = Describe("after a kill", func() {
 		Entry("of the CLI alone, on S3", specTimeout, ledger.KillCLI, testbed.Bucket, "out of memory"),
 	)
 
+	failRead := func(w *world) { must(w.Ledger.FailTimes(w.ctx, 1, ledger.Read, "a", "try again")) }
 	DescribeTable("an update in flight is not forgotten when reading it back",
-		func(ctx context.Context, how ledger.Crash, spoilRead func(*world), wantMessage string) {
+		func(ctx context.Context, how ledger.Crash, wrapper string, spoilRead func(*world), wantMessage string) {
 			w := newWorld(ctx)
-			stack, _ := w.midChange(killable)
+			changes := []func(*v1.Stack){killable}
+			if wrapper != "" {
+				changes = append(changes, w.wrapCLI(wrapper, harness.StateDir))
+			}
+			stack, _ := w.midChange(changes...)
 			value(w.Ledger.Set(ctx, "a", "two"))
 			w.setProgram("app", fixture.Items("one", "a"))
 			spoilRead(w)
@@ -129,10 +143,10 @@ var _ = Describe("after a kill", func() {
 			Expect(w.readyAfter("app", stack.RunName(1)).Status.PendingOperations).To(BeEmpty())
 			Expect(w.cloud()).To(ConsistOf("a=one"))
 		},
-		Entry("fails", specTimeout, ledger.KillCLI,
-			func(w *world) { must(w.Ledger.FailTimes(w.ctx, 1, ledger.Read, "a", "try again")) }, "try again"),
-		Entry("is killed too", specTimeout, ledger.KillPod,
+		Entry("fails", specTimeout, ledger.KillCLI, "", failRead, "try again"),
+		Entry("is killed too", specTimeout, ledger.KillPod, "",
 			func(w *world) { w.crashIn(ledger.Read, "a", ledger.KillPod) }, "exit code 137"),
+		Entry("fails, and the run is killed before it can tell", specTimeout, ledger.KillPod, killAfterRefresh, failRead, "exit code 137"),
 	)
 
 	It("by a forced deletion, the kubelet's report is the proof", specTimeout, func(ctx context.Context) {

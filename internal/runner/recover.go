@@ -71,7 +71,7 @@ func (r *run) refresh(ctx context.Context, state *pulumi.State, pending []v1.Pen
 			op.Targets, unread = append(op.Targets, unfinished.URN), append(unread, unfinished)
 		}
 	}
-	// The engine drops them from the state as it begins, read or not.
+	// The engine drops them from the state at its first write, read or not.
 	if len(unread) > 0 {
 		if err := r.api.editRecord(ctx, func(cm *corev1.ConfigMap) { protocol.WriteUnread(cm, unread) }); err != nil {
 			r.say("if this pod is killed now, the next run will not know what to refresh: %v", err)
