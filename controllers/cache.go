@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"slices"
 	"time"
 	"unique"
 
@@ -40,6 +41,7 @@ const (
 	prerequisiteIndex = "prerequisite"
 	markIndex         = "mark"
 	soughtIndex       = "sought"
+	heldIndex         = "held"
 )
 
 func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
@@ -54,8 +56,8 @@ func metadataListOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadataL
 	return list
 }
 
-// CacheOptions keeps the cache small. Of Jobs, pods and Roles it holds only those of live runs;
-// of Secrets, ConfigMaps and Programs only a name; of a Stack a cachedStack.
+// CacheOptions keeps the cache small. Of Jobs and pods it holds only those of live runs; of a Stack
+// a cachedStack; of other objects little more than a name.
 func CacheOptions(namespaces []string) cache.Options {
 	live := cache.ByObject{Label: labels.SelectorFromSet(labels.Set{v1.LabelLive: "true"}), Transform: cache.TransformStripManagedFields()}
 	scheme := runtime.NewScheme()
@@ -67,7 +69,7 @@ func CacheOptions(namespaces []string) cache.Options {
 		Scheme: scheme, DefaultTransform: slim, NewInformer: newPagingInformer, ReaderFailOnMissingInformer: true,
 		SyncPeriod: new(time.Duration), // never: a Stack at rest has nothing to catch up with
 		ByObject: map[client.Object]cache.ByObject{
-			&batchv1.Job{}: live, &corev1.Pod{}: live, &rbacv1.Role{}: live,
+			&batchv1.Job{}: live, &corev1.Pod{}: live,
 		},
 	}
 	for _, namespace := range namespaces {
@@ -82,25 +84,45 @@ func CacheOptions(namespaces []string) cache.Options {
 // slim is the transform of an informer, and can be applied more than once. It drops annotations
 // above all: kubectl keeps a copy of a whole Secret in one.
 func slim(cached any) (any, error) {
-	object, isMetadata := cached.(*metav1.PartialObjectMetadata)
-	if !isMetadata {
-		return cached, nil
+	switch object := cached.(type) {
+	case *metav1.PartialObjectMetadata:
+		slimMetadata(&object.ObjectMeta)
+	case *rbacv1.RoleBinding:
+		slimMetadata(&object.ObjectMeta)
+	case *rbacv1.Role:
+		if object.ManagedFields = nil; object.Labels[v1.LabelLive] == "" { // the operator updates that of a run
+			object.Rules = nil
+			slimMetadata(&object.ObjectMeta)
+		}
 	}
+	return cached, nil
+}
+
+func slimMetadata(object *metav1.ObjectMeta) {
 	kept := metav1.ObjectMeta{
 		Name: object.Name, Namespace: shared(object.Namespace), ResourceVersion: object.ResourceVersion, Generation: object.Generation,
+		DeletionTimestamp: object.DeletionTimestamp, Annotations: pick(object.Annotations, v1.AnnotationRelease, v1.AnnotationAlsoDelete, v1.AnnotationStandsInFor),
+	}
+	if appliedAgain(object) {
+		delete(kept.Annotations, v1.AnnotationStandsInFor)
+	}
+	if slices.Contains(object.Finalizers, v1.NeededFinalizer) {
+		kept.UID, kept.Finalizers = object.UID, []string{v1.NeededFinalizer}
 	}
 	if object.Labels[v1.LabelComponent] != "" {
 		kept.Labels = pick(object.Labels, v1.LabelComponent, v1.LabelStackUID, v1.LabelRun, v1.LabelPurpose, v1.LabelOperation)
 		kept.Annotations, kept.OwnerReferences = pick(object.Annotations, v1.AnnotationStack, protocol.AnnotationEnded), object.OwnerReferences
 	}
-	object.ObjectMeta = kept
-	return object, nil
+	*object = kept
 }
 
-func pick(all map[string]string, keys ...string) map[string]string {
-	picked := map[string]string{}
+// pick returns nil if there is none of the keys, as with most objects.
+func pick(all map[string]string, keys ...string) (picked map[string]string) {
 	for _, key := range keys {
 		if value, found := all[key]; found {
+			if picked == nil {
+				picked = map[string]string{}
+			}
 			picked[key] = value
 		}
 	}

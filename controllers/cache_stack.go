@@ -20,6 +20,7 @@ type cachedStack struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta
 	decide.Outline
+	needy decide.Needy
 	// marks are those that the Stack bears, and sought those that it looks for before a destroy.
 	marks, sought []string
 	// runInSlot is the run that took up a slot when the Stack was read.
@@ -54,6 +55,10 @@ func (c *cachedStack) UnmarshalJSON(data []byte) error {
 	if c.unread = len(unread); c.unread > 0 {
 		c.Behind = "has a value that cannot be read"
 	}
+	for i, need := range stack.Status.Needs {
+		stack.Status.Needs[i] = v1.Need{Kind: shared(need.Kind), Name: shared(need.Name)}
+	}
+	c.needy = decide.NeedyOf(stack)
 	place := placeOf(stack)
 	if c.marks = decide.Marks(stack, place); stack.Deleting() {
 		for _, state := range stack.Status.States {

@@ -21,6 +21,7 @@ var (
 	stackReconciling = prometheus.NewDesc("stacks_reconciling", "1 while the Stack has the condition Reconciling.", stackLabels, nil)
 	stackStalled     = prometheus.NewDesc("stackjob_stack_stalled", "Present while the Stack is stalled.", []string{"namespace", "name", "reason"}, nil)
 	stackDrifted     = prometheus.NewDesc("stackjob_stack_drifted", "1 if the Stack's last drift check found a difference.", stackLabels, nil)
+	stackDeleting    = prometheus.NewDesc("stackjob_stack_deleting", "Present from the Stack's deletion until it has gone.", stackLabels, nil)
 	runsActive       = prometheus.NewDesc("stackjob_runs_active", "Runs that take up a slot.", nil, nil)
 	runsQueued       = prometheus.NewDesc("stackjob_runs_queued", "Stacks that wait for a slot.", nil, nil)
 )
@@ -59,7 +60,7 @@ func (m *metrics) observeRun(run *v1.CurrentUpdate, result *protocol.Result, now
 }
 
 func (m *metrics) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{stacksActive, programsActive, stackFailing, stackReconciling, stackStalled, stackDrifted, runsActive, runsQueued} {
+	for _, desc := range []*prometheus.Desc{stacksActive, programsActive, stackFailing, stackReconciling, stackStalled, stackDrifted, stackDeleting, runsActive, runsQueued} {
 		out <- desc
 	}
 	m.runs.Describe(out)
@@ -99,6 +100,9 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		flag(stackReconciling, stack.reconciling)
 		if stack.drifted != "" {
 			flag(stackDrifted, stack.drifted == metav1.ConditionTrue)
+		}
+		if stack.DeletionTimestamp != nil {
+			flag(stackDeleting, true)
 		}
 		if stack.stalled != "" {
 			gauge(stackStalled, 1, stack.Namespace, stack.Name, stack.stalled)

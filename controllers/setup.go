@@ -69,7 +69,7 @@ func Setup(ctx context.Context, mgr manager.Manager, api client.Client, registry
 		kinds: map[schema.GroupVersionKind]error{},
 	}
 	r.metrics = newMetrics(r)
-	if err := errors.Join(addIndexes(ctx, mgr), mgr.Add(r.poller), registry.Register(r.metrics), setupPrograms(mgr, api)); err != nil {
+	if err := errors.Join(addIndexes(ctx, mgr), mgr.Add(r.poller), registry.Register(r.metrics), setupPrograms(mgr, api), setupHolds(ctx, mgr, r.api)); err != nil {
 		return err
 	}
 

@@ -84,12 +84,13 @@ func (r *stackReconciler) retireTask(ctx context.Context, stack *v1.Stack, task 
 	after.UID, after.Labels = task.UID, map[string]string{opv1.LabelFinished: "true"}
 	if task.GenerateName != "" && len(task.OwnerReferences) == 0 && stack != nil {
 		owner := metadataOf(configMapVersion)
-		found, err := find(ctx, r.api, types.NamespacedName{Namespace: task.Namespace, Name: cmp.Or(task.Status.Run, task.Name)}, owner)
-		if err != nil {
-			return err
+		if run := task.Status.Run; run != "" {
+			if _, err := find(ctx, r.api, types.NamespacedName{Namespace: task.Namespace, Name: run}, owner); err != nil {
+				return err
+			}
 		}
 		after.OwnerReferences = []metav1.OwnerReference{{APIVersion: v1.GroupVersion.String(), Kind: stackKind.Kind, Name: stack.Name, UID: stack.UID}}
-		if found && madeFor(stack, owner) {
+		if madeFor(stack, owner) {
 			after.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: configMapKind.Kind, Name: owner.Name, UID: owner.UID}}
 		}
 	}

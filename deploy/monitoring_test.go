@@ -21,6 +21,7 @@ var servedMetrics = map[string][]string{
 	"stacks_reconciling":                   {"namespace", "name"},
 	"stackjob_stack_stalled":               {"namespace", "name", "reason"},
 	"stackjob_stack_drifted":               {"namespace", "name"},
+	"stackjob_stack_deleting":              {"namespace", "name"},
 	"stackjob_runs_total":                  {"operation", "outcome", "reason"},
 	"stackjob_run_duration_seconds_bucket": {"operation", "le"},
 	"stackjob_queue_wait_seconds_bucket":   {"le"},

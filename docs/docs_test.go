@@ -53,6 +53,13 @@ var _ = Describe("the manual", func() {
 		}
 	})
 
+	It("ends each reason for which a Stack waits or fails in a command", func() {
+		_, recovery, _ := strings.Cut(read("recovery.md"), "\n### Waiting\n")
+		recovery, _, _ = strings.Cut(recovery, "\n### Drift\n")
+		_, teardown, _ := strings.Cut(read("teardown.md"), "\n## When a Stack does not go\n")
+		Expect(matches("(?m)^\\| `.* \\| ([^|]+) \\|$", recovery+teardown)).To(HaveEach(MatchRegexp("`(stackjob|kubectl) ")))
+	})
+
 	It("lists as failures of a run only the reasons that the metrics count as such", func() {
 		_, failures, _ := strings.Cut(read("recovery.md"), "\n### A run failed\n")
 		failures, _, _ = strings.Cut(failures, "\n#")

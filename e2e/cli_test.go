@@ -13,6 +13,7 @@ import (
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/stackjob/stackjob/e2e/harness"
+	"github.com/stackjob/stackjob/e2e/image"
 	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/e2e/workspace"
 )
@@ -23,6 +24,17 @@ func buildCLI(ctx context.Context, name string) string {
 	path := filepath.Join(GinkgoT().TempDir(), name)
 	value(workspace.Output(exec.CommandContext(ctx, "go", "build", "-C", cluster.Workspace().Repo, "-o", path, ".")))
 	return path
+}
+
+var builtCLI string
+
+// cliBinary is the checkout's binary, for specs that do not mind its name.
+func cliBinary(ctx context.Context) string {
+	GinkgoHelper()
+	if builtCLI == "" {
+		builtCLI = value(image.Builder{Workspace: cluster.Workspace()}.Binary(ctx))
+	}
+	return builtCLI
 }
 
 // The specs are ordered only so that they share one build of the binary.

@@ -102,6 +102,7 @@ var _ = Describe("a Stack from a Flux source", func() {
 		waitsBecause("has no artifact yet.")
 		Expect(get[v1.Stack](w, "app").Status).To(And(HaveField("Sequence", BeZero()), HaveField("LastUpdate", BeNil()), HaveField("Settled", BeNil())))
 
+		Expect(w.follow("app", v1.ReasonWaitingForSource, "kubectl describe")).To(MatchRegexp(`Name: +infra`))
 		flux.announce(flux.pack("one"))
 		first := w.ready("app").Status.LastUpdate
 		Expect(first.LastSuccessfulCommit).To(Equal("one"))

@@ -106,13 +106,16 @@ func (w *world) deployUnstartable(name string, changes ...func(*v1.Stack)) {
 	w.stalled(name, v1.ReasonPodCannotStart)
 }
 
-// guarded tries to delete objects, as a dry run, and returns those that the guard refuses.
+// guarded returns the objects that a deletion would not remove: the guard refuses it, as a dry run shows, or the operator holds them.
 func (w *world) guarded(objects ...string) (refused []string) {
 	GinkgoHelper()
 	for _, object := range objects {
 		kind, name, _ := strings.Cut(object, "/")
 		if complaint := w.guardComplaint(kind, name); complaint != "" {
 			Expect(complaint).To(ContainSubstring("stackjob-guard"))
+			refused = append(refused, object)
+		} else if held := w.objectOf(kind, name); w.Client.Get(w.ctx, client.ObjectKeyFromObject(held), held) == nil &&
+			slices.Contains(held.GetFinalizers(), v1.NeededFinalizer) {
 			refused = append(refused, object)
 		}
 	}
@@ -121,19 +124,22 @@ func (w *world) guarded(objects ...string) (refused []string) {
 
 // guardComplaint is what the API server says to a dry run of a deletion. It is empty if that may go ahead.
 func (w *world) guardComplaint(kind, name string) string {
-	meta := named(name)
-	object := map[string]client.Object{
-		"namespace": &corev1.Namespace{ObjectMeta: meta}, "secret": &corev1.Secret{ObjectMeta: meta},
-		"configmap": &corev1.ConfigMap{ObjectMeta: meta}, "serviceaccount": &corev1.ServiceAccount{ObjectMeta: meta},
-		"rolebinding": &rbacv1.RoleBinding{ObjectMeta: meta}, "persistentvolumeclaim": &corev1.PersistentVolumeClaim{ObjectMeta: meta},
-	}[kind]
-	if err := w.Client.Delete(w.ctx, object, client.DryRunAll); err != nil {
+	if err := w.Client.Delete(w.ctx, w.objectOf(kind, name), client.DryRunAll); err != nil {
 		return err.Error()
 	}
 	return ""
 }
 
-// expectGuard waits until the API server, whose view of Stacks is cached, refuses just these and lets the others go.
+func (w *world) objectOf(kind, name string) client.Object {
+	meta := named(name)
+	return map[string]client.Object{
+		"namespace": &corev1.Namespace{ObjectMeta: meta}, "secret": &corev1.Secret{ObjectMeta: meta},
+		"configmap": &corev1.ConfigMap{ObjectMeta: meta}, "serviceaccount": &corev1.ServiceAccount{ObjectMeta: meta},
+		"rolebinding": &rbacv1.RoleBinding{ObjectMeta: meta}, "persistentvolumeclaim": &corev1.PersistentVolumeClaim{ObjectMeta: meta},
+	}[kind]
+}
+
+// expectGuard waits until the API server, whose view of Stacks is cached, keeps just these and lets the others go.
 func (w *world) expectGuard(refused []string, allowed ...string) {
 	GinkgoHelper()
 	Eventually(w.ctx, func() []string { return w.guarded(slices.Concat(refused, allowed)...) }).Should(ConsistOf(refused))
@@ -158,8 +164,8 @@ var _ = Describe("the deletion guard", func() {
 		w.expectGuard(append(used.all(), "namespace/"+w.Name), append(unused.all(), "rolebinding/foreign", "rolebinding/namesake",
 			"rolebinding/empty", "configmap/token-1", "serviceaccount/default", "persistentvolumeclaim/state")...)
 		bystander.expectGuard(nil, bystander.guardBasics()...)
-		Expect(w.Kubectl(ctx, "delete", "--dry-run=server", "secret", "token-1")).Error().To(MatchError(ContainSubstring(
-			"the Stack app needs this Secret to destroy its resources. Delete the Stack first. " +
+		Expect(w.Kubectl(ctx, "delete", "--dry-run=server", "pvc", "cache-1")).Error().To(MatchError(ContainSubstring(
+			"the Stack app needs this PersistentVolumeClaim to destroy its resources. Delete the Stack first. " +
 				"To delete this anyway, annotate it with stackjob.io/release=true")))
 
 		By("leaving edits and replacements alone")
@@ -232,6 +238,10 @@ var _ = Describe("the deletion guard", func() {
 		w.referTo("app", old)
 		w.stalled("app", v1.ReasonPodCannotStart)
 		stopOperator(ctx)
+		// As if it had not got to hold them yet.
+		for _, object := range old.generated {
+			w.kubectl("patch", object, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+		}
 		// Only the status names this Secret, as it does those of the operator's defaults.
 		w.kubectl("patch", "stack", "app", "--subresource=status", "--type=json", "-p",
 			`[{"op":"add","path":"/status/needs/-","value":{"kind":"Secret","name":"defaults"}}]`)

@@ -179,9 +179,6 @@ func (w *world) mendAsTold(status string) {
 	told := w.stalled("app", v1.ReasonHelmReleasePending)
 	Expect(told).To(ContainSubstring("release web in the namespace " + w.Name))
 	Expect(w.revisions()).To(ContainElement(status))
-	_, rest, _ := strings.Cut(told, "with: ")
-	line, _, _ := strings.Cut(rest, "\n")
-	Expect(line).To(HavePrefix("kubectl -n " + w.Name + " "))
-	w.shell(line)
-	w.request("app")
+	w.follow("app", v1.ReasonHelmReleasePending, "kubectl -n "+w.Name+" ")
+	w.follow("app", v1.ReasonHelmReleasePending, "stackjob retry")
 }

@@ -30,7 +30,7 @@ var _ = Describe("what Pulumi calls a success", func() {
 		Expect(w.jobEnd(get[v1.Stack](w, "app").Status.LastUpdate.Name)).To(Equal(batchv1.JobFailed))
 		Expect(w.cloud()).To(ConsistOf("a=one"))
 
-		edit(w, "app", func(stack *v1.Stack) { stack.Spec.UpdateTemplate = nil })
+		w.follow("app", v1.ReasonDestroyIncomplete, "kubectl edit stack", "/^  updateTemplate:/,+3d")
 		w.gone("app")
 		Expect(w.cloud()).To(BeEmpty())
 	})

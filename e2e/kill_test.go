@@ -209,7 +209,7 @@ var _ = Describe("after a kill", func() {
 
 		By("taking a pod that is merely deleted for no proof")
 		w.remove(&corev1.Pod{ObjectMeta: named(pods["tainted"])}, client.GracePeriodSeconds(0))
-		w.annotate("confirmed", v1.AnnotationUnlock, run)
+		w.follow("confirmed", v1.ReasonRunLost, "stackjob unlock")
 		Expect(w.loggedBy(w.ready("confirmed").Status.LastUpdate.Name)).To(ContainSubstring("removing the lock of " + pods["confirmed"]))
 		Expect(w.result(run).Reason).To(Equal(v1.ReasonOutcomeUnknown))
 		w.stalled("tainted", v1.ReasonRunLost)

@@ -15,12 +15,21 @@ import (
 	opv1 "github.com/stackjob/stackjob/apis/operations/v1"
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/fixture"
+	"github.com/stackjob/stackjob/e2e/harness"
 	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/e2e/testbed"
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
 const itemURN = "urn:pulumi:dev::app::ledger:index:Item::"
+
+// killedInEdit dies with the first edit as soon as that has taken its lock.
+const killedInEdit = `#!/bin/sh
+[ "$1" = state ] && mkdir "$RECORD_DIR/once" 2>/dev/null || exec /pulumi/bin/pulumi "$@"
+/pulumi/bin/pulumi "$@" &
+until set -- "$RECORD_DIR"/.pulumi/locks/*/*/*/*.json && [ -e "$1" ] || ! kill -0 $!; do :; done
+kill -KILL $! $$
+`
 
 // person has the CLI, and no access to the state.
 type person struct {
@@ -30,7 +39,7 @@ type person struct {
 
 func newPerson(ctx context.Context) person {
 	GinkgoHelper()
-	return person{newWorld(ctx), buildCLI(ctx, "stackjob")}
+	return person{newWorld(ctx), cliBinary(ctx)}
 }
 
 // types runs a command of the CLI, and returns what it prints.
@@ -168,6 +177,18 @@ var _ = Describe("a StackOperation", func() {
 		p.does(0, suggested(p.does(3, "import app ledger:index:Item a "+value(p.Ledger.Items(ctx))[0].ID), "approve"))
 		Expect(p.inState()).To(ConsistOf("a protected"))
 		Expect(p.effects()).To(HaveExactElements("create a", "create a", "delete a"))
+	})
+
+	It("that is killed in mid-edit leaves the old state or the new one, and no lock in the way", specTimeout, func(ctx context.Context) {
+		p := newPerson(ctx)
+		p.deploy("app", fixture.Items("one", "a", "b"), p.wrapCLI(killedInEdit, harness.StateDir))
+		p.ready("app")
+		Expect(p.does(2, "protect app a b")).To(ContainSubstring(v1.ReasonKilled))
+		Expect(p.inState()).To(Or(ConsistOf("a", "b"), ConsistOf("a protected", "b protected")))
+
+		p.does(0, "forget app b")
+		Expect(p.inState()).To(ConsistOf(HavePrefix("a")))
+		Expect(p.lockFiles(testbed.State)).To(BeEmpty())
 	})
 
 	It("outlasts the deletion of its pod, and leaves a kill to the Stack's recovery", specTimeout, func(ctx context.Context) {

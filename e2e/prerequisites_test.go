@@ -56,7 +56,8 @@ var _ = Describe("prerequisites", func() {
 		Expect(web.Status.Sequence).To(BeEquivalentTo(1))
 
 		must(w.Ledger.Clear(ctx, ledger.Check, "network"))
-		w.request("network")
+		Expect(w.follow("web", v1.ReasonPrerequisite, "stackjob status network")).To(ContainSubstring("out of addresses"))
+		w.follow("network", v1.ReasonUpdateFailed, "stackjob retry")
 		w.ready("web")
 	})
 

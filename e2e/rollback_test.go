@@ -46,7 +46,7 @@ var _ = Describe("stackjob teardown", func() {
 
 		must(p.Ledger.Clear(ctx, ledger.Delete, "t"))
 		p.gone("top")
-		Expect(p.types(0, "teardown --yes "+p.Name)).To(HaveSuffix(" is deleted.\n"))
+		Expect(p.types(0, "teardown --yes "+p.Name)).To(HaveSuffix(" is being deleted.\n"))
 		Expect(p.cloud()).To(BeEmpty())
 		p.namespaceGone()
 	})

@@ -70,14 +70,13 @@ var _ = Describe("a state that is not found", func() {
 	It("in a bucket holds the deletion until the user accepts that", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.deploy("app", fixture.Items("one", "a"), w.stateInBucket)
-		cli := buildCLI(ctx, "stackjob")
 		w.ready("app")
 		bucket := w.Testbed.Files(testbed.Bucket)
 		must(bucket.Remove(ctx, ".pulumi/stacks"))
 		w.deleteStack("app")
 		Expect(w.destroyStalled("app")).To(ContainSubstring("stack dev of project app in s3://" + w.Name))
 
-		exitsWith(0, startAsUser(ctx, nil, cli, "accept-state", "app", "--namespace", w.Name, "--yes"))
+		w.follow("app", v1.ReasonStateMissing, "stackjob accept-state")
 		w.gone("app")
 		Expect(w.effects()).To(HaveExactElements("create a"))
 		Expect(bucket.List(ctx, ".pulumi/stacks")).To(BeEmpty())

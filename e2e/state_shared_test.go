@@ -20,7 +20,7 @@ var _ = Describe("a state that two Stacks write to", func() {
 		w.deleteStack("app")
 		Expect(w.stalled("app", v1.ReasonStateShared)).To(ContainSubstring("the Stack renamed"))
 		w.ready("renamed")
-		w.shell(commandIn(w.stalled("app", v1.ReasonStateShared), v1.AnnotationAbandon))
+		w.follow("app", v1.ReasonStateShared, "stackjob abandon")
 		w.gone("app")
 		w.ready("renamed")
 		Expect(w.effects()).To(HaveExactElements("create a"))

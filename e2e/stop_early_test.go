@@ -82,7 +82,9 @@ var _ = Describe("a pod that has changed nothing yet", func() {
 		}
 		Expect(w.waiting("app", v1.ReasonRepeatedlyStopped)).To(ContainSubstring(stack.RunName(3)))
 
+		wait := w.printed("app", v1.ReasonRepeatedlyStopped, "stackjob wait")
 		must(downloads.Release(ctx, "project.tgz"))
+		w.typeIn(wait)
 		Expect(w.ready("app").Status).To(And(HaveField("Sequence", BeEquivalentTo(4)), HaveField("StoppedRuns", BeNil())))
 		Expect(w.effects()).To(HaveExactElements("create a"))
 	})

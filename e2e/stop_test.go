@@ -52,7 +52,7 @@ func (h heldRun) withoutRetry() heldRun {
 func (h heldRun) retryDoesTheRest() {
 	GinkgoHelper()
 	Expect(h.cloud()).To(ConsistOf("a=one"))
-	h.annotate("app", v1.AnnotationSuspend, "false")
+	h.follow("app", h.result(h.run).Reason, "stackjob resume")
 	if h.verb == ledger.Create {
 		h.ready("app")
 		Expect(h.effects()).To(HaveExactElements("create a", "create b"))
@@ -98,9 +98,10 @@ var _ = Describe("when time runs out, Pulumi stops cleanly", func() {
 	})
 
 	DescribeTable("after spec.timeout", func(ctx context.Context, mid midOperation) {
-		h := mid(newWorld(ctx), func(stack *v1.Stack) { stack.Spec.Timeout = "75s" }).withoutRetry()
+		h := mid(newWorld(ctx), quickRetries, func(stack *v1.Stack) { stack.Spec.Timeout = "75s" }).withoutRetry()
 		h.stopsCleanly(v1.ReasonTimedOut)
 		Expect(h.result(h.run).Message).To(ContainSubstring("spec.timeout (1m15s)"))
+		h.retryDoesTheRest()
 	}, eachOperation)
 
 	It("on the cancel annotation, and goes on only when asked to", specTimeout, func(ctx context.Context) {
@@ -110,7 +111,7 @@ var _ = Describe("when time runs out, Pulumi stops cleanly", func() {
 			h.stopsCleanly(v1.ReasonCancelled)
 			Expect(w.stalled("app", v1.ReasonCancelled)).To(ContainSubstring(v1.AnnotationRequest))
 			Expect(w.cloud()).To(ConsistOf("a=one"))
-			w.request("app") // the annotation stays, and names a run that is over
+			w.follow("app", v1.ReasonCancelled, "stackjob retry") // the annotation stays, and names a run that is over
 		}
 		cancel(w.midUpdate(quickRetries))
 		w.ready("app")

@@ -19,7 +19,7 @@ var _ = Describe("a suspended Stack", func() {
 		w.deploy("app", fixture.Items("one", "a"), func(s *v1.Stack) { s.Spec.Suspend = true })
 		Expect(w.waiting("app", v1.ReasonSuspended)).To(ContainSubstring("spec.suspend"))
 		Expect(w.jobs("app")).To(BeEmpty())
-		edit(w, "app", func(s *v1.Stack) { s.Spec.Suspend = false })
+		w.follow("app", v1.ReasonSuspended, "kubectl patch stack")
 		w.started(ledger.Create, "a")
 		run := w.currentRun("app")
 
@@ -35,7 +35,7 @@ var _ = Describe("a suspended Stack", func() {
 		Expect(w.jobs("app")).To(ConsistOf(run))
 		Expect(w.cloud()).To(ConsistOf("a=one"))
 
-		w.kubectl("annotate", "stack", "app", v1.AnnotationSuspend+"-")
+		w.follow("app", v1.ReasonSuspended, "stackjob resume")
 		w.gone("app")
 		Expect(w.effects()).To(HaveExactElements("create a", "delete a"))
 	})

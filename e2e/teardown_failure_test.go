@@ -101,17 +101,24 @@ var _ = Describe("teardown keeps the Stack", func() {
 		w.tornDown("app")
 	})
 
-	It("in a namespace that is terminating all the same, and names the way out", specTimeout, func(ctx context.Context) {
+	It("in a namespace that is terminating all the same, and names the way to its destroy", teardownTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
-		w.deploy("app", fixture.Items("one", "a"))
+		onlyInBucket := withPod(func(pod *corev1.PodSpec) { *pod = corev1.PodSpec{} })
+		w.deploy("app", fixture.Items("one", "a"), w.stateInBucket, onlyInBucket)
 		w.ready("app")
 		w.kubectl("annotate", "namespace", w.Name, v1.AnnotationRelease+"=true")
 		w.kubectl("delete", "namespace", w.Name, "--wait=false")
 
-		Expect(w.stalled("app", v1.ReasonNamespaceGoing)).To(And(ContainSubstring("pulumi destroy"), ContainSubstring(abandonAdvice)))
-		w.annotate("app", v1.AnnotationAbandon, "true")
-		w.gone("app")
+		teardown := w.printed("app", v1.ReasonNamespaceGoing, "stackjob teardown")
+		w.follow("app", v1.ReasonNamespaceGoing, "stackjob abandon")
 		w.namespaceGone()
 		Expect(w.cloud()).To(ConsistOf("a=one"))
+
+		w.kubectl("create", "namespace", w.Name)
+		w.create(fixture.PassphraseObject())
+		w.deploy("app", fixture.Items("one", "a"), w.stateInBucket, onlyInBucket)
+		w.ready("app")
+		w.typeIn(teardown)
+		Expect(w.effects()).To(HaveExactElements("create a", "delete a"))
 	})
 })

@@ -73,6 +73,12 @@ func viewerBinding(name string, subject rbacv1.Subject) *rbacv1.RoleBinding {
 	}
 }
 
+func (w *world) manifest(object client.Object) string {
+	GinkgoHelper()
+	object.GetObjectKind().SetGroupVersionKind(value(w.Client.GroupVersionKindFor(object)))
+	return string(value(yaml.Marshal(object)))
+}
+
 // applyEnvironment applies an overlay that holds all of a pull request's environment. It returns
 // the overlay's directory and the file of each object.
 func (w *world) applyEnvironment() (dir string, files []string) {
@@ -91,10 +97,8 @@ func (w *world) applyEnvironment() (dir string, files []string) {
 	}
 	overlay, kustomization := newManifestDir(), "resources:\n"
 	for _, object := range objects {
-		kind := value(w.Client.GroupVersionKindFor(object))
-		object.GetObjectKind().SetGroupVersionKind(kind)
-		name := strings.ToLower(kind.Kind) + "-" + object.GetName() + ".yaml"
-		files = append(files, overlay.write(name, string(value(yaml.Marshal(object)))))
+		name := strings.ToLower(value(w.Client.GroupVersionKindFor(object)).Kind) + "-" + object.GetName() + ".yaml"
+		files = append(files, overlay.write(name, w.manifest(object)))
 		kustomization += "  - " + name + "\n"
 	}
 	overlay.write("kustomization.yaml", kustomization)
@@ -217,7 +221,7 @@ var _ = Describe("teardown", func() {
 		Expect(w.waiting("database", v1.ReasonDependentsRemain)).To(ContainSubstring("prerequisite: app. Delete them"))
 		Expect(w.cloud()).To(HaveLen(3))
 
-		w.deleteStack("app")
+		w.follow("database", v1.ReasonDependentsRemain, `kubectl -n \S+ delete stack`)
 		w.tornDown("app", "database", "network")
 		Expect(w.effects()[3:]).To(HaveExactElements("delete app", "delete database", "delete network"))
 	})

@@ -95,6 +95,7 @@ func (w *world) finishUninstall(run string) {
 	// The garbage collector pauses for a while when a kind that it watches goes.
 	Eventually(w.ctx, w.operatorObjects).WithTimeout(3 * time.Minute).WithPolling(time.Second).
 		Should(ConsistOf("secret/resting-outputs", "secret/busy-outputs"))
+	Expect(get[corev1.Secret](w, fixture.PassphraseSecret).Finalizers).To(BeEmpty())
 	Expect(get[corev1.Secret](w, "resting-outputs").Data).To(HaveKeyWithValue("region", []byte("north")))
 	Expect(w.effects()).To(ConsistOf("create r", "create a", "create b"))
 }

@@ -49,7 +49,7 @@ var _ = Describe("a Stack that is held up by the API server", func() {
 		w.deleteStack("app")
 		complaint := w.stalled("app", v1.ReasonRequestFailed)
 		Expect(complaint).To(And(ContainSubstring("deleting the ConfigMap "+logbook.Name), ContainSubstring("kept for the auditors")))
-		w.shell(complaint[strings.LastIndex(complaint, "kubectl "):])
+		w.follow("app", v1.ReasonRequestFailed, "stackjob abandon")
 		w.gone("app")
 		Expect(w.effects()).To(ConsistOf("create a"))
 

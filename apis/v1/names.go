@@ -16,6 +16,8 @@ const (
 	StackFinalizer = "finalizer.stack.pulumi.com"
 	// OutcomeFinalizer holds a Job and its pod until their outcome is recorded.
 	OutcomeFinalizer = "stackjob.io/outcome"
+	// NeededFinalizer holds a user's object for as long as a destroy needs it.
+	NeededFinalizer = "stackjob.io/needed"
 )
 
 // Labels of the objects that the operator makes. Values pass through LabelValue.
@@ -69,8 +71,12 @@ const AnnotationStates = "stackjob.io/states"
 
 // Annotations of other objects.
 const (
-	// AnnotationRelease is "true" on an object that the deletion guard should let go.
+	// AnnotationRelease is "true" on an object that should be neither guarded nor held.
 	AnnotationRelease = "stackjob.io/release"
+	// AnnotationAlsoDelete is on a RoleBinding, and lists what to delete once that and the Stacks have been deleted.
+	AnnotationAlsoDelete = "stackjob.io/also-delete"
+	// AnnotationStandsInFor holds the name of the deleted ServiceAccount whose place this one takes.
+	AnnotationStandsInFor = "stackjob.io/stands-in-for"
 	// AnnotationStack holds the whole name of the Stack that an object belongs to.
 	AnnotationStack = "stackjob.io/stack"
 	// AnnotationRequestedBy holds who asked for the StackOperation that a run is for.

@@ -3,5 +3,6 @@ kind: Kustomization
 configurations:
   - references.yml
 resources:
+  - also-delete.yaml
   - policy.yaml
   - requester.yaml

@@ -1,5 +1,5 @@
-# Refuses to delete what a destroyOnFinalize Stack needs for its destroy. The API server evaluates
-# it against each Stack of the namespace, so it works while the operator is down.
+# Refuses to delete what a destroyOnFinalize Stack needs for its destroy, unless the operator holds it. The API server
+# evaluates it against each Stack of the namespace, so it works while the operator is down.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -101,8 +101,13 @@ spec:
         variables.kind == 'Secret' ? (variables.listed && !variables.edited || variables.specNamesSecret) :
         variables.kind == 'ConfigMap' ? (variables.listed && !variables.edited || variables.specNamesConfigMap) :
         variables.listed || variables.specNamesClaim
+    # A run that changes something must not lose the tokens of its ServiceAccount.
+    - name: held
+      expression: >-
+        'stackjob.io/needed' in oldObject.metadata.?finalizers.orValue([]) && (variables.kind != 'ServiceAccount' ||
+          params.?status.?currentUpdate.?purpose.orValue('plan') in ['plan', 'operation-plan', 'drift-check', 'inspect'])
   validations:
-    - expression: "!variables.guarding || !variables.needed"
+    - expression: "variables.held || !variables.guarding || !variables.needed"
       reason: Forbidden
       message: A Stack needs this to destroy its resources. Delete the Stack first.
       messageExpression: >-

@@ -46,17 +46,18 @@ rules:
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch, create, update, delete]
-  # Each run's credential. Without escalate and bind, the operator can grant only what it has.
+    verbs: [get, list, watch, create, update, patch, delete]
+  # Each run's credential, and the finalizer of what a destroy needs. Without escalate and bind, the operator can grant only what it has.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings]
-    verbs: [get, create]
+    verbs: [get, list, watch, create, patch]
+  # delete: the stand-in of a deleted one.
   - apiGroups: [""]
     resources: [serviceaccounts]
-    verbs: [get, create]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     verbs: [create]
@@ -92,6 +93,18 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: stackjob
+---
+# Nothing is bound to this. A RoleBinding with the annotation stackjob.io/also-delete lends it to the operator in one namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: stackjob-teardown
+  labels:
+    app.kubernetes.io/name: stackjob
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, persistentvolumeclaims]
+    verbs: [delete]
 ---
 # What the operator reads outside any namespace.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -98,9 +98,6 @@ func (t target) followAndReport(cmd *cobra.Command, name, approved string, timeo
 // followOperation waits until an operation has ended, or awaits approval of another plan than the approved one.
 func (t target) followOperation(cmd *cobra.Command, name, approved string, timeout time.Duration) (operationVerdict, error) {
 	ctx, v := cmd.Context(), operationVerdict{Namespace: t.namespace, Stack: t.name, Operation: name, Outcome: outcomeTimedOut}
-	if timeout < 0 {
-		return v, usageError(cmd, errors.New("--timeout cannot be negative"))
-	}
 	limited, cancel := withTimeout(ctx, timeout)
 	defer cancel()
 	n := &narrator{target: t, progress: newProgress(cmd.ErrOrStderr())}

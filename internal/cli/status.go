@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -117,7 +118,7 @@ func describeStatus(stack *v1.Stack, s stackStatus) string {
 		field("Operation", line(s.Operation.Name))
 	}
 	if last := s.LastUpdate; last != nil {
-		field("Last run", line(last.Name+": "+describeLast(last)))
+		field("Last run", line(strings.TrimSuffix(last.Name+": "+describeLast(last)+", with "+last.Reason, ", with ")))
 		field("Revision", shortRevision(last.LastAttemptedCommit))
 		field("Permalink", line(last.Permalink))
 	}
@@ -167,6 +168,10 @@ func (s suggester) quoted(args []string) string {
 // next returns the Stack's next steps as commands.
 func (s suggester) next(stack *v1.Stack) []suggestion {
 	return mapped(view.NextSteps(stack), func(step view.NextStep) suggestion {
+		if step.Action == view.ActionKubectl {
+			return suggestion{Command: s.kubectl(step.Kubectl...), Purpose: step.Why}
+		}
+		s := suggester{s.program, cmp.Or(step.Stack, s.stack), s.flags}
 		return suggestion{Command: s.command(string(step.Action), step.Args()...), Purpose: step.Why}
 	})
 }

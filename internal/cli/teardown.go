@@ -42,8 +42,8 @@ Run the command again once that is seen to.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if flag := a.flags.overrides.Context.Namespace; flag != "" && flag != args[0] {
 			return usageError(cmd, fmt.Errorf("the namespaces %q and %q are both named", args[0], flag))
-		} else if args[0] == "" || *timeout < 0 {
-			return usageError(cmd, errors.New("name a namespace, and no negative timeout"))
+		} else if args[0] == "" {
+			return usageError(cmd, errors.New("name a namespace"))
 		}
 		a.flags.overrides.Context.Namespace = args[0]
 		t, err := a.target(cmd, "")
@@ -62,7 +62,7 @@ Run the command again once that is seen to.`,
 			return err
 		}
 		text := strings.Join(mapped(v.Stacks, func(v verdict) string { return v.describe(*timeout) }), "")
-		text += "The namespace " + t.namespace + map[bool]string{true: " is deleted.\n", false: " stays.\n"}[v.Outcome == outcomeDeleted]
+		text += "The namespace " + t.namespace + map[bool]string{true: " is being deleted.\n", false: " stays.\n"}[v.Outcome == outcomeDeleted]
 		if err := emit(cmd, output, v, text); err != nil {
 			return err
 		}

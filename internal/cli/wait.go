@@ -94,7 +94,14 @@ Exit codes:
 }
 
 func timeoutFlag(cmd *cobra.Command) *time.Duration {
-	return cmd.Flags().Duration("timeout", time.Hour, "how long to wait; 0 is for ever")
+	timeout := cmd.Flags().Duration("timeout", time.Hour, "how long to wait; 0 is for ever")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if *timeout < 0 {
+			return usageError(cmd, errors.New("--timeout cannot be negative"))
+		}
+		return nil
+	}
+	return timeout
 }
 
 // withTimeout applies the value of that flag.
@@ -106,9 +113,6 @@ func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, c
 }
 
 func waitAndReport(cmd *cobra.Command, t target, w *waiter, timeout time.Duration, output *format) error {
-	if timeout < 0 {
-		return usageError(cmd, errors.New("--timeout cannot be negative"))
-	}
 	w.narrator = narrator{target: t, progress: newProgress(cmd.ErrOrStderr())}
 	if err := w.wait(cmd.Context(), timeout); err != nil {
 		return err

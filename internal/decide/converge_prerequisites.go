@@ -60,14 +60,21 @@ func freshness(prerequisite v1.Prerequisite) time.Duration {
 // letNeighboursCatchUp holds a Stack with prerequisites for a moment after it has become due. One kubectl
 // command or one commit reaches Stacks one by one, and may be about to reach those that it has to wait for.
 func letNeighboursCatchUp(f facts) *step {
+	if len(f.Stack.Spec.Prerequisites) == 0 {
+		return nil
+	}
+	return awaitRelatedChanges(f)
+}
+
+func awaitRelatedChanges(f facts) *step {
 	since := f.timestamp()
 	if busy := f.condition(v1.ConditionReconciling); busy != nil && !f.newlyAsked() {
 		since = busy.LastTransitionTime
 	}
-	if len(f.Stack.Spec.Prerequisites) == 0 || f.reached(since.Add(catchUp)) {
+	if f.reached(since.Add(catchUp)) {
 		return nil
 	}
-	next := progress(v1.ReasonProcessing, "Waiting a moment, in case related Stacks are changing too.").waking(since.Add(catchUp))
+	next := progress(v1.ReasonProcessing, "Waiting a moment, in case related objects are changing too.").waking(since.Add(catchUp))
 	next.restartClock = f.newlyAsked()
 	return next
 }

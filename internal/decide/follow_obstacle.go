@@ -28,7 +28,8 @@ func (f facts) obstacle() *obstacle {
 	case job == nil && refusal != nil && refusal.NamespaceTerminating,
 		len(f.Run.Pods) == 0 && strings.Contains(f.Run.Warning, "because it is being terminated"):
 		return &obstacle{reason: v1.ReasonNamespaceGoing,
-			message: "the namespace is terminating, and nothing can be created in it. Run `pulumi destroy` from elsewhere."}
+			message: "the namespace is terminating, and nothing can be created in it. Abandon the Stack, which keeps its state. " +
+				"When the namespace has gone, apply the same manifests again, wait until they are Ready, and destroy with: stackjob teardown " + f.Stack.Namespace}
 	case job == nil && refusal != nil:
 		return cannotStart(refusal.Message)
 	case job == nil:

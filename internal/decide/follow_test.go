@@ -233,7 +233,7 @@ var _ = Describe("A run that has changed nothing yet", func() {
 			"Reconciling/PodCannotStart", "its pod was refused: exceeded quota"),
 		Entry("a suspended Job", func(s *scene) { s.Run.Job.Spec.Suspend = ptr.To(true) }, "Reconciling/JobSuspended", "spec.suspend"),
 		Entry("a terminating namespace", func(s *scene) { s.Run = decide.Run{Refusal: &decide.Refusal{NamespaceTerminating: true}} },
-			"Stalled/NamespaceTerminating", "pulumi destroy"),
+			"Stalled/NamespaceTerminating", "stackjob teardown team"),
 	)
 
 	DescribeTable("fails without leaving a state to destroy",

@@ -11,7 +11,8 @@ import (
 func start(f facts, run v1.CurrentUpdate) *step {
 	switch until := f.pausedByStops(); {
 	case f.Paused:
-		return progress(v1.ReasonPaused, "A run is due, but the operator is paused (--paused). It starts when the pause is lifted.")
+		return progress(v1.ReasonPaused, "A run is due, but the operator is paused (--paused). To lift the pause of the default install: "+
+			"kubectl -n stackjob-system set env deployment/stackjob STACKJOB_PAUSED-")
 	case !f.reached(until):
 		return showStops(f, until).waking(until)
 	case !f.HasSlot:

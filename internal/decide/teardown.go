@@ -55,7 +55,7 @@ func tearDown(f facts) *step {
 	state := f.Status.States[len(f.Status.States)-1]
 	run := v1.CurrentUpdate{Purpose: v1.PurposeFinalize, Type: v1.OperationDestroy, Trigger: trigger, StateID: state.ID, Commit: state.Revision}
 	return cmp.Or(holdSuspended(f), awaitGone(f, f.Dependents), holdShared(f, state), awaitSharers(f, state),
-		awaitApproval(f, run), startApproved(f, run))
+		awaitApproval(f, run), awaitAccountsFate(f), startApproved(f, run))
 }
 
 // HasSourceOf reports whether a destroy can have the source that was last applied to its state.
@@ -92,8 +92,8 @@ func awaitGone(f facts, dependents []string) *step {
 		return nil
 	}
 	return progress(v1.ReasonDependentsRemain, fmt.Sprintf(
-		"The destroy waits for the Stacks that have this one as a prerequisite: %s. Delete them, or take it out of their spec.prerequisites.",
-		strings.Join(holding, ", ")))
+		"The destroy waits for the Stacks that have this one as a prerequisite: %s. Delete them, or take it out of their spec.prerequisites. "+
+			"To delete them: %s", strings.Join(holding, ", "), f.kubectl(append([]string{"delete", "stack"}, holding...)...)))
 }
 
 // orAbandon adds the last way out to what holds up a deletion.

@@ -12,12 +12,15 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// Kinds of object that a Stack refers to.
+// Kinds of object that a Stack refers to, or needs.
 const (
 	Secret         = "Secret"
 	ConfigMap      = "ConfigMap"
 	ServiceAccount = "ServiceAccount"
 	Claim          = "PersistentVolumeClaim"
+	Namespace      = "Namespace"
+	Role           = "Role"
+	RoleBinding    = "RoleBinding"
 )
 
 // Use says what a change to a referenced value means.

@@ -88,7 +88,7 @@ func (w *workspace) dropSecureValues(values config.Map) error {
 		return fail(v1.ReasonWorkspaceFailed, "The stack's settings file has another key than the state, and that key does not open. It encrypts %s. "+
 			"After `pulumi stack change-secrets-provider`, commit the file that the command rewrote.", strings.Join(lost, ", "))
 	default:
-		w.say("the destroy goes without %s, which the former key encrypted", strings.Join(lost, ", "))
+		w.say("the run goes without %s, which the former key encrypted", strings.Join(lost, ", "))
 	}
 	return nil
 }

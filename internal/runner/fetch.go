@@ -95,7 +95,7 @@ func fetchSource(ctx context.Context, p *pod) error {
 	switch {
 	case optional && ctx.Err() == nil && (err != nil || from.Gone):
 		if err != nil {
-			p.say("the source cannot be had, and the destroy goes without it: %v", err)
+			p.say("the source cannot be had, and the run goes without it: %v", err)
 		}
 		var passing string
 		if err != nil && !source.Permanent(err) {

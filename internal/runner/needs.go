@@ -64,7 +64,7 @@ func (w *workspace) installForProgram(ctx context.Context) error {
 	}
 	err := w.install(ctx)
 	if err != nil && ctx.Err() == nil && !w.request.NeedsSource() {
-		w.say("the install failed, and the destroy goes without the source")
+		w.say("the install failed, and the run goes without the source")
 		w.failedInstall = err
 		return w.prepareTeardown(false)
 	}
@@ -100,7 +100,7 @@ func (w *workspace) installForState(ctx context.Context, state *pulumi.State) er
 	case w.failedInstall != nil:
 		return fmt.Errorf("%s has a dynamic provider, which needs the program's packages: %w", urn, w.failedInstall)
 	}
-	problem := fmt.Sprintf("%s has a dynamic provider, which needs the source that was last applied (%s) and its packages. Nothing was destroyed.",
+	problem := fmt.Sprintf("%s has a dynamic provider, which needs the source that was last applied (%s) and its packages. Nothing was changed.",
 		urn, cmp.Or(w.request.Revision, "project "+w.project.name()))
 	if passing, _ := os.ReadFile(w.path(sourceGoneMarker)); len(passing) > 0 { // without the file, the source has another project or none
 		return fail(v1.ReasonSourceUnavailable, "%s The source cannot be fetched: %s", problem, passing)

@@ -5,8 +5,9 @@ import v1 "github.com/stackjob/stackjob/apis/v1"
 // Action is something that a person can do about a Stack. Its value is the CLI's command for it.
 type Action string
 
-// The first four actions only look. The others set an annotation, or create a StackOperation.
+// The first five actions only look. The others set an annotation or create a StackOperation, but for the last.
 const (
+	ActionStatus      Action = "status"
 	ActionWait        Action = "wait"
 	ActionLogs        Action = "logs"
 	ActionDiff        Action = "diff"
@@ -21,6 +22,8 @@ const (
 	ActionUnpin       Action = "unpin"
 	ActionUnprotect   Action = "unprotect"
 	ActionForget      Action = "forget"
+	ActionRefresh     Action = "refresh"
+	ActionKubectl     Action = "kubectl"
 )
 
 // NextStep is an action with its arguments, and why a person would take it.
@@ -31,6 +34,9 @@ type NextStep struct {
 	// Holder is whose lock to remove, and Resources are the URNs to act on.
 	Holder    string
 	Resources []string
+	// Stack is set if the step is about another Stack. Kubectl has the arguments of a step that takes that program.
+	Stack   string
+	Kubectl []string
 	// Follow asks for a log that goes on until the run ends.
 	Follow bool
 	Why    string
@@ -57,6 +63,9 @@ func NextSteps(stack *v1.Stack) []NextStep {
 	if stack.Annotations[v1.AnnotationSuspend] == "true" {
 		steps = append(steps, NextStep{Action: ActionResume, Why: "let runs start again"})
 	}
+	if stack.Spec.Suspend {
+		steps = append(steps, unsuspend("stack", stack.Name))
+	}
 	if stack.Pin() != "" {
 		steps = append(steps, NextStep{Action: ActionUnpin, Why: "follow the source again"})
 	}
@@ -75,50 +84,29 @@ func NextSteps(stack *v1.Stack) []NextStep {
 			steps = append(steps, NextStep{Action: ActionAbandon, Why: "give up, and leave the resources"})
 		}
 	case PhaseRunning:
-		steps = append(steps, wait, NextStep{Action: ActionLogs, Follow: true, Why: "see Pulumi's output"})
-	case PhaseUnseen, PhaseWaiting:
+		steps = append(append(steps, waysOut(stack)...), wait, NextStep{Action: ActionLogs, Follow: true, Why: "see Pulumi's output"})
+	case PhaseWaiting:
+		steps = append(append(steps, waysOut(stack)...), wait)
+	case PhaseUnseen:
 		steps = append(steps, wait)
 	case PhaseReady:
-		if check := stack.Status.LastDriftCheck; check != nil && Holds(stack, v1.ConditionDrifted) != nil {
-			steps = append(steps, NextStep{Action: ActionDiff, Run: check.Name, Why: "see what has drifted"})
-		} else if len(stack.Status.Outputs) > 0 {
-			steps = append(steps, NextStep{Action: ActionOutputs, Why: "see the outputs"})
-		}
+		steps = append(steps, stepsAtRest(stack)...)
 	}
 	return steps
 }
 
-// waysOut returns the steps that can get a failed or stalled Stack going again.
-func waysOut(stack *v1.Stack) []NextStep {
-	var failedRun string
-	switch settled := stack.Verdict(); {
-	case StalledBy(stack, v1.ReasonRunLost):
-		return []NextStep{{Action: ActionUnlock, Why: "confirm that the lost pod is dead"}}
-	case StalledBy(stack, v1.ReasonStateMissing):
-		return []NextStep{{Action: ActionRetry, Why: "look again, once the state is back"}, {Action: ActionAcceptState, Why: "confirm that it is really gone or replaced"}}
-	case len(stack.Status.PendingCreates()) > 0:
-		return []NextStep{{Action: ActionResolve, Why: "import or discard the pending creates"}}
-	case settled != nil && settled.Run != "":
-		failedRun = settled.Run
-	case DestroyKeepsFailing(stack):
-		failedRun = stack.Status.LastUpdate.Name
-	default:
-		return nil
+func stepsAtRest(stack *v1.Stack) (steps []NextStep) {
+	if stale := Holds(stack, v1.ConditionOutputsStale); stale != nil && stale.Reason != v1.ReasonOutputsTooLarge {
+		steps = append(steps, NextStep{Action: ActionRetry, Why: "write the outputs again"})
 	}
-	return append(unblocking(stack), NextStep{Action: ActionLogs, Run: failedRun, Why: "see Pulumi's output"}, NextStep{Action: ActionRetry, Why: "run it again"})
-}
-
-// unblocking returns the operations that take away what stood in the way of the last run.
-func unblocking(stack *v1.Stack) []NextStep {
-	switch last := stack.Status.LastUpdate; {
-	case last == nil || len(last.Blockers) == 0:
-	case last.Reason == v1.ReasonProtectedResource:
-		return []NextStep{{Action: ActionUnprotect, Resources: last.Blockers, Why: "let it be deleted"},
-			{Action: ActionForget, Resources: last.Blockers, Why: "leave it as it is, unmanaged"}}
-	case last.Reason == v1.ReasonUpdateConflict:
-		return []NextStep{{Action: ActionUnlock, Holder: last.Blockers[0], Why: "remove the lock, if its holder is dead"}}
+	if check := stack.Status.LastDriftCheck; check != nil && Holds(stack, v1.ConditionDrifted) != nil {
+		return append(steps, NextStep{Action: ActionDiff, Run: check.Name, Why: "see what has drifted"},
+			NextStep{Action: ActionRefresh, Why: "take that into the state, so that the next update undoes it"})
 	}
-	return nil
+	if len(stack.Status.Outputs) > 0 {
+		steps = append(steps, NextStep{Action: ActionOutputs, Why: "see the outputs"})
+	}
+	return steps
 }
 
 // UnapprovedOperationPlan returns the plan of a StackOperation, if it waits for approval.

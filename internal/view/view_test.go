@@ -68,7 +68,7 @@ var _ = DescribeTable("The phase and the next steps of a Stack",
 		var words []string
 		for _, step := range view.NextSteps(stack) {
 			Expect(step.Why).NotTo(BeEmpty())
-			words = append(append(words, string(step.Action)), step.Args()...)
+			words = append(append(append(words, string(step.Action)), step.Args()...), step.Kubectl...)
 		}
 		Expect(words).To(Equal(commands))
 	},
@@ -78,13 +78,14 @@ var _ = DescribeTable("The phase and the next steps of a Stack",
 	Entry("that has outputs", view.PhaseReady, []string{"outputs"}, ready, func(s *v1.Stack) {
 		s.Status.Outputs = map[string]apiextensionsv1.JSON{"url": {}}
 	}),
-	Entry("that has drifted", view.PhaseReady, []string{"diff", "app-2"}, ready, condition(v1.ConditionDrifted, "Drifted"), func(s *v1.Stack) {
+	Entry("that has drifted", view.PhaseReady, []string{"diff", "app-2", "refresh"}, ready, condition(v1.ConditionDrifted, "Drifted"), func(s *v1.Stack) {
 		s.Status.LastDriftCheck = &v1.DriftCheck{Name: "app-2"}
 	}),
 	Entry("that was ready for an earlier spec", view.PhaseUnseen, []string{"wait"}, ready, respecified),
 	Entry("that was ready before its deletion", view.PhaseWaiting, []string{"wait"}, ready, deleting),
 	Entry("that a person suspended", view.PhaseSuspended, []string{"resume"}, annotated(v1.AnnotationSuspend, "true")),
-	Entry("that its spec suspends", view.PhaseSuspended, nil, func(s *v1.Stack) { s.Spec.Suspend = true }),
+	Entry("that its spec suspends", view.PhaseSuspended, []string{"kubectl", "patch", "stack", "app", "--type=merge", "-p", `{"spec":{"suspend":false}}`},
+		func(s *v1.Stack) { s.Spec.Suspend = true }),
 	Entry("that has just been resumed", view.PhaseUnseen, []string{"wait"}, condition(v1.ConditionReconciling, v1.ReasonSuspended)),
 	Entry("with a plan", view.PhaseAwaitingApproval, []string{"diff", "approve", "abc"}, planned),
 	Entry("with a plan that has just been approved", view.PhaseUnseen, []string{"wait"}, planned, annotated(v1.AnnotationApprove, "abc")),
@@ -92,7 +93,7 @@ var _ = DescribeTable("The phase and the next steps of a Stack",
 	Entry("whose state has just been accepted", view.PhaseUnseen, []string{"wait"}, condition(v1.ConditionStalled, v1.ReasonStateMissing),
 		annotated(v1.AnnotationAcceptState, "app-1"), func(s *v1.Stack) { s.Status.LastUpdate = &v1.LastUpdate{Name: "app-1"} }),
 	Entry("that failed", view.PhaseFailed, []string{"logs", "app-1", "retry"}, settled(v1.OutcomeFailed, "app-1")),
-	Entry("with a mistake in its spec", view.PhaseStalled, nil, stalled(v1.ReasonSpecInvalid)),
+	Entry("with a mistake in its spec", view.PhaseStalled, []string{"kubectl", "edit", "stack", "app"}, stalled(v1.ReasonSpecInvalid)),
 	Entry("with a lost run", view.PhaseStalled, []string{"unlock"}, running, stalled(v1.ReasonRunLost)),
 	Entry("with a lost run that has just been unlocked", view.PhaseUnseen, []string{"wait"}, running, stalled(v1.ReasonRunLost), annotated(v1.AnnotationUnlock, "app-1")),
 	Entry("with a pending create", view.PhaseStalled, []string{"resolve"}, stalled(v1.ReasonPendingOperations), func(s *v1.Stack) {

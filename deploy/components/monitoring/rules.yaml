@@ -43,6 +43,15 @@ spec:
           annotations:
             summary: Stack {{ $labels.namespace }}/{{ $labels.name }} has been running or waiting for six hours.
             action: stackjob status {{ $labels.name }} -n {{ $labels.namespace }}
+        # Argo CD shows this as Progressing for ever. It may wait for approval or for other Stacks, and so not be stalled.
+        - alert: StackDeletionStuck
+          expr: max by (namespace, name) (stackjob_stack_deleting) == 1
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: Stack {{ $labels.namespace }}/{{ $labels.name }} was deleted an hour ago, and is still there.
+            action: stackjob status {{ $labels.name }} -n {{ $labels.namespace }}
         - alert: StackDrifted
           expr: max by (namespace, name) (stackjob_stack_drifted) == 1
           for: 15m

@@ -86,3 +86,18 @@ tests:
             exp_annotations:
               summary: The queue of runs has not been empty for half an hour.
               action: stackjob status -A
+
+  - name: a deletion that waits without stalling
+    interval: 1m
+    input_series:
+      - {series: 'stackjob_stack_deleting{namespace="prod",name="app"}', values: 1x90 stale}
+    alert_rule_test:
+      - {alertname: StackDeletionStuck, eval_time: 55m}
+      - alertname: StackDeletionStuck
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: prod, name: app}
+            exp_annotations:
+              summary: Stack prod/app was deleted an hour ago, and is still there.
+              action: stackjob status app -n prod
+      - {alertname: StackDeletionStuck, eval_time: 100m}
