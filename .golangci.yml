@@ -10,7 +10,7 @@ linters:
     staticcheck:
       dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega, github.com/onsi/gomega/gstruct]
     # Imports point one way:
-    # main -> operator -> controllers, runner, cli -> decide, jobtemplate, source, queue, view -> lenient, refs, protocol -> apis.
+    # main -> operator -> controllers, runner, cli -> forge, notify -> decide, jobtemplate, source, queue, view -> lenient, refs, protocol, window -> apis.
     depguard:
       rules:
         apis:
@@ -22,7 +22,7 @@ linters:
               desc: imports point one way; see .golangci.yml
         foundations:
           list-mode: lax
-          files: ["**/internal/protocol/**", "**/internal/refs/**", "**/internal/lenient/**", "!$test"]
+          files: ["**/internal/protocol/**", "**/internal/refs/**", "**/internal/lenient/**", "**/internal/window/**", "!$test"]
           allow: [github.com/stackjob/stackjob/apis]
           deny: *ours
         rules:
@@ -32,6 +32,7 @@ linters:
             - github.com/stackjob/stackjob/apis
             - github.com/stackjob/stackjob/internal/protocol
             - github.com/stackjob/stackjob/internal/refs
+            - github.com/stackjob/stackjob/internal/window
           deny:
             - pkg: github.com/stackjob/stackjob
               desc: imports point one way; see .golangci.yml
@@ -70,6 +71,15 @@ linters:
               desc: a view is made from objects that its caller has fetched
             - pkg: sigs.k8s.io/controller-runtime
               desc: a view is made from objects that its caller has fetched
+        reporters:
+          list-mode: lax
+          files: ["**/internal/forge/**", "**/internal/notify/**", "!$test"]
+          allow:
+            - github.com/stackjob/stackjob/apis
+            - github.com/stackjob/stackjob/internal/protocol
+            - github.com/stackjob/stackjob/internal/source/git
+            - github.com/stackjob/stackjob/internal/view
+          deny: *ours
         cli:
           list-mode: lax
           files: ["**/internal/cli/**", "!$test"]
@@ -85,6 +95,9 @@ linters:
           allow:
             - github.com/stackjob/stackjob/apis
             - github.com/stackjob/stackjob/internal/decide
+            - github.com/stackjob/stackjob/internal/forge
+            - github.com/stackjob/stackjob/internal/notify
+            - github.com/stackjob/stackjob/internal/view
             - github.com/stackjob/stackjob/internal/lenient
             - github.com/stackjob/stackjob/internal/protocol
             - github.com/stackjob/stackjob/internal/queue

@@ -53,7 +53,7 @@ func (r *stackReconciler) carryOut(ctx context.Context, seen *observation, decis
 		return r.deleteUnclaimed(ctx, &seen.Run)
 	case decide.Nothing, decide.LetGo:
 	}
-	return cmp.Or(r.extendRole(ctx, seen), r.renewToken(ctx, seen))
+	return cmp.Or(r.extendRole(ctx, seen), r.renewToken(ctx, seen), r.removeExpiredOutputs(ctx, seen))
 }
 
 // copyStates keeps the annotation current by which a Stack that is restored without its status knows its states.
@@ -106,7 +106,8 @@ func (r *stackReconciler) deleteJob(ctx context.Context, job *batchv1.Job) error
 // letGo cleans up after a Stack and lets it go. An abandoned one goes although the clean-up fails,
 // and the passes after its end try again.
 func (r *stackReconciler) letGo(ctx context.Context, seen *observation, trouble *trouble) error {
-	if !seen.Uninstalling { // workloads may go on using the outputs of what is still deployed
+	r.courier.Offer(seen.Stack, seen.receivers) // no later pass would
+	if !seen.Uninstalling {                     // workloads may go on using the outputs of what is still deployed
 		trouble.leftOutputs = seen.Stack
 	}
 	if _, err := r.cleanUp(ctx, seen.key(), trouble); err != nil && !seen.abandoned() {

@@ -41,6 +41,7 @@ const (
 	prerequisiteIndex = "prerequisite"
 	markIndex         = "mark"
 	soughtIndex       = "sought"
+	repositoryIndex   = "repository"
 	heldIndex         = "held"
 )
 

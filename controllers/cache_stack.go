@@ -12,6 +12,7 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/forge"
 )
 
 // cachedStack is all that the cache keeps of a Stack: what other Stacks, the metrics and the queue
@@ -21,6 +22,9 @@ type cachedStack struct {
 	metav1.ObjectMeta
 	decide.Outline
 	needy decide.Needy
+	// whole is kept only of a Stack that reports to a forge, or previews for one that does. repository is then the id of where.
+	whole      *v1.Stack
+	repository string
 	// marks are those that the Stack bears, and sought those that it looks for before a destroy.
 	marks, sought []string
 	// runInSlot is the run that took up a slot when the Stack was read.
@@ -59,8 +63,11 @@ func (c *cachedStack) UnmarshalJSON(data []byte) error {
 		stack.Status.Needs[i] = v1.Need{Kind: shared(need.Kind), Name: shared(need.Name)}
 	}
 	c.needy = decide.NeedyOf(stack)
+	if c.repository = repositoryID(stack); c.repository != "" {
+		c.whole = stack
+	}
 	place := placeOf(stack)
-	if c.marks = decide.Marks(stack, place); stack.Deleting() {
+	if c.marks = decide.Marks(stack, place); stack.MayDestroy() {
 		for _, state := range stack.Status.States {
 			c.sought = append(c.sought, decide.MarksSought(stack, state, place)...)
 		}
@@ -74,7 +81,19 @@ func (c *cachedStack) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// DeepCopyObject shares the outline's lists, which nothing changes.
+func repositoryID(stack *v1.Stack) string {
+	if stack.PreviewOf() != "" {
+		return stack.Annotations[v1.AnnotationRepository]
+	}
+	if stack.Spec.Forge != nil {
+		if at, err := forge.RepositoryOf(stack); err == nil { // the Stack's own pass reports an error
+			return at.ID()
+		}
+	}
+	return ""
+}
+
+// DeepCopyObject shares the whole Stack and the outline's lists, which nothing changes.
 func (c *cachedStack) DeepCopyObject() runtime.Object {
 	copied := *c
 	c.DeepCopyInto(&copied.ObjectMeta)

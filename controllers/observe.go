@@ -20,6 +20,7 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
 	"github.com/stackjob/stackjob/internal/lenient"
+	"github.com/stackjob/stackjob/internal/notify"
 	"github.com/stackjob/stackjob/internal/refs"
 	"github.com/stackjob/stackjob/internal/source"
 	"github.com/stackjob/stackjob/jobtemplate"
@@ -28,9 +29,10 @@ import (
 // observation is a snapshot, and what acting on it takes besides.
 type observation struct {
 	decide.Snapshot
-	stored  *storedStack
-	objects refs.Objects
-	source  resolvedSource
+	stored    *storedStack
+	objects   refs.Objects
+	source    resolvedSource
+	receivers []notify.Receiver
 	// logbook is the current run's, as it was read.
 	logbook *corev1.ConfigMap
 }
@@ -71,6 +73,7 @@ func (r *stackReconciler) observeAll(ctx context.Context, seen *observation) err
 	watch := r.tracker.begin(seen.key())
 	for _, look := range []func(context.Context, *observation, *subscription) error{
 		r.observeNewestRun, r.observeRun, r.observeInputs, r.observeNeighbours, r.observeSharers, r.observeUpstream, r.observeTasks,
+		r.observeForge, r.observeNotices,
 	} {
 		if err := look(ctx, seen, watch); err != nil {
 			return err
@@ -188,13 +191,16 @@ func (r *stackReconciler) observeNeighbours(ctx context.Context, seen *observati
 			seen.Prerequisites[name], wanted = &other.Outline, append(wanted, other.Prerequisites...)
 		}
 	}
-	if !seen.Stack.Deleting() {
+	if !seen.Stack.MayDestroy() {
 		return nil
 	}
 	watch.add(dependentsKind, seen.Stack.Name)
 	var dependents cachedStackList
 	err := r.cache.List(ctx, &dependents, client.InNamespace(seen.Stack.Namespace), client.MatchingFields{prerequisiteIndex: seen.Stack.Name})
 	for _, dependent := range dependents.Items {
+		if dependent.Expired {
+			continue
+		}
 		seen.Dependents = append(seen.Dependents, dependent.Name)
 		if dependent.DeletionTimestamp != nil {
 			seen.LeavingDependents = append(seen.LeavingDependents, dependent.Name)

@@ -152,10 +152,10 @@ func (r *stackReconciler) keepRefresh(stack *v1.Stack) {
 // latestRevision is the revision that a new commit is compared with.
 func latestRevision(status *v1.StackStatus) string {
 	var running, planned, last string
-	if run := decide.OwnRun(status); run != nil && protocol.KindOf(run).Settles {
+	if run := decide.OwnRun(status); run != nil && protocol.KindOf(run).Settles && run.StateID == "" {
 		running = run.Commit
 	}
-	if status.PendingPlan != nil {
+	if status.PendingPlan != nil && status.PendingPlan.StateID == "" {
 		planned = status.PendingPlan.Revision
 	}
 	if status.LastUpdate != nil {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/decide"
 	"github.com/stackjob/stackjob/jobtemplate"
 )
 
@@ -50,6 +51,18 @@ func (r *stackReconciler) removeOutputs(ctx context.Context, stack *v1.Stack) er
 		return errors.Join(err, ownErr)
 	}
 	return nil
+}
+
+// removeExpiredOutputs removes what told of resources that are no more.
+func (r *stackReconciler) removeExpiredOutputs(ctx context.Context, seen *observation) error {
+	if !decide.OutlineOf(seen.Stack).Expired {
+		return nil
+	}
+	secret := metadataOf(secretVersion)
+	if found, err := find(ctx, r.cache, seen.named(seen.Stack.OutputsSecretName()), secret); !found || len(secret.OwnerReferences) > 0 {
+		return err
+	}
+	return r.removeOutputs(ctx, seen.Stack)
 }
 
 // reclaimOutputs takes back the Secret that an earlier Stack of this name left to the garbage collector.

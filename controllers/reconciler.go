@@ -24,9 +24,11 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/notify"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/queue"
 	"github.com/stackjob/stackjob/internal/source/git"
+	"github.com/stackjob/stackjob/internal/view"
 	"github.com/stackjob/stackjob/jobtemplate"
 )
 
@@ -41,6 +43,12 @@ type Options struct {
 	Paused  bool
 	// MaxArtifactBytes limits a Flux artifact; a negative value is no limit.
 	MaxArtifactBytes int64
+	// NotifyHosts lists the hosts that spec.notify may lead to.
+	NotifyHosts []string
+	// Page is what statuses, comments and notices link to.
+	Page view.Page
+	// WebhookAddress is where to listen for a forge's webhooks, which WebhookSecret signs. Without it there is no listener.
+	WebhookAddress, WebhookSecret string
 	// Namespaces and Selector say which Stacks are this operator's. Empty means all.
 	Namespaces []string
 	Selector   labels.Selector
@@ -60,6 +68,8 @@ type stackReconciler struct {
 	poller  *git.Poller[types.NamespacedName]
 	flux    *fluxWatches
 	tasks   *taskWatch
+	courier *notify.Courier
+	forges  *forgeReconciler
 	queue   *queue.Queue
 	metrics *metrics
 	// wakeAfter asks for a pass over a Stack.
@@ -162,6 +172,8 @@ func (r *stackReconciler) afterStack(ctx context.Context, key types.NamespacedNa
 	r.tracker.forget(key)
 	r.poller.Forget(key)
 	r.refusals.Delete(key)
+	r.courier.Forget(key)
+	r.forges.board.forget(key)
 	clear(trouble.failures[:])
 	if !ours {
 		r.queue.Report(key, 0, false)

@@ -33,6 +33,7 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/notify"
 	"github.com/stackjob/stackjob/internal/queue"
 	"github.com/stackjob/stackjob/internal/source/git"
 )
@@ -42,9 +43,12 @@ type workQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 // Setup adds the controllers to a manager whose cache was made with CacheOptions. They read and
 // write through api, which must not be backed by a cache, and their watches end with ctx.
 func Setup(ctx context.Context, mgr manager.Manager, api client.Client, registry prometheus.Registerer, options Options) error {
-	// Nothing is woken before the first pass, by which time the controller has handed over its queue.
 	var work atomic.Pointer[workQueue]
-	wake := func(key types.NamespacedName) { (*work.Load()).Add(reconcile.Request{NamespacedName: key}) }
+	wake := func(key types.NamespacedName) {
+		if q := work.Load(); q != nil { // until the controller has handed over its queue, each Stack's first pass is still to come
+			(*q).Add(reconcile.Request{NamespacedName: key})
+		}
+	}
 	r := &stackReconciler{
 		Options: options, api: namingClient{api}, cache: mgr.GetCache(), events: mgr.GetEventRecorder("stackjob"), clock: clock.RealClock{},
 		tracker: newTracker(wake), poller: git.NewPoller(wake), queue: queue.New(options.MaxRuns, wake),
@@ -68,8 +72,9 @@ func Setup(ctx context.Context, mgr manager.Manager, api client.Client, registry
 		lifetime: ctx, client: sources, mapper: mgr.GetRESTMapper(), namespaces: namespaces, tracker: r.tracker,
 		kinds: map[schema.GroupVersionKind]error{},
 	}
-	r.metrics = newMetrics(r)
-	if err := errors.Join(addIndexes(ctx, mgr), mgr.Add(r.poller), registry.Register(r.metrics), setupPrograms(mgr, api), setupHolds(ctx, mgr, r.api)); err != nil {
+	r.metrics, r.courier = newMetrics(r), notify.NewCourier(ctx, options.NotifyHosts, options.Page, decide.NoticeLife, wake)
+	if err := errors.Join(addIndexes(ctx, mgr), mgr.Add(r.poller), registry.Register(r.metrics), setupPrograms(mgr, api), setupHolds(ctx, mgr, r.api),
+		setupForges(ctx, mgr, r, wake)); err != nil {
 		return err
 	}
 

@@ -19,7 +19,7 @@ func placeOf(stack *v1.Stack) decide.Place {
 
 // observeSharers finds the live Stacks, of any namespace, that write to the states of a deleted one.
 func (r *stackReconciler) observeSharers(ctx context.Context, seen *observation, _ *subscription) error {
-	if !seen.Stack.Deleting() {
+	if !seen.Stack.MayDestroy() {
 		return nil
 	}
 	seen.Sharers = map[string][]types.NamespacedName{}

@@ -219,6 +219,17 @@ patches:
 		Expect(kubectl("--as=author annotate stack app --overwrite stackjob.io/approve=def")).To(beRefusedFor("approving a plan needs"))
 		Expect(kubectl("--as=author annotate stack app stackjob.io/approve-")).To(Succeed())
 
+		Expect(kubectl("--as=author annotate stack app stackjob.io/override-window=abc")).To(beRefusedFor("overriding a window"))
+		patch := func(as, spec string) error {
+			return kubectl("--as="+as+" patch stack app --type=merge -p", `{"spec":`+spec+`}`)
+		}
+		const onMerge = `{"forge": {"type": "Gitea", "secretName": "forge"}, "pullRequests": {"approveOnMerge": true}}`
+		Expect(patch("author", onMerge)).To(beRefusedFor("approveOnMerge"))
+		Expect(patch("approver", onMerge)).To(Succeed())
+		Expect(patch("author", `{"forge": {"url": "https://mine.example"}}`)).To(beRefusedFor("changing the forge"))
+		Expect(patch("author", `{"approval": "Destructive"}`)).To(beRefusedFor("weakening"))
+		Expect(patch("approver", `{"approval": "Destructive"}`)).To(Succeed())
+
 		const switchOff = ` patch stack app --type=merge -p {"spec":{"approval":null}}`
 		Expect(kubectl("--as=author" + switchOff)).To(beRefusedFor("switching spec.approval off needs"))
 		Expect(kubectl("--as=approver" + switchOff)).To(Succeed())

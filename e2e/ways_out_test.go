@@ -18,7 +18,7 @@ import (
 )
 
 // asking lists the commands that want a confirmation.
-var asking = []string{"abandon", "accept-state", "refresh", "teardown", "unlock"}
+var asking = []string{"abandon", "accept-state", "override", "refresh", "teardown", "unlock"}
 
 // printed waits until `stackjob status` shows a reason, and returns the command line that it prints, of which the pattern is the start.
 func (w *world) printed(stack, reason, pattern string) string {

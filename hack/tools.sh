@@ -152,6 +152,7 @@ for tool; do
   shellcheck) conda_tool shellcheck 0.11.0 ;;
   helm) conda_tool kubernetes-helm 4.2.0 helm ;;
   rclone) conda_tool rclone 1.73.3 ;;
+  gitea) conda_tool gitea 1.25.5 ;;
   nodejs)
     conda_tool nodejs 22.22.3 node
     link bin/npm

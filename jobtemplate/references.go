@@ -45,6 +45,13 @@ func configRefs(stack *v1.Stack) []refs.Ref {
 			all = append(all, secretConfigRef(key, ref.Secret))
 		}
 	}
+	for _, prerequisite := range stack.Spec.Prerequisites {
+		if prerequisite.RerunOnChange { // its outputs count as configuration, although the run is not given them
+			outputs := outputRef("", v1.OutputRef{Stack: prerequisite.Name})
+			outputs.Field, outputs.Optional = "spec.prerequisites", true
+			all = append(all, outputs)
+		}
+	}
 	return all
 }
 

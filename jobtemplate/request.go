@@ -58,11 +58,7 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 	}
 	// An answer that cannot be used is the Stack's to report; the run goes without.
 	request.Resolution, _ = stack.Resolution()
-	if run.PlanID != "" && request.Kind().Asked {
-		request.Plan = status.OperationPlan()
-	} else if run.PlanID != "" {
-		request.Plan = status.PendingPlan
-	}
+	request.Plan = status.PlanToFollow(run.PlanID)
 	if i := slices.IndexFunc(status.States, func(state v1.State) bool { return state.ID == run.StateID }); i >= 0 {
 		request.Stack, request.Teardown = status.States[i].Stack, teardown(stack, status.States[i])
 	}
@@ -120,6 +116,9 @@ func operationOptions(stack *v1.Stack, run *v1.CurrentUpdate, operator Options) 
 		Message:  cmp.Or(update.Message, fmt.Sprintf("Run %s, started by %s", run.Name, run.Trigger)),
 		Parallel: update.Parallel, LogLevel: cmp.Or(spec.Workspace().PulumiLogLevel, operator.Defaults.PulumiLogLevel),
 		Targets: update.Target, RunProgram: ptr.Deref(update.RunProgram, false),
+	}
+	if run.Type == v1.OperationUp || run.Type == v1.OperationPreview {
+		options.PolicyPacks = spec.PolicyPacks
 	}
 	switch {
 	case !protocol.KindOf(run).Settles && run.Type != v1.OperationPreview: // the spec's other options are for its own operation, and a preview of that

@@ -11,6 +11,7 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/refs"
+	"github.com/stackjob/stackjob/internal/window"
 )
 
 // Inspect checks what the schema cannot, and returns everything that a run of the Stack would
@@ -53,6 +54,11 @@ func validate(stack *v1.Stack) []error {
 		validateDuration(path.Child("timeout"), spec.Timeout),
 		validateDuration(path.Child("driftCheckInterval"), spec.DriftCheckInterval),
 		validateDuration(path.Child("updateTemplate", "spec", "ttlAfterCompleted"), spec.Update().TTLAfterCompleted),
+	}
+	_, badWindow := window.Parse(spec.Windows)
+	found = append(found, badWindow, validateDuration(path.Child("expireAfter"), spec.ExpireAfter))
+	if spec.PullRequests != nil && (spec.Forge == nil || spec.Branch == "") {
+		found = append(found, field.Required(path.Child("pullRequests"), "it needs spec.forge and spec.branch"))
 	}
 	if spec.OIDC != nil {
 		found = append(found, validateDuration(path.Child("oidc", "expiration"), spec.OIDC.Expiration))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -158,3 +159,40 @@ func (s *Stack) Resolution() (*Resolution, error) {
 func (s *StackStatus) Plans() []*Plan {
 	return slices.DeleteFunc([]*Plan{s.OperationPlan(), s.PendingPlan}, func(plan *Plan) bool { return plan == nil })
 }
+
+// PlanToFollow returns the plan that a run with this plan id is held to. Where a merge is the approval, Pulumi's file is that of the pull request.
+func (s *StackStatus) PlanToFollow(id string) *Plan {
+	for _, plan := range s.Plans() {
+		if followed := *plan; plan.ID == id {
+			if s.Merge.Approves(id) {
+				followed.Run, followed.Parts = s.Merge.Run, s.Merge.Parts
+			}
+			return &followed
+		}
+	}
+	return nil
+}
+
+// Approves reports whether each change is planned first, and carried out only as planned.
+func (s *StackSpec) Approves() bool {
+	return s.Approval == ApprovalManual || s.Approval == ApprovalDestructive
+}
+
+// harmless lists the changes that approval Destructive lets through. What it does not know waits.
+var harmless = []string{"create", "update", "import", "refresh", "refer", "discard", "protect", "retain", "rename", "options", "inputs", "outputs", "configure"}
+
+// Destructive reports whether such a change may lose a resource, or what keeps it from being lost.
+func Destructive(change string) bool {
+	return change != "same" && change != "read" && !slices.Contains(harmless, change)
+}
+
+// AwaitsApproval reports whether a plan needs an approval that it does not have.
+func (s *Stack) AwaitsApproval(plan *Plan) bool {
+	if plan == nil || s.Annotations[AnnotationApprove] == plan.ID || s.Status.Merge.Approves(plan.ID) {
+		return false
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(plan.Changes)), func(change string) bool { return s.Spec.Approval != ApprovalDestructive || Destructive(change) })
+}
+
+// MayDestroy reports whether the Stack has been deleted, or can expire.
+func (s *Stack) MayDestroy() bool { return s.Deleting() || s.Spec.ExpireAfter != "" }

@@ -31,6 +31,8 @@ const (
 	LabelGeneration = "stackjob.io/generation"
 	LabelRequest    = "stackjob.io/request"
 	LabelRevision   = "stackjob.io/revision"
+	// LabelPreviewOf is on a Stack that previews a pull request, and names the Stack that it does so for.
+	LabelPreviewOf = "stackjob.io/preview-of"
 	// LabelLive is on the objects of a run until the operator has no more use for them.
 	LabelLive = "stackjob.io/live"
 )
@@ -62,6 +64,12 @@ const (
 	AnnotationSuspend = "stackjob.io/suspend"
 	// AnnotationPin holds the revision at which the Stack is to stay.
 	AnnotationPin = "stackjob.io/pin"
+	// AnnotationOverrideWindow holds the input whose run may start outside the windows.
+	AnnotationOverrideWindow = "stackjob.io/override-window"
+	// AnnotationExpireAt holds a time before which the Stack does not expire.
+	AnnotationExpireAt = "stackjob.io/expire-at"
+	// AnnotationPullRequest holds the number of the pull request to which the Stack reports.
+	AnnotationPullRequest = "stackjob.io/pull-request"
 	// AnnotationAbandon is "true" to let a deleted Stack go without a destroy.
 	AnnotationAbandon = "stackjob.io/abandon"
 )
@@ -77,6 +85,8 @@ const (
 	AnnotationAlsoDelete = "stackjob.io/also-delete"
 	// AnnotationStandsInFor holds the name of the deleted ServiceAccount whose place this one takes.
 	AnnotationStandsInFor = "stackjob.io/stands-in-for"
+	// AnnotationRepository is on the preview of a pull request, and tells to which repository that belongs.
+	AnnotationRepository = "stackjob.io/repository"
 	// AnnotationStack holds the whole name of the Stack that an object belongs to.
 	AnnotationStack = "stackjob.io/stack"
 	// AnnotationRequestedBy holds who asked for the StackOperation that a run is for.

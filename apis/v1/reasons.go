@@ -16,6 +16,13 @@ const (
 	ConditionWillAbandon = "WillAbandon"
 	// ConditionPinned is on a live Stack that has the pin annotation.
 	ConditionPinned = "Pinned"
+	// ConditionExpiring is on a Stack whose resources are soon to be destroyed, and ConditionExpired on one whose resources have been.
+	ConditionExpiring = "Expiring"
+	ConditionExpired  = "Expired"
+	// ConditionForgeFailing is on a Stack that cannot be reported on to its forge.
+	ConditionForgeFailing = "ForgeFailing"
+	// ConditionNotifyFailing is on a Stack whose notices a receiver does not get.
+	ConditionNotifyFailing = "NotifyFailing"
 	// ConditionCleanupFailing is on a Stack whose old objects the operator cannot remove.
 	ConditionCleanupFailing = "CleanupFailing"
 )
@@ -40,6 +47,7 @@ const (
 	ReasonPrerequisite      = "PrerequisiteNotSatisfied"
 	ReasonWaitingForSource  = "WaitingForSource"
 	ReasonAwaitingApproval  = "AwaitingApproval"
+	ReasonOutsideWindow     = "OutsideWindow"
 	ReasonDependentsRemain  = "DependentsRemain"
 	ReasonUpstreamInFlight  = "UpstreamUpdateInFlight"
 	ReasonPodCannotStart    = "PodCannotStart"
@@ -62,6 +70,7 @@ const (
 	ReasonRefreshChanges     = "RefreshFoundChanges"
 	ReasonDestroyIncomplete  = "DestroyIncomplete"
 	ReasonProtectedResource  = "ProtectedResource"
+	ReasonPolicyViolation    = "PolicyViolation"
 	ReasonPendingOperations  = "PendingOperations"
 	ReasonHelmReleasePending = "HelmReleasePending"
 	ReasonProviderCrashed    = "ProviderCrashed"
@@ -93,13 +102,14 @@ func IsRunReason(reason string) bool {
 	case ReasonUpdateFailed, ReasonWorkspaceFailed, ReasonVersionTooLow, ReasonStateMissing, ReasonUpdateConflict,
 		ReasonRefreshChanges, ReasonDestroyIncomplete, ReasonProtectedResource, ReasonPendingOperations, ReasonHelmReleasePending,
 		ReasonProviderCrashed, ReasonKilled, ReasonOutcomeUnknown, ReasonCancelled, ReasonTimedOut, ReasonGraceExceeded,
-		ReasonEvicted, ReasonNodeShutdown, ReasonReplaced, ReasonPlanChanged, ReasonSourceUnavailable, ReasonSpecInvalid, ReasonOperationInvalid:
+		ReasonEvicted, ReasonNodeShutdown, ReasonReplaced, ReasonPlanChanged, ReasonSourceUnavailable, ReasonSpecInvalid, ReasonOperationInvalid,
+		ReasonPolicyViolation:
 		return true
 	}
 	return false
 }
 
-// Reasons of Drifted, OutputsStale, WillAbandon and Pinned.
+// Reasons of the conditions that have no bearing on Ready.
 const (
 	ReasonDriftDetected     = "DriftDetected"
 	ReasonNoDrift           = "NoDrift"
@@ -109,4 +119,7 @@ const (
 	ReasonOutputsTooLarge   = "OutputsTooLarge"
 	ReasonAbandonAnnotation = "AbandonAnnotation"
 	ReasonPinAnnotation     = "PinAnnotation"
+	ReasonExpireAfter       = "ExpireAfter"
+	ReasonForgeUnavailable  = "ForgeUnavailable"
+	ReasonDeliveryFailed    = "DeliveryFailed"
 )

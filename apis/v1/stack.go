@@ -146,8 +146,24 @@ type StackSpec struct {
 	// Finished runs to keep. The default is 5. A run that the status names is always kept.
 	// +kubebuilder:validation:Minimum=0
 	HistoryLimit *int32 `json:"historyLimit,omitempty"`
-	// `Automatic` (the default), or `Manual`: each plan with changes waits for approval.
+	// `Automatic` (the default); `Manual`: each plan with changes waits for approval; or `Destructive`: only one
+	// that deletes, replaces, forgets or unprotects does.
 	Approval ApprovalPolicy `json:"approval,omitempty"`
+	// Directories of Pulumi policy packs, from the project's. They judge a preview first, so a violation changes nothing.
+	// +kubebuilder:validation:items:Pattern=`^[^,"\r\n]+$`
+	PolicyPacks []string `json:"policyPacks,omitempty"`
+	// When updates and destroys may start.
+	// +kubebuilder:validation:MaxItems=20
+	Windows []Window `json:"windows,omitempty"`
+	// Destroy the resources this long after the last update. The Stack stays, and a new input brings them back.
+	ExpireAfter Duration `json:"expireAfter,omitempty"`
+	// Where to tell of failures, plans and the like.
+	// +kubebuilder:validation:MaxItems=8
+	Notify []Notification `json:"notify,omitempty"`
+	// Where to report on commits and pull requests.
+	Forge *Forge `json:"forge,omitempty"`
+	// Preview each open pull request against the branch that touches the paths. It needs forge.
+	PullRequests *PullRequests `json:"pullRequests,omitempty"`
 	// Compare the resources with the state this often, changing neither.
 	DriftCheckInterval Duration `json:"driftCheckInterval,omitempty"`
 	// Do not run `pulumi install`, because the image has what the program needs.
@@ -190,13 +206,14 @@ const (
 
 // ApprovalPolicy says whether changes wait for a person.
 //
-// +kubebuilder:validation:Enum=Automatic;Manual
+// +kubebuilder:validation:Enum=Automatic;Manual;Destructive
 type ApprovalPolicy string
 
 // The values of spec.approval.
 const (
-	ApprovalAutomatic ApprovalPolicy = "Automatic"
-	ApprovalManual    ApprovalPolicy = "Manual"
+	ApprovalAutomatic   ApprovalPolicy = "Automatic"
+	ApprovalManual      ApprovalPolicy = "Manual"
+	ApprovalDestructive ApprovalPolicy = "Destructive"
 )
 
 // Prerequisite is a Stack that has to be up to date first.
@@ -205,6 +222,8 @@ type Prerequisite struct {
 	Name string `json:"name"`
 	// What is asked of it besides success.
 	Requirement *Requirement `json:"requirement,omitempty"`
+	// Run again when its outputs change.
+	RerunOnChange bool `json:"rerunOnChange,omitempty"`
 }
 
 // Requirement is a demand on a prerequisite.

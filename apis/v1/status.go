@@ -13,7 +13,7 @@ type StackStatus struct {
 	// The request annotation that the conditions describe.
 	ObservedReconcileRequest string `json:"observedReconcileRequest,omitempty"`
 	// Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
-	// WillAbandon, Pinned and CleanupFailing.
+	// WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NotifyFailing and CleanupFailing.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -47,6 +47,14 @@ type StackStatus struct {
 	NextDriftCheck *metav1.Time `json:"nextDriftCheck,omitempty"`
 	// The plan that waits for approval, or is being carried out.
 	PendingPlan *Plan `json:"pendingPlan,omitempty"`
+	// Whether a merged pull request approves that plan, under approveOnMerge.
+	Merge *Merge `json:"merge,omitempty"`
+	// Present while a run waits for a window.
+	Window *ClosedWindow `json:"window,omitempty"`
+	// When the resources are destroyed, under spec.expireAfter.
+	Expiry *Expiry `json:"expiry,omitempty"`
+	// What spec.notify has told, and has yet to.
+	Notices *Notices `json:"notices,omitempty"`
 	// The StackOperation that has its turn, until that shows its own end.
 	Operation *OperationRecord `json:"operation,omitempty"`
 
@@ -93,6 +101,10 @@ const (
 	PurposeApply Purpose = "apply"
 	// PurposeFinalize destroys one state of a Stack that is being deleted.
 	PurposeFinalize Purpose = "finalize"
+	// PurposeExpire destroys one state of a Stack whose time is up.
+	PurposeExpire Purpose = "expire"
+	// PurposeReview makes the plan of a pull request.
+	PurposeReview Purpose = "review"
 	// PurposePlan previews an update or a destroy for approval.
 	PurposePlan Purpose = "plan"
 	// PurposeDriftCheck previews a refresh.
@@ -136,7 +148,7 @@ type CurrentUpdate struct {
 	Commit string `json:"commit,omitempty"`
 	// The operation: up, preview, refresh, destroy, or what a StackOperation asks for.
 	Type Operation `json:"type,omitempty"`
-	// apply, finalize, plan, drift-check, recover, inspect, operate, edit or operation-plan. Empty if another operator started the update.
+	// apply, finalize, expire, review, plan, drift-check, recover, inspect, operate, edit or operation-plan. Empty if another operator started the update.
 	Purpose Purpose `json:"purpose,omitempty"`
 	// What started it.
 	Trigger string `json:"trigger,omitempty"`
@@ -224,6 +236,8 @@ const (
 	OutcomeAwaitingApproval Outcome = "awaiting-approval"
 	// OutcomePinned is a success at the pinned revision, which may not be the one that a pipeline waits for.
 	OutcomePinned Outcome = "pinned"
+	// OutcomeExpired is a Stack whose resources spec.expireAfter has had destroyed.
+	OutcomeExpired Outcome = "expired"
 )
 
 // Settled is the final word on an input.
@@ -234,7 +248,7 @@ type Settled struct {
 	Request string `json:"request,omitempty"`
 	// The revision of the source.
 	Revision string `json:"revision,omitempty"`
-	// succeeded, failed or awaiting-approval. A pinned Stack has pinned in the place of succeeded.
+	// succeeded, failed or awaiting-approval. A pinned Stack has pinned in the place of succeeded, and an expired one expired.
 	Outcome Outcome `json:"outcome"`
 	// The run whose ConfigMap has the details. Empty if the input failed before any run.
 	Run string `json:"run,omitempty"`

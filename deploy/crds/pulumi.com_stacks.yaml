@@ -85,11 +85,13 @@ spec:
                 description: A Secret whose key `accessToken` becomes PULUMI_ACCESS_TOKEN.
                 type: string
               approval:
-                description: '`Automatic` (the default), or `Manual`: each plan with
-                  changes waits for approval.'
+                description: |-
+                  `Automatic` (the default); `Manual`: each plan with changes waits for approval; or `Destructive`: only one
+                  that deletes, replaces, forgets or unprotects does.
                 enum:
                 - Automatic
                 - Manual
+                - Destructive
                 type: string
               backend:
                 description: URL of the state backend. Empty means the one in Pulumi.yaml,
@@ -252,6 +254,11 @@ spec:
                 description: 'With refresh: fail, changing nothing, if the refresh
                   would find a difference.'
                 type: boolean
+              expireAfter:
+                description: Destroy the resources this long after the last update.
+                  The Stack stays, and a new input brings them back.
+                pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                type: string
               fluxSource:
                 description: A Flux source that holds the project. Used when no git
                   field is set.
@@ -278,6 +285,41 @@ spec:
                     type: object
                 required:
                 - sourceRef
+                type: object
+              forge:
+                description: Where to report on commits and pull requests.
+                properties:
+                  name:
+                    description: The name of the status that sums up, and the start
+                      of the others. The default is `stackjob`. Give each cluster
+                      its own.
+                    maxLength: 40
+                    pattern: ^\w+([-.]\w+)*$
+                    type: string
+                  repository:
+                    description: The repository, such as `platform/infrastructure`.
+                      The default is that of projectRepo.
+                    type: string
+                  secretName:
+                    description: A Secret with the key `token`, or for a GitHub App
+                      `appID`, `installationID` and `privateKey`. No pod gets it.
+                    minLength: 1
+                    type: string
+                  type:
+                    description: '`GitHub`, `GitLab` or `Gitea`, which is also right
+                      for Forgejo.'
+                    enum:
+                    - GitHub
+                    - GitLab
+                    - Gitea
+                    type: string
+                  url:
+                    description: The server, such as `https://git.example.com`. The
+                      default is that of projectRepo.
+                    type: string
+                required:
+                - secretName
+                - type
                 type: object
               gitAuth:
                 description: Credentials for the repository.
@@ -875,6 +917,56 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              notify:
+                description: Where to tell of failures, plans and the like.
+                items:
+                  description: Notification says where to tell of a Stack's events.
+                  properties:
+                    format:
+                      description: '`CloudEvents` (the default) or `Slack`.'
+                      enum:
+                      - CloudEvents
+                      - Slack
+                      type: string
+                    "on":
+                      description: Any of `failed`, `stalled`, `awaiting-approval`,
+                        `drifted`, `expiring` and `succeeded`. The default is all
+                        but the last.
+                      items:
+                        description: Occasion is something that a Stack can tell of.
+                        enum:
+                        - failed
+                        - stalled
+                        - awaiting-approval
+                        - drifted
+                        - expiring
+                        - succeeded
+                        type: string
+                      type: array
+                    secretName:
+                      description: A Secret with the key `url` and, to sign with,
+                        `key`.
+                      minLength: 1
+                      type: string
+                    "true":
+                      description: YAML 1.1 reads an unquoted `on` as this, which
+                        counts the same.
+                      items:
+                        description: Occasion is something that a Stack can tell of.
+                        enum:
+                        - failed
+                        - stalled
+                        - awaiting-approval
+                        - drifted
+                        - expiring
+                        - succeeded
+                        type: string
+                      type: array
+                  required:
+                  - secretName
+                  type: object
+                maxItems: 8
+                type: array
               oidc:
                 description: Log in to Pulumi Cloud with the pod's ServiceAccount,
                   in place of a stored token.
@@ -941,6 +1033,13 @@ spec:
                 items:
                   type: string
                 type: array
+              policyPacks:
+                description: Directories of Pulumi policy packs, from the project's.
+                  They judge a preview first, so a violation changes nothing.
+                items:
+                  pattern: ^[^,"\r\n]+$
+                  type: string
+                type: array
               prerequisites:
                 description: Stacks in this namespace that are updated before this
                   one, and destroyed after it.
@@ -959,6 +1058,9 @@ spec:
                           pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                           type: string
                       type: object
+                    rerunOnChange:
+                      description: Run again when its outputs change.
+                      type: boolean
                   required:
                   - name
                   type: object
@@ -980,6 +1082,125 @@ spec:
                 description: 'URL of a git repository: https, http, ssh or the scp
                   form.'
                 type: string
+              pullRequests:
+                description: Preview each open pull request against the branch that
+                  touches the paths. It needs forge.
+                properties:
+                  approveOnMerge:
+                    description: Under spec.approval, let a merge approve the plan
+                      that its pull request last showed.
+                    type: boolean
+                  envRefs:
+                    additionalProperties:
+                      description: ResourceRef is a value, given literally or by a
+                        Secret.
+                      properties:
+                        env:
+                          description: Not supported.
+                          properties:
+                            name:
+                              description: Name of the variable.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        filesystem:
+                          description: Not supported.
+                          properties:
+                            path:
+                              description: Path of the file.
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        literal:
+                          description: For type Literal.
+                          properties:
+                            value:
+                              description: The value.
+                              type: string
+                          required:
+                          - value
+                          type: object
+                        path:
+                          description: 'Only in secretsRef: read the configuration
+                            key as a path into a structured value, such as `db.password`.'
+                          type: boolean
+                        secret:
+                          description: For type Secret.
+                          properties:
+                            key:
+                              description: The key.
+                              type: string
+                            name:
+                              description: Name of the Secret.
+                              type: string
+                            namespace:
+                              description: Empty, or the Stack's own namespace.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        type:
+                          description: '`Secret` or `Literal`. `Env` and `FS` would
+                            read the operator''s own, and stall the Stack.'
+                          enum:
+                          - Secret
+                          - Literal
+                          - Env
+                          - FS
+                          type: string
+                      required:
+                      - type
+                      type: object
+                    description: Variables of previews. With this, envSecrets or envs,
+                      they get none of the Stack's own, nor its login to Pulumi Cloud.
+                    type: object
+                  envSecrets:
+                    description: Secrets whose keys become variables of previews.
+                    items:
+                      type: string
+                    type: array
+                  envs:
+                    description: ConfigMaps whose keys become variables of previews.
+                    items:
+                      type: string
+                    type: array
+                  limit:
+                    description: How many pull requests have a preview at once. The
+                      default is 10.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  podTemplate:
+                    description: The pod template of previews, in place of that in
+                      workspaceTemplate, whose volumes may hold credentials.
+                    properties:
+                      metadata:
+                        description: Labels and annotations of the pod.
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: Annotations to add.
+                            type: object
+                          labels:
+                            additionalProperties:
+                              type: string
+                            description: Labels to add.
+                            type: object
+                        type: object
+                      spec:
+                        description: Part of a PodSpec. A field that PodSpec lacks
+                          stalls the Stack.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                  serviceAccountName:
+                    description: The ServiceAccount of previews, in place of the Stack's.
+                    type: string
+                type: object
               refresh:
                 description: Refresh the state as part of each update or preview.
                 type: boolean
@@ -1211,6 +1432,44 @@ spec:
                 description: Fail if the backend has no such stack, instead of creating
                   it.
                 type: boolean
+              windows:
+                description: When updates and destroys may start.
+                items:
+                  description: Window is a time in which runs that change resources
+                    may start, or may not.
+                  properties:
+                    duration:
+                      description: How long it then stays open.
+                      pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                      type: string
+                    from:
+                      description: 'In place of a schedule, the start of a freeze:
+                        `2026-12-20`, `2026-12-20T18:00`, or a time with its offset.'
+                      type: string
+                    kind:
+                      description: '`Allow` or `Deny`. With any Allow, runs start
+                        only inside one. Deny wins.'
+                      enum:
+                      - Allow
+                      - Deny
+                      type: string
+                    schedule:
+                      description: When it opens, as the five fields of a crontab,
+                        such as `0 9 * * MON-THU`.
+                      maxLength: 200
+                      type: string
+                    timeZone:
+                      description: A name such as `Europe/Berlin`. The default is
+                        UTC.
+                      type: string
+                    until:
+                      description: Its end. A date means the start of that day.
+                      type: string
+                  required:
+                  - kind
+                  type: object
+                maxItems: 20
+                type: array
               workspaceReclaimPolicy:
                 description: 'Has no effect: no pod outlives its run.'
                 enum:
@@ -1888,7 +2147,7 @@ spec:
               conditions:
                 description: |-
                   Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
-                  WillAbandon, Pinned and CleanupFailing.
+                  WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NotifyFailing and CleanupFailing.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2050,9 +2309,9 @@ spec:
                     description: The plan that it is held to.
                     type: string
                   purpose:
-                    description: apply, finalize, plan, drift-check, recover, inspect,
-                      operate, edit or operation-plan. Empty if another operator started
-                      the update.
+                    description: apply, finalize, expire, review, plan, drift-check,
+                      recover, inspect, operate, edit or operation-plan. Empty if
+                      another operator started the update.
                     type: string
                   reconcileRequest:
                     description: The request annotation.
@@ -2119,6 +2378,27 @@ spec:
                   - until
                   type: object
                 type: array
+              expiry:
+                description: When the resources are destroyed, under spec.expireAfter.
+                properties:
+                  at:
+                    description: When the destroy is due.
+                    format: date-time
+                    type: string
+                  expired:
+                    description: A destroy has succeeded, so it is too late to put
+                      the expiry off.
+                    type: boolean
+                  failedRun:
+                    description: The last attempt at the destroy, if it failed.
+                    type: string
+                  since:
+                    description: When the last update of a new input ended.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                type: object
               lastDriftCheck:
                 description: The last drift check.
                 properties:
@@ -2214,6 +2494,37 @@ spec:
                     description: 'The operation: up, preview, refresh or destroy.'
                     type: string
                 type: object
+              merge:
+                description: Whether a merged pull request approves that plan, under
+                  approveOnMerge.
+                properties:
+                  differs:
+                    description: Why the merge is no approval. It is empty if it is
+                      one.
+                    type: string
+                  parts:
+                    description: How many Secrets hold that plan.
+                    format: int32
+                    type: integer
+                  plan:
+                    description: The id of the plan.
+                    type: string
+                  pullRequest:
+                    description: The number of the pull request. It is absent if none
+                      was merged.
+                    format: int64
+                    type: integer
+                  run:
+                    description: The preview that the pull request last showed. The
+                      update is held to its plan, values and all.
+                    type: string
+                  violated:
+                    description: Pulumi has refused an update that was held to the
+                      plan of that preview.
+                    type: boolean
+                required:
+                - plan
+                type: object
               needs:
                 description: The objects without which a destroy cannot start. The
                   deletion guard reads this.
@@ -2235,6 +2546,63 @@ spec:
                 description: When the next drift check is due.
                 format: date-time
                 type: string
+              notices:
+                description: What spec.notify has told, and has yet to.
+                properties:
+                  drift:
+                    description: The same for drift.
+                    type: string
+                  expiry:
+                    description: The same for the expiry.
+                    type: string
+                  operation:
+                    description: The same for the plan of a StackOperation.
+                    type: string
+                  outcome:
+                    description: A digest of the last outcome that was told, so that
+                      it is not told again.
+                    type: string
+                  pending:
+                    description: What some receiver has not taken yet, oldest first.
+                    items:
+                      description: Notice is one event to tell of.
+                      properties:
+                        id:
+                          description: The same in each attempt to deliver it.
+                          type: string
+                        message:
+                          description: That condition's message.
+                          type: string
+                        occasion:
+                          description: What has happened.
+                          enum:
+                          - failed
+                          - stalled
+                          - awaiting-approval
+                          - drifted
+                          - expiring
+                          - succeeded
+                          type: string
+                        reason:
+                          description: The reason of the condition that shows it.
+                          type: string
+                        revision:
+                          description: The revision of the source.
+                          type: string
+                        run:
+                          description: The run that has the details.
+                          type: string
+                        time:
+                          description: When.
+                          format: date-time
+                          type: string
+                      required:
+                      - id
+                      - occasion
+                      - time
+                      type: object
+                    type: array
+                type: object
               observedGeneration:
                 description: The generation that the conditions describe.
                 format: int64
@@ -2441,7 +2809,8 @@ spec:
                     type: integer
                   outcome:
                     description: succeeded, failed or awaiting-approval. A pinned
-                      Stack has pinned in the place of succeeded.
+                      Stack has pinned in the place of succeeded, and an expired one
+                      expired.
                     type: string
                   request:
                     description: The request annotation.
@@ -2555,6 +2924,19 @@ spec:
                 - run
                 - time
                 type: object
+              window:
+                description: Present while a run waits for a window.
+                properties:
+                  input:
+                    description: The value for the override-window annotation.
+                    type: string
+                  opensAt:
+                    description: When the run may start, if any time is in sight.
+                    format: date-time
+                    type: string
+                required:
+                - input
+                type: object
             type: object
         type: object
     served: true
@@ -2591,11 +2973,13 @@ spec:
                 description: A Secret whose key `accessToken` becomes PULUMI_ACCESS_TOKEN.
                 type: string
               approval:
-                description: '`Automatic` (the default), or `Manual`: each plan with
-                  changes waits for approval.'
+                description: |-
+                  `Automatic` (the default); `Manual`: each plan with changes waits for approval; or `Destructive`: only one
+                  that deletes, replaces, forgets or unprotects does.
                 enum:
                 - Automatic
                 - Manual
+                - Destructive
                 type: string
               backend:
                 description: URL of the state backend. Empty means the one in Pulumi.yaml,
@@ -2758,6 +3142,11 @@ spec:
                 description: 'With refresh: fail, changing nothing, if the refresh
                   would find a difference.'
                 type: boolean
+              expireAfter:
+                description: Destroy the resources this long after the last update.
+                  The Stack stays, and a new input brings them back.
+                pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                type: string
               fluxSource:
                 description: A Flux source that holds the project. Used when no git
                   field is set.
@@ -2784,6 +3173,41 @@ spec:
                     type: object
                 required:
                 - sourceRef
+                type: object
+              forge:
+                description: Where to report on commits and pull requests.
+                properties:
+                  name:
+                    description: The name of the status that sums up, and the start
+                      of the others. The default is `stackjob`. Give each cluster
+                      its own.
+                    maxLength: 40
+                    pattern: ^\w+([-.]\w+)*$
+                    type: string
+                  repository:
+                    description: The repository, such as `platform/infrastructure`.
+                      The default is that of projectRepo.
+                    type: string
+                  secretName:
+                    description: A Secret with the key `token`, or for a GitHub App
+                      `appID`, `installationID` and `privateKey`. No pod gets it.
+                    minLength: 1
+                    type: string
+                  type:
+                    description: '`GitHub`, `GitLab` or `Gitea`, which is also right
+                      for Forgejo.'
+                    enum:
+                    - GitHub
+                    - GitLab
+                    - Gitea
+                    type: string
+                  url:
+                    description: The server, such as `https://git.example.com`. The
+                      default is that of projectRepo.
+                    type: string
+                required:
+                - secretName
+                - type
                 type: object
               gitAuth:
                 description: Credentials for the repository.
@@ -3381,6 +3805,56 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              notify:
+                description: Where to tell of failures, plans and the like.
+                items:
+                  description: Notification says where to tell of a Stack's events.
+                  properties:
+                    format:
+                      description: '`CloudEvents` (the default) or `Slack`.'
+                      enum:
+                      - CloudEvents
+                      - Slack
+                      type: string
+                    "on":
+                      description: Any of `failed`, `stalled`, `awaiting-approval`,
+                        `drifted`, `expiring` and `succeeded`. The default is all
+                        but the last.
+                      items:
+                        description: Occasion is something that a Stack can tell of.
+                        enum:
+                        - failed
+                        - stalled
+                        - awaiting-approval
+                        - drifted
+                        - expiring
+                        - succeeded
+                        type: string
+                      type: array
+                    secretName:
+                      description: A Secret with the key `url` and, to sign with,
+                        `key`.
+                      minLength: 1
+                      type: string
+                    "true":
+                      description: YAML 1.1 reads an unquoted `on` as this, which
+                        counts the same.
+                      items:
+                        description: Occasion is something that a Stack can tell of.
+                        enum:
+                        - failed
+                        - stalled
+                        - awaiting-approval
+                        - drifted
+                        - expiring
+                        - succeeded
+                        type: string
+                      type: array
+                  required:
+                  - secretName
+                  type: object
+                maxItems: 8
+                type: array
               oidc:
                 description: Log in to Pulumi Cloud with the pod's ServiceAccount,
                   in place of a stored token.
@@ -3447,6 +3921,13 @@ spec:
                 items:
                   type: string
                 type: array
+              policyPacks:
+                description: Directories of Pulumi policy packs, from the project's.
+                  They judge a preview first, so a violation changes nothing.
+                items:
+                  pattern: ^[^,"\r\n]+$
+                  type: string
+                type: array
               prerequisites:
                 description: Stacks in this namespace that are updated before this
                   one, and destroyed after it.
@@ -3465,6 +3946,9 @@ spec:
                           pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                           type: string
                       type: object
+                    rerunOnChange:
+                      description: Run again when its outputs change.
+                      type: boolean
                   required:
                   - name
                   type: object
@@ -3486,6 +3970,125 @@ spec:
                 description: 'URL of a git repository: https, http, ssh or the scp
                   form.'
                 type: string
+              pullRequests:
+                description: Preview each open pull request against the branch that
+                  touches the paths. It needs forge.
+                properties:
+                  approveOnMerge:
+                    description: Under spec.approval, let a merge approve the plan
+                      that its pull request last showed.
+                    type: boolean
+                  envRefs:
+                    additionalProperties:
+                      description: ResourceRef is a value, given literally or by a
+                        Secret.
+                      properties:
+                        env:
+                          description: Not supported.
+                          properties:
+                            name:
+                              description: Name of the variable.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        filesystem:
+                          description: Not supported.
+                          properties:
+                            path:
+                              description: Path of the file.
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        literal:
+                          description: For type Literal.
+                          properties:
+                            value:
+                              description: The value.
+                              type: string
+                          required:
+                          - value
+                          type: object
+                        path:
+                          description: 'Only in secretsRef: read the configuration
+                            key as a path into a structured value, such as `db.password`.'
+                          type: boolean
+                        secret:
+                          description: For type Secret.
+                          properties:
+                            key:
+                              description: The key.
+                              type: string
+                            name:
+                              description: Name of the Secret.
+                              type: string
+                            namespace:
+                              description: Empty, or the Stack's own namespace.
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        type:
+                          description: '`Secret` or `Literal`. `Env` and `FS` would
+                            read the operator''s own, and stall the Stack.'
+                          enum:
+                          - Secret
+                          - Literal
+                          - Env
+                          - FS
+                          type: string
+                      required:
+                      - type
+                      type: object
+                    description: Variables of previews. With this, envSecrets or envs,
+                      they get none of the Stack's own, nor its login to Pulumi Cloud.
+                    type: object
+                  envSecrets:
+                    description: Secrets whose keys become variables of previews.
+                    items:
+                      type: string
+                    type: array
+                  envs:
+                    description: ConfigMaps whose keys become variables of previews.
+                    items:
+                      type: string
+                    type: array
+                  limit:
+                    description: How many pull requests have a preview at once. The
+                      default is 10.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  podTemplate:
+                    description: The pod template of previews, in place of that in
+                      workspaceTemplate, whose volumes may hold credentials.
+                    properties:
+                      metadata:
+                        description: Labels and annotations of the pod.
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: Annotations to add.
+                            type: object
+                          labels:
+                            additionalProperties:
+                              type: string
+                            description: Labels to add.
+                            type: object
+                        type: object
+                      spec:
+                        description: Part of a PodSpec. A field that PodSpec lacks
+                          stalls the Stack.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                  serviceAccountName:
+                    description: The ServiceAccount of previews, in place of the Stack's.
+                    type: string
+                type: object
               refresh:
                 description: Refresh the state as part of each update or preview.
                 type: boolean
@@ -3717,6 +4320,44 @@ spec:
                 description: Fail if the backend has no such stack, instead of creating
                   it.
                 type: boolean
+              windows:
+                description: When updates and destroys may start.
+                items:
+                  description: Window is a time in which runs that change resources
+                    may start, or may not.
+                  properties:
+                    duration:
+                      description: How long it then stays open.
+                      pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                      type: string
+                    from:
+                      description: 'In place of a schedule, the start of a freeze:
+                        `2026-12-20`, `2026-12-20T18:00`, or a time with its offset.'
+                      type: string
+                    kind:
+                      description: '`Allow` or `Deny`. With any Allow, runs start
+                        only inside one. Deny wins.'
+                      enum:
+                      - Allow
+                      - Deny
+                      type: string
+                    schedule:
+                      description: When it opens, as the five fields of a crontab,
+                        such as `0 9 * * MON-THU`.
+                      maxLength: 200
+                      type: string
+                    timeZone:
+                      description: A name such as `Europe/Berlin`. The default is
+                        UTC.
+                      type: string
+                    until:
+                      description: Its end. A date means the start of that day.
+                      type: string
+                  required:
+                  - kind
+                  type: object
+                maxItems: 20
+                type: array
               workspaceReclaimPolicy:
                 description: 'Has no effect: no pod outlives its run.'
                 enum:
@@ -4393,7 +5034,7 @@ spec:
               conditions:
                 description: |-
                   Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
-                  WillAbandon, Pinned and CleanupFailing.
+                  WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NotifyFailing and CleanupFailing.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -4555,9 +5196,9 @@ spec:
                     description: The plan that it is held to.
                     type: string
                   purpose:
-                    description: apply, finalize, plan, drift-check, recover, inspect,
-                      operate, edit or operation-plan. Empty if another operator started
-                      the update.
+                    description: apply, finalize, expire, review, plan, drift-check,
+                      recover, inspect, operate, edit or operation-plan. Empty if
+                      another operator started the update.
                     type: string
                   reconcileRequest:
                     description: The request annotation.
@@ -4624,6 +5265,27 @@ spec:
                   - until
                   type: object
                 type: array
+              expiry:
+                description: When the resources are destroyed, under spec.expireAfter.
+                properties:
+                  at:
+                    description: When the destroy is due.
+                    format: date-time
+                    type: string
+                  expired:
+                    description: A destroy has succeeded, so it is too late to put
+                      the expiry off.
+                    type: boolean
+                  failedRun:
+                    description: The last attempt at the destroy, if it failed.
+                    type: string
+                  since:
+                    description: When the last update of a new input ended.
+                    format: date-time
+                    type: string
+                required:
+                - since
+                type: object
               lastDriftCheck:
                 description: The last drift check.
                 properties:
@@ -4719,6 +5381,37 @@ spec:
                     description: 'The operation: up, preview, refresh or destroy.'
                     type: string
                 type: object
+              merge:
+                description: Whether a merged pull request approves that plan, under
+                  approveOnMerge.
+                properties:
+                  differs:
+                    description: Why the merge is no approval. It is empty if it is
+                      one.
+                    type: string
+                  parts:
+                    description: How many Secrets hold that plan.
+                    format: int32
+                    type: integer
+                  plan:
+                    description: The id of the plan.
+                    type: string
+                  pullRequest:
+                    description: The number of the pull request. It is absent if none
+                      was merged.
+                    format: int64
+                    type: integer
+                  run:
+                    description: The preview that the pull request last showed. The
+                      update is held to its plan, values and all.
+                    type: string
+                  violated:
+                    description: Pulumi has refused an update that was held to the
+                      plan of that preview.
+                    type: boolean
+                required:
+                - plan
+                type: object
               needs:
                 description: The objects without which a destroy cannot start. The
                   deletion guard reads this.
@@ -4740,6 +5433,63 @@ spec:
                 description: When the next drift check is due.
                 format: date-time
                 type: string
+              notices:
+                description: What spec.notify has told, and has yet to.
+                properties:
+                  drift:
+                    description: The same for drift.
+                    type: string
+                  expiry:
+                    description: The same for the expiry.
+                    type: string
+                  operation:
+                    description: The same for the plan of a StackOperation.
+                    type: string
+                  outcome:
+                    description: A digest of the last outcome that was told, so that
+                      it is not told again.
+                    type: string
+                  pending:
+                    description: What some receiver has not taken yet, oldest first.
+                    items:
+                      description: Notice is one event to tell of.
+                      properties:
+                        id:
+                          description: The same in each attempt to deliver it.
+                          type: string
+                        message:
+                          description: That condition's message.
+                          type: string
+                        occasion:
+                          description: What has happened.
+                          enum:
+                          - failed
+                          - stalled
+                          - awaiting-approval
+                          - drifted
+                          - expiring
+                          - succeeded
+                          type: string
+                        reason:
+                          description: The reason of the condition that shows it.
+                          type: string
+                        revision:
+                          description: The revision of the source.
+                          type: string
+                        run:
+                          description: The run that has the details.
+                          type: string
+                        time:
+                          description: When.
+                          format: date-time
+                          type: string
+                      required:
+                      - id
+                      - occasion
+                      - time
+                      type: object
+                    type: array
+                type: object
               observedGeneration:
                 description: The generation that the conditions describe.
                 format: int64
@@ -4946,7 +5696,8 @@ spec:
                     type: integer
                   outcome:
                     description: succeeded, failed or awaiting-approval. A pinned
-                      Stack has pinned in the place of succeeded.
+                      Stack has pinned in the place of succeeded, and an expired one
+                      expired.
                     type: string
                   request:
                     description: The request annotation.
@@ -5059,6 +5810,19 @@ spec:
                 - count
                 - run
                 - time
+                type: object
+              window:
+                description: Present while a run waits for a window.
+                properties:
+                  input:
+                    description: The value for the override-window annotation.
+                    type: string
+                  opensAt:
+                    description: When the run may start, if any time is in sight.
+                    format: date-time
+                    type: string
+                required:
+                - input
                 type: object
             type: object
         type: object

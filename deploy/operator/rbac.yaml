@@ -13,10 +13,10 @@ metadata:
   labels:
     app.kubernetes.io/name: stackjob
 rules:
-  # patch: the finalizer, and the request annotation of a prerequisite that is overdue.
+  # patch: the finalizer, and the request annotation of a prerequisite that is overdue. create, delete: previews of pull requests.
   - apiGroups: [pulumi.com]
     resources: [stacks]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [pulumi.com]
     resources: [programs]
     verbs: [get, list, watch]

@@ -18,6 +18,9 @@ const (
 	OperatorContainer  = "manager"
 )
 
+// WebhookSecret signs the webhooks that the operator takes on port 8484.
+const WebhookSecret = "the-webhook-secret"
+
 func (c *Cluster) installOperator(ctx context.Context) error {
 	tag, err := c.Image(ctx, image.Stackjob)
 	if err != nil {
@@ -26,7 +29,7 @@ func (c *Cluster) installOperator(ctx context.Context) error {
 	return c.InstallOperator(ctx, tag)
 }
 
-// InstallOperator installs deploy/default the way a user does, with a loaded image, and waits for the rollout.
+// InstallOperator installs deploy/default with the webhook the way a user does, with a loaded image, and waits for the rollout.
 func (c *Cluster) InstallOperator(ctx context.Context, tag string) error {
 	return c.InstallOperatorFrom(ctx, c.setup.Workspace.Repo, tag)
 }
@@ -60,6 +63,10 @@ func (c *Cluster) applyOverlay(ctx context.Context, dir, source, tag string) err
 	}
 	repository, version, _ := strings.Cut(tag, ":")
 	kustomization := fmt.Appendf(nil, "resources: [%q]\nimages: [{name: stackjob, newName: %q, newTag: %q}]\n", base, repository, version)
+	if webhook := filepath.Join(base, "..", "components", "webhook"); source == c.setup.Workspace.Repo {
+		kustomization = fmt.Appendf(kustomization, "components: [%q]\nsecretGenerator: [{name: stackjob-webhook, namespace: %s, literals: [secret=%s]}]\n",
+			webhook, OperatorNamespace, WebhookSecret)
+	}
 	if err := os.WriteFile(filepath.Join(dir, "kustomization.yaml"), kustomization, 0o600); err != nil {
 		return err
 	}

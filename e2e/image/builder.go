@@ -25,12 +25,14 @@ const (
 	Pause Name = "pause"
 	// Pulumi has the CLI, the YAML language and the ledger provider, and no shell.
 	Pulumi Name = "pulumi"
-	// PulumiShell adds busybox to Pulumi.
+	// PulumiShell adds busybox and a policy analyzer to Pulumi.
 	PulumiShell Name = "pulumi-shell"
 	// PulumiKubernetes adds the Kubernetes provider to Pulumi.
 	PulumiKubernetes Name = "pulumi-kubernetes"
 	// PulumiNode adds Node.js, npm, Corepack and a language host for them to PulumiShell.
 	PulumiNode Name = "pulumi-node"
+	// Gitea has that forge, git and a shell.
+	Gitea Name = "gitea"
 	// Testbed has the servers that the e2e suites talk to.
 	Testbed Name = "testbed"
 )
@@ -52,6 +54,7 @@ func (b Builder) Build(ctx context.Context, name Name) (Archive, error) {
 		PulumiShell:      b.pulumiShell,
 		PulumiKubernetes: b.pulumiKubernetes,
 		PulumiNode:       b.pulumiNode,
+		Gitea:            b.gitea,
 		Testbed:          b.testbed,
 	}[name]
 	if !ok {

@@ -2,6 +2,7 @@ package image
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path"
@@ -83,7 +84,11 @@ func (b Builder) pulumiShell(ctx context.Context) (Spec, error) {
 		return Spec{}, err
 	}
 	shell, err := b.busybox(ctx)
-	spec.Layers = append(spec.Layers, shell)
+	if err != nil {
+		return Spec{}, err
+	}
+	analyzer, err := b.compile(ctx, "pulumi-analyzer-policy-ledger", "./e2e/ledger/pulumi-analyzer-policy-ledger")
+	spec.Layers = append(spec.Layers, shell, Layer{program("/pulumi/bin/pulumi-analyzer-policy-ledger", analyzer)})
 	return spec, err
 }
 
@@ -114,6 +119,16 @@ func (b Builder) testbed(ctx context.Context) (Spec, error) {
 		Config: v1.Config{Env: []string{"PATH=/usr/bin:/bin", "HOME=/tmp"}, Entrypoint: []string{"/testbed"}},
 		Layers: []Layer{shell, git, {tmp, program("/bin/rclone", b.Tool("rclone"))}, {program("/testbed", server)}},
 	}, err
+}
+
+func (b Builder) gitea(ctx context.Context) (Spec, error) {
+	shell, shellErr := b.busybox(ctx)
+	git, gitErr := hostGit(ctx)
+	gitea, err := b.condaProgram(ctx, "gitea", "gitea", "/usr/local")
+	return Spec{
+		Config: v1.Config{User: "1000:1000", WorkingDir: "/tmp", Env: []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/tmp", "USER=git", "GITEA_WORK_DIR=/tmp"}},
+		Layers: []Layer{shell, git, gitea, {tmp, {Path: "/usr/bin/env", Link: "/bin/busybox", Mode: 0o777}}},
+	}, errors.Join(shellErr, gitErr, err)
 }
 
 func (b Builder) busybox(ctx context.Context) (Layer, error) {

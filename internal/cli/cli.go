@@ -46,7 +46,7 @@ func (a *app) commands(version string) []*cobra.Command {
 	commands := []*cobra.Command{
 		a.waitCommand(), a.statusCommand(), a.logsCommand(), a.historyCommand(), a.diffCommand(), a.outputsCommand(),
 		a.approveCommand(), a.retryCommand(), a.cancelCommand(), a.unlockCommand(), a.resolveCommand(), a.acceptStateCommand(),
-		a.suspendCommand(), a.resumeCommand(), a.abandonCommand(), a.rollbackCommand(), a.unpinCommand(),
+		a.suspendCommand(), a.resumeCommand(), a.abandonCommand(), a.rollbackCommand(), a.unpinCommand(), a.overrideCommand(), a.extendCommand(),
 	}
 	commands = append(commands, a.operationCommands()...)
 	for _, cmd := range commands {
@@ -88,6 +88,7 @@ const (
 	exitTimedOut         = 4
 	exitOvertaken        = 5
 	exitPinned           = 6
+	exitExpired          = 7
 	exitInterrupted      = 130
 )
 

@@ -82,13 +82,13 @@ func (a *app) approveCommand() *cobra.Command {
 	return a.decides(&cobra.Command{
 		Use:   "approve STACK [PLAN]",
 		Short: "Approve the plan that a Stack waits on",
-		Long: `Approve the pending plan of a Stack with spec.approval: Manual. With PLAN, the id of a
+		Long: `Approve the pending plan of a Stack with spec.approval. With PLAN, the id of a
 plan that you have reviewed, it fails if another has taken its place. Without, it shows
 the pending plan and asks.`,
 		Example: "  stackjob approve app\n  stackjob approve app \"$plan\" --wait",
 	}, decisionFlags{yes: true, wait: true}, func(cmd *cobra.Command, t target, stack *v1.Stack, args []string) (decision, error) {
 		plans := stack.Status.Plans()
-		if len(plans) == 0 {
+		if len(plans) == 0 || stack.PreviewOf() != "" {
 			return decision{}, fmt.Errorf("the Stack %s has no plan to approve: see what it is doing with %s", stack.Name, t.suggest.command("status"))
 		}
 		plan := plans[max(slices.IndexFunc(plans, func(plan *v1.Plan) bool { return slices.Contains(args, plan.ID) }), 0)]

@@ -74,6 +74,11 @@ func (d diff) text() string {
 	if d.Run.State == view.RunFailed && d.Run.Result.Message != "" {
 		text += indent(paragraph(d.Run.Result.Message), "  ") + "\n"
 	}
+	for _, violation := range d.Run.Result.Violations {
+		if !violation.Mandatory { // the message has the others
+			text += "  advice: " + line(violation.String()) + "\n"
+		}
+	}
 	if len(d.Changes) > 0 {
 		rows := [][]string{{"  CHANGE", "TYPE", "NAME", "STATE", "PROPERTIES"}}
 		for _, c := range d.Changes {

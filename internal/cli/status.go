@@ -126,6 +126,9 @@ func describeStatus(stack *v1.Stack, s stackStatus) string {
 		field("Pending", line(op.Type+" "+op.URN))
 	}
 	field("Drift", s.Drift)
+	for _, rule := range s.Rules {
+		field(rule.Name, rule.Text)
+	}
 	for _, warning := range s.Warnings {
 		field("Warning", warning)
 	}

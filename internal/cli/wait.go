@@ -25,6 +25,7 @@ const (
 	outcomeTimedOut         outcome = "timed-out"
 	outcomeOvertaken        outcome = "overtaken"
 	outcomePinned           outcome = "pinned"
+	outcomeExpired          outcome = "expired"
 	// outcomeMissing is a Stack that was never there. It is reported as an error, not as a verdict.
 	outcomeMissing outcome = "missing"
 	// outcomeOpen is a wait that goes on.
@@ -37,6 +38,7 @@ var exitCodes = map[outcome]exitCode{
 	outcomeTimedOut:         exitTimedOut,
 	outcomeOvertaken:        exitOvertaken,
 	outcomePinned:           exitPinned,
+	outcomeExpired:          exitExpired,
 }
 
 func (o outcome) exit() error {
@@ -78,7 +80,8 @@ Exit codes:
   3  a plan awaits approval
   4  the timeout passed
   5  it was deleted meanwhile, or with --request, a newer change overtook it
-  6  it succeeded, but is pinned at an earlier revision`,
+  6  it succeeded, but is pinned at an earlier revision
+  7  it has expired, and its resources are destroyed`,
 		Example: "  kubectl apply -k overlays/dev\n  stackjob wait dev-app --timeout 30m",
 	}
 	var g goal
@@ -146,7 +149,7 @@ func (w *waiter) verdict(ctx context.Context) verdict {
 		if plan := stack.Status.PendingPlan; plan != nil {
 			v.Plan = line(plan.ID)
 		}
-	case outcomeFailed, outcomeTimedOut, outcomePinned:
+	case outcomeFailed, outcomeTimedOut, outcomePinned, outcomeExpired:
 		s := view.StateOf(stack)
 		v.Reason, v.Message = s.Reason, s.Message
 	}
@@ -174,6 +177,7 @@ func (v verdict) describe(timeout time.Duration) string {
 		outcomeAwaitingApproval: "awaits approval of the plan " + v.Plan + changes,
 		outcomeTimedOut:         fmt.Sprintf("has not settled after %s", timeout),
 		outcomePinned:           "is pinned, so no newer revision was deployed",
+		outcomeExpired:          "has expired",
 		outcomeOvertaken:        "was overtaken by a newer change",
 	}[v.Outcome] + ".\n"
 	if v.Message != "" {

@@ -51,6 +51,8 @@ func (g goal) judge(first, now *v1.Stack) (outcome, string) {
 	switch phase := view.PhaseOf(now); {
 	case phase == view.PhaseReady && now.Pin() != "" && now.Pin() != g.pin:
 		return outcomePinned, ""
+	case phase == view.PhaseExpired:
+		return outcomeExpired, ""
 	case phase == view.PhaseReady:
 		return outcomeSucceeded, ""
 	case phase == view.PhaseFailed, phase == view.PhaseStalled && view.DestroyKeepsFailing(now):

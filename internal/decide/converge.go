@@ -15,8 +15,12 @@ func (d *draft) converge() *step {
 	if d.Inputs.Invalid != "" {
 		return stallForGood(d.facts, v1.ReasonSpecInvalid, d.Inputs.Invalid)
 	}
+	if d.expiring() {
+		return expire(d.facts)
+	}
 	trigger, later := d.due()
 	if trigger != "" {
+		d.judgeMerge()
 		return update(d.facts, trigger)
 	}
 	next := cmp.Or(awaitReferences(d.facts), awaitFirstSight(d.facts), recoverAtRest(d.facts), restAfterFailure(d.facts))
@@ -24,12 +28,16 @@ func (d *draft) converge() *step {
 		d.scheduleDriftCheck()
 		next = checkDrift(d.facts)
 	}
-	return next.droppingPlan().waking(later)
+	next.dropPlan = d.Stack.PreviewOf() == "" // a merge may yet approve the plan of a pull request
+	return next.waking(later)
 }
 
 // update starts the run that is due, unless something comes first.
 func update(f facts, trigger string) *step {
 	run := v1.CurrentUpdate{Purpose: v1.PurposeApply, Type: f.Stack.Spec.Operation(), Trigger: trigger, Commit: f.Source.Revision, SourceID: f.Source.ID}
+	if f.Stack.PreviewOf() != "" {
+		run.Purpose, run.Type = v1.PurposeReview, v1.OperationUp
+	}
 	unapproved := awaitApproval(f, run)
 	return cmp.Or(holdSuspended(f), awaitPrerequisites(f, unapproved == nil), awaitReferences(f), unapproved,
 		awaitSource(f), letNeighboursCatchUp(f), startApproved(f, run))

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 
@@ -10,7 +11,7 @@ import (
 
 // needsApproval holds for every run that would write to the state of a Stack that asks for approval.
 func (f facts) needsApproval(run v1.CurrentUpdate) bool {
-	return f.Stack.Spec.Approval == v1.ApprovalManual && protocol.KindOf(&run).Changes()
+	return f.Stack.Spec.Approves() && protocol.KindOf(&run).Changes()
 }
 
 // planFor returns the pending plan, if it is for what the run would be given.
@@ -25,29 +26,48 @@ func (f facts) planFor(run v1.CurrentUpdate) *v1.Plan {
 	return plan
 }
 
-// awaitApproval holds a run whose plan has changes until a person has approved it.
+// awaitApproval holds a run whose plan needs an approval until it has one.
 func awaitApproval(f facts, run v1.CurrentUpdate) *step {
 	plan := f.planFor(run)
-	if !f.needsApproval(run) || plan == nil || len(plan.Changes) == 0 || f.Stack.Annotations[v1.AnnotationApprove] == plan.ID {
+	if !f.needsApproval(run) || !f.current().AwaitsApproval(plan) {
 		return nil
 	}
-	return progress(v1.ReasonAwaitingApproval, fmt.Sprintf(
-		"The %s (%s) waits for approval. The plan is in summary.md of the ConfigMap %s. To approve it: %s",
-		plan.Operation, protocol.DescribeChanges(plan.Changes), plan.Run, f.annotate(v1.AnnotationApprove, plan.ID),
-	)).settling(v1.OutcomeAwaitingApproval, plan.Run, plan.Revision)
+	var differs string
+	if merge := f.Status.Merge; merge != nil && merge.Plan == plan.ID {
+		differs = " " + merge.Differs
+	}
+	return cmp.Or(awaitForge(f, plan), progress(v1.ReasonAwaitingApproval, fmt.Sprintf(
+		"The %s (%s) waits for approval.%s The plan is in summary.md of the ConfigMap %s. To approve it: %s",
+		plan.Operation, protocol.DescribeChanges(plan.Changes), differs, plan.Run, f.annotate(v1.AnnotationApprove, plan.ID),
+	)).settling(v1.OutcomeAwaitingApproval, plan.Run, plan.Revision))
 }
 
-// startApproved starts a run that awaitApproval does not hold: tied to its plan, or as the preview that makes one.
-func startApproved(f facts, run v1.CurrentUpdate) *step {
+// tiedToPlan returns a run that awaitApproval does not hold: tied to its plan, or as the preview that makes one.
+func (f facts) tiedToPlan(run v1.CurrentUpdate) v1.CurrentUpdate {
 	switch plan := f.planFor(run); {
 	case !f.needsApproval(run):
-	case plan == nil:
-		run.Purpose = v1.PurposePlan
-	default:
+	case plan != nil:
 		run.PlanID, run.Commit = plan.ID, plan.Revision
-		return start(f, run)
+	case protocol.KindOf(&run).Asked:
+		run.Purpose = v1.PurposeOperationPlan
+	default:
+		run.Purpose = v1.PurposePlan
 	}
-	return start(f, run).droppingPlan()
+	return run
+}
+
+// startApproved starts such a run of the Stack's own, once its window is open.
+func startApproved(f facts, run v1.CurrentUpdate) *step {
+	run = f.tiedToPlan(run)
+	next := cmp.Or(awaitWindow(f, run), start(f, run))
+	next.dropPlan = run.PlanID == ""
+	return next
+}
+
+// unattended reports whether a run was held to a plan that nobody had to approve. If such a plan never holds, nothing else would stop the loop.
+func (f facts) unattended(run *v1.CurrentUpdate) bool {
+	return f.Stack.Spec.Approval == v1.ApprovalDestructive && f.Stack.Annotations[v1.AnnotationApprove] != run.PlanID &&
+		(f.Status.Merge == nil || f.Status.Merge.Plan != run.PlanID)
 }
 
 func (d *draft) rememberPlan(run *v1.CurrentUpdate, result *protocol.Result) {

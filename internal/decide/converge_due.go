@@ -39,7 +39,7 @@ func (f facts) due() (trigger string, later time.Time) {
 // nextResync is zero if there is none. A Stack that is out of retries resyncs too, since whatever
 // made it fail may have passed, unless its last run needs a person.
 func (f facts) nextResync(last *v1.LastUpdate) time.Time {
-	if !f.Stack.Spec.ContinueResyncOnCommitMatch || f.Stack.Suspended() || f.Stack.Deleting() || last.Final || f.unanswered() {
+	if !f.Stack.Spec.ContinueResyncOnCommitMatch || f.Stack.Suspended() || f.Stack.Deleting() || f.expiring() || last.Final || f.unanswered() {
 		return time.Time{}
 	}
 	return last.LastResyncTime.Add(f.Stack.Spec.ResyncPeriod())
@@ -70,7 +70,7 @@ func (f facts) nextRetry(last *v1.LastUpdate) time.Time {
 // retriesForever holds for failures that end without anyone touching the Stack, and for a destroy.
 // Pulumi Cloud ends the update of a dead run by itself, after some minutes.
 func (f facts) retriesForever(last *v1.LastUpdate) bool {
-	return f.Stack.Deleting() || last.Reason == v1.ReasonSourceUnavailable ||
+	return f.Stack.Deleting() || f.expiring() || last.Reason == v1.ReasonSourceUnavailable ||
 		(last.Reason == v1.ReasonUpdateConflict && (f.Stack.Spec.RetryOnUpdateConflict || len(f.Status.DeadRuns) > 0))
 }
 
@@ -110,7 +110,7 @@ func restAfterFailure(f facts) *step {
 	}
 	next := progress(v1.ReasonRetrying, failure+"The next attempt is at "+at.UTC().Format(time.RFC3339)+".").waking(at)
 	switch {
-	case last.Failures >= retryLimit && f.Stack.Deleting():
+	case last.Failures >= retryLimit && (f.Stack.Deleting() || f.expiring()):
 		next.stance, next.reason, next.message = stalled, reason, next.message+f.orAbandon()
 	case last.Failures >= retryLimit && reason == v1.ReasonSourceUnavailable:
 		next.stance, next.reason = stalledForNow, reason

@@ -39,6 +39,7 @@ func (d *draft) nextStep() *step {
 		return next
 	}
 	if run := OwnRun(&d.Status); run != nil {
+		d.expiryWake = d.scheduleExpiry()
 		next, end := follow(d.facts, run)
 		if next != nil {
 			return d.showTask(run, next)
@@ -47,6 +48,7 @@ func (d *draft) nextStep() *step {
 	}
 	d.Status.CurrentUpdate = nil
 	d.acceptStates()
+	d.expiryWake = d.scheduleExpiry()
 	if next := letGoAbandoned(d.facts); next != nil {
 		return next
 	}

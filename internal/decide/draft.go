@@ -27,6 +27,8 @@ type draft struct {
 	ended *protocol.Result
 	// taskStep is what the task that has its turn is doing, or waits for.
 	taskStep *step
+	// expiryWake is when the expiry next calls for a pass.
+	expiryWake time.Time
 }
 
 // take writes a step into the status, and completes the decision.
@@ -48,6 +50,10 @@ func (d *draft) take(next *step) Decision {
 		next.settled.Generation, next.settled.Request = d.Stack.Generation, d.Stack.Request()
 	}
 	d.Status.ObservedGeneration, d.Status.ObservedReconcileRequest = d.Stack.Generation, d.Stack.Request()
+	if d.Status.Window = next.window; d.taskStep != nil && d.taskStep.window != nil {
+		d.Status.Window, next.wakes = d.taskStep.window, append(next.wakes, d.taskStep.wakes...)
+	}
+	d.noteNews(next.waking(d.expiryWake))
 	for i := range d.Status.Conditions {
 		d.Status.Conditions[i].ObservedGeneration = d.Stack.Generation
 	}

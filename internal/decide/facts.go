@@ -18,6 +18,11 @@ type facts struct {
 	now    time.Time
 }
 
+// current returns the Stack with its status as it now stands.
+func (f facts) current() *v1.Stack {
+	return &v1.Stack{ObjectMeta: f.Stack.ObjectMeta, Spec: f.Stack.Spec, Status: f.Status}
+}
+
 // input is what a run that started now would be given.
 func (f facts) input() v1.Input {
 	return v1.Input{Generation: f.Stack.Generation, ReconcileRequest: f.Stack.Request(),

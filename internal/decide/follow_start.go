@@ -127,6 +127,8 @@ func (f facts) reasonToReplace(run *v1.CurrentUpdate) string {
 		return "the Stack was deleted"
 	case f.Stack.Deleting() && !f.Stack.Spec.Destroys(), f.abandoned():
 		return "the Stack is no longer to be destroyed"
+	case run.Purpose == v1.PurposeExpire && !f.Stack.Deleting() && !f.expiring():
+		return "the Stack is no longer due to expire"
 	case asked && f.task() == nil:
 		return "its StackOperation has gone"
 	case !asked && len(f.Sharers[run.StateID]) > 0:
@@ -135,7 +137,7 @@ func (f facts) reasonToReplace(run *v1.CurrentUpdate) string {
 		return "the Stack was suspended"
 	case job == nil && (f.Inputs.Invalid != "" || f.Inputs.Missing != "" || (f.Source.State >= SourceAwaited && run.StateID == "")):
 		return "something that it needs has gone"
-	case f.outdated(run) && (stuck || !protocol.KindOf(run).Settles), job == nil && differ(run.CredentialsDigest, f.Inputs.CredentialsDigest):
+	case f.outdated(run) && (stuck || !protocol.KindOf(run).Settles || protocol.KindOf(run).Stop == protocol.StopForNewInput), job == nil && differ(run.CredentialsDigest, f.Inputs.CredentialsDigest):
 		return "its input has changed"
 	case job == nil:
 		return ""

@@ -134,7 +134,7 @@ func (c *HoldChores) followAlsoDelete(binding Holdable, stacks []Needy, now time
 // awaitAccountsFate holds a destroy for a moment. The Stack's ServiceAccount may be next in the same prune,
 // and can get its stand-in only while no pod depends on its tokens.
 func awaitAccountsFate(f facts) *step {
-	if !slices.ContainsFunc(f.Status.Needs, func(need v1.Need) bool { return need.Kind == refs.ServiceAccount && need.Name != defaultAccount }) {
+	if !f.Stack.Deleting() || !slices.ContainsFunc(f.Status.Needs, func(need v1.Need) bool { return need.Kind == refs.ServiceAccount && need.Name != defaultAccount }) {
 		return nil
 	}
 	return awaitRelatedChanges(f)

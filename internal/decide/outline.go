@@ -14,8 +14,8 @@ type Outline struct {
 	Prerequisites []string
 	// Behind says why the Stack does not satisfy its dependents. It is empty if it does.
 	Behind string
-	// FailedForGood says that the Stack has settled as failed.
-	FailedForGood bool
+	// FailedForGood says that the Stack has settled as failed, or has expired. Expired says the latter.
+	FailedForGood, Expired bool
 	// LastRun and LastRunEnd are those of status.lastUpdate.
 	LastRun    string
 	LastRunEnd time.Time
@@ -24,7 +24,8 @@ type Outline struct {
 // OutlineOf returns the outline of a Stack.
 func OutlineOf(stack *v1.Stack) Outline {
 	verdict := stack.Verdict()
-	outline := Outline{Behind: behind(stack), FailedForGood: verdict != nil && verdict.Outcome == v1.OutcomeFailed}
+	outline := Outline{Behind: behind(stack), Expired: verdict != nil && verdict.Outcome == v1.OutcomeExpired}
+	outline.FailedForGood = outline.Expired || (verdict != nil && verdict.Outcome == v1.OutcomeFailed)
 	for _, prerequisite := range stack.Spec.Prerequisites {
 		outline.Prerequisites = append(outline.Prerequisites, prerequisite.Name)
 	}
@@ -42,6 +43,8 @@ func behind(stack *v1.Stack) string {
 		return "has not finished a run"
 	case last.Generation != stack.Generation || last.ReconcileRequest != stack.Request():
 		return "has a change to apply"
+	case stack.Status.Expiry != nil && stack.Status.Expiry.Expired:
+		return "has expired"
 	case last.State != v1.OutcomeSucceeded:
 		return "has failed"
 	case !meta.IsStatusConditionTrue(stack.Status.Conditions, v1.ConditionReady):

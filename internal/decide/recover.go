@@ -82,7 +82,7 @@ func (d *draft) rememberRecovery(run *v1.CurrentUpdate, result *protocol.Result)
 
 // resolution reads the user's answer against the status as it now stands.
 func (f facts) resolution() (*v1.Resolution, error) {
-	return (&v1.Stack{ObjectMeta: f.Stack.ObjectMeta, Status: f.Status}).Resolution()
+	return f.current().Resolution()
 }
 
 // unanswered reports whether a resource may exist that Pulumi does not know, and nobody has said.

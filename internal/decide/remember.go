@@ -2,6 +2,7 @@ package decide
 
 import (
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -20,14 +21,15 @@ func (d *draft) remember(run *v1.CurrentUpdate, end ending) {
 	}
 	if run.PlanID != "" && (run.Claim != nil || !result.Void()) {
 		d.spendPlan(run.PlanID)
+		d.rememberMerge(run, result)
 	}
 	takeIn := yields[kind.Yields]
 	if kind.Asked {
 		takeIn = (*draft).rememberTask
 	}
 	switch {
-	case kind.Yields == protocol.YieldsDrift && d.outdated(run):
-		d.inform(v1.ReasonReplaced, fmt.Sprintf("The drift check %s gave way to %s.", run.Name, d.changeSince(run.Input, run.Commit)))
+	case kind.Stop == protocol.StopForNewInput && d.outdated(run):
+		d.inform(v1.ReasonReplaced, fmt.Sprintf("The %s %s gave way to %s.", strings.ReplaceAll(describe(run), "-", " "), run.Name, d.changeSince(run.Input, run.Commit)))
 	case d.blameless(run, result):
 		d.inform(result.Reason, fmt.Sprintf("Run %s: %s", run.Name, result.Message))
 	case kind.CountsAsFailure && !result.Succeeded():
@@ -53,11 +55,15 @@ func (d *draft) spendPlan(id string) {
 var yields = map[protocol.Yield]func(*draft, *v1.CurrentUpdate, *protocol.Result){
 	protocol.YieldsUpdate: (*draft).rememberUpdate, protocol.YieldsEmptyState: (*draft).rememberUpdate,
 	protocol.YieldsPlan: (*draft).rememberPlan, protocol.YieldsDrift: (*draft).rememberDrift, protocol.YieldsCleanup: (*draft).rememberRecovery,
+	protocol.YieldsReview: (*draft).rememberReview,
 }
 
 // blameless reports whether a run that did not succeed says nothing about the Stack.
 func (f facts) blameless(run *v1.CurrentUpdate, result *protocol.Result) bool {
 	superseded := f.outdated(run) || differ(run.CredentialsDigest, f.Inputs.CredentialsDigest)
+	if result.Reason == v1.ReasonPlanChanged && f.unattended(run) {
+		return false
+	}
 	return (result.Void() && !result.Touched) || (result.Reason == v1.ReasonSourceUnavailable && superseded)
 }
 
@@ -75,7 +81,12 @@ func (d *draft) rememberUpdate(run *v1.CurrentUpdate, result *protocol.Result) {
 			update.Failures = last.Failures + 1
 		}
 	}
+	before := d.Status.LastUpdate
+	d.restartExpiry(run)
 	d.Status.LastUpdate = update
+	if run.StateID != "" && !protocol.KindOf(run).Asked && d.Status.Expiry != nil && before != nil && !d.Stack.Deleting() {
+		defer d.rememberExpiry(update, before)
+	}
 	if !result.Succeeded() {
 		d.warn("StackUpdateFailure", fmt.Sprintf("Run %s (%s) failed with %s: %s", run.Name, describe(run), result.Reason, result.Message))
 		return

@@ -22,17 +22,19 @@ type Snapshot struct {
 	Run Run
 	// Prerequisites holds the Stacks that this one depends on, directly or not, by name.
 	Prerequisites map[string]*Outline
-	// Dependents names the Stacks that list this one as a prerequisite.
+	// Dependents names the Stacks that list this one as a prerequisite, and have not expired.
 	Dependents []string
 	// LeavingDependents are those of them that are being deleted.
 	LeavingDependents []string
-	// Sharers has, for each state of a deleted Stack by its ID, the Stacks that bear one of MarksSought.
+	// Sharers has, for each state of a Stack that is deleted or can expire, by its ID, the Stacks that bear one of MarksSought.
 	Sharers map[string][]types.NamespacedName
 	// Tasks are the Stack's StackOperations that are not labelled as finished, oldest first.
 	Tasks []opv1.StackOperation
 	// NewestRun is the metadata of the Stack's newest logbook, if it has any.
-	NewestRun metav1.ObjectMeta
-	Trouble   Trouble
+	NewestRun  metav1.ObjectMeta
+	Trouble    Trouble
+	Forge      Forge
+	Deliveries Deliveries
 
 	// UpstreamBusy says that the Pulumi Kubernetes Operator's Update has not finished.
 	UpstreamBusy bool

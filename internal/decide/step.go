@@ -21,6 +21,8 @@ type step struct {
 	start *v1.CurrentUpdate
 	// dropPlan forgets status.pendingPlan.
 	dropPlan bool
+	// window is set if the run waits for one.
+	window *v1.ClosedWindow
 	// restartClock gives the condition Reconciling the time of this pass.
 	restartClock bool
 	waiting      protocol.Priority
@@ -71,11 +73,6 @@ func (s *step) doing(action Action) *step {
 
 func (s *step) waking(at time.Time) *step {
 	s.wakes = append(s.wakes, at)
-	return s
-}
-
-func (s *step) droppingPlan() *step {
-	s.dropPlan = true
 	return s
 }
 

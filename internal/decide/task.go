@@ -60,10 +60,10 @@ func (d *draft) advanceTask() *step {
 	if d.taskStep = holdTask(d.facts, run); d.taskStep != nil {
 		return nil
 	}
-	if record.Plan = d.planFor(run); record.Plan != nil && d.needsApproval(run) {
-		run.PlanID, run.Commit = record.Plan.ID, record.Plan.Revision
-	} else if d.needsApproval(run) {
-		run.Purpose = v1.PurposeOperationPlan
+	record.Plan = d.planFor(run)
+	run = d.tiedToPlan(run)
+	if d.taskStep = awaitWindow(d.facts, run); d.taskStep != nil {
+		return nil
 	}
 	next := start(d.facts, run)
 	if next.start != nil {
@@ -128,7 +128,7 @@ func (d *draft) showTask(run *v1.CurrentUpdate, next *step) *step {
 	}
 	d.taskStep = next
 	if trigger, _ := d.due(); trigger != "" || protocol.KindOf(run).Changes() || next.stance != reconciling ||
-		d.Stack.Deleting() || d.Status.LastUpdate.State != v1.OutcomeSucceeded || d.Inputs.Invalid+d.Inputs.Missing != "" {
+		d.Stack.Deleting() || d.expiring() || d.Status.LastUpdate.State != v1.OutcomeSucceeded || d.Inputs.Invalid+d.Inputs.Missing != "" {
 		return next
 	}
 	shown, atRest := *next, rest(d.facts)
@@ -163,6 +163,7 @@ func (d *draft) rememberTask(run *v1.CurrentUpdate, result *protocol.Result) {
 		return
 	}
 	if writesOutputs(run) {
+		d.restartExpiry(run)
 		d.rememberOutputs(run, result)
 	}
 	if last != nil && last.State == v1.OutcomeFailed && slices.Contains(mends[last.Reason], run.Type) {

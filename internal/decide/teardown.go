@@ -52,8 +52,13 @@ func tearDown(f facts) *step {
 			return restAfterFailure(f)
 		}
 	}
+	return destroyNewest(f, v1.PurposeFinalize, trigger)
+}
+
+// destroyNewest starts the destroy of the newest state, unless something comes first.
+func destroyNewest(f facts, purpose v1.Purpose, trigger string) *step {
 	state := f.Status.States[len(f.Status.States)-1]
-	run := v1.CurrentUpdate{Purpose: v1.PurposeFinalize, Type: v1.OperationDestroy, Trigger: trigger, StateID: state.ID, Commit: state.Revision}
+	run := v1.CurrentUpdate{Purpose: purpose, Type: v1.OperationDestroy, Trigger: trigger, StateID: state.ID, Commit: state.Revision}
 	return cmp.Or(holdSuspended(f), awaitGone(f, f.Dependents), holdShared(f, state), awaitSharers(f, state),
 		awaitApproval(f, run), awaitAccountsFate(f), startApproved(f, run))
 }

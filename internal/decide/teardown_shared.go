@@ -22,7 +22,7 @@ type Place struct {
 
 // Marks returns the marks that a Stack bears.
 func Marks(stack *v1.Stack, source Place) (marks []string) {
-	if stack.Deleting() || stack.Spec.Operation() == v1.OperationPreview {
+	if stack.Deleting() || stack.Spec.Operation() == v1.OperationPreview || OutlineOf(stack).Expired {
 		return nil
 	}
 	status := &stack.Status

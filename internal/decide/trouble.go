@@ -58,6 +58,9 @@ func (d *draft) showWarnings() {
 			". To remove that: " + d.kubectl("annotate", "stack", d.Stack.Name, v1.AnnotationAbandon+"-")
 	}
 	d.showWarning(v1.ConditionCleanupFailing, v1.ReasonRequestFailed, failing)
+	if d.Forge.Tried || d.Stack.Spec.Forge == nil {
+		d.showWarning(v1.ConditionForgeFailing, v1.ReasonForgeUnavailable, d.Forge.Problem)
+	}
 	d.showWarning(v1.ConditionWillAbandon, v1.ReasonAbandonAnnotation, abandons)
 }
 

@@ -3,6 +3,7 @@ package operator
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -37,6 +38,10 @@ func (f *flags) bind(set *pflag.FlagSet) {
 	set.StringVar(&f.defaultImage, "default-image", "", "the Pulumi image of Stacks that name none")
 	set.StringVar(&f.Job.RunnerImage, "runner-image", "", "the image that holds this binary (default: the operator's own)")
 	set.StringVar(&f.maxArtifact, "max-artifact-size", "100Mi", "the largest Flux artifact, packed and unpacked; -1 for no limit")
+	set.StringSliceVar(&f.NotifyHosts, "notify-hosts", nil, "the hosts that spec.notify may lead to, such as hooks.slack.com or *.example.com")
+	set.StringVar((*string)(&f.Page), "page-url", "", "the address of the page, for links in statuses, comments and notifications")
+	set.StringVar(&f.WebhookAddress, "webhook-bind-address", "", "where to listen for a forge's webhooks")
+	set.StringVar(&f.WebhookSecret, "webhook-secret", "", "what those are signed with; set it by its variable")
 	set.StringVar(&f.metricsAddress, "metrics-bind-address", "0", "where to serve metrics over HTTP; 0 for nowhere")
 	set.StringVar(&f.probeAddress, "health-probe-bind-address", "0", "where to serve /healthz and /readyz; 0 for nowhere")
 	set.StringVar(&f.profileAddress, "pprof-bind-address", "0", "where to serve Go's profiles; 0 for nowhere")
@@ -73,6 +78,12 @@ func fromEnvironment(set *pflag.FlagSet) error {
 func (f *flags) complete() (err error) {
 	if f.Selector, err = labels.Parse(f.selector); err != nil {
 		return fmt.Errorf("--stack-selector: %w", err)
+	}
+	if f.WebhookSecret = strings.TrimSpace(f.WebhookSecret); f.WebhookAddress != "" && f.WebhookSecret == "" {
+		return errors.New("--webhook-bind-address needs a secret in STACKJOB_WEBHOOK_SECRET")
+	}
+	if page, err := url.Parse(string(f.Page)); f.Page != "" && (err != nil || !strings.HasPrefix(page.Scheme, "http") || page.Host == "" || strings.ContainsAny(string(f.Page), " <>()?#")) {
+		return fmt.Errorf("--page-url: %q is no address such as https://stackjob.example.com", f.Page)
 	}
 	size, err := resource.ParseQuantity(f.maxArtifact)
 	if err != nil {

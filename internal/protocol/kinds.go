@@ -54,6 +54,10 @@ var (
 		WritesState: true, CountsAsFailure: true, Settles: true}
 	KindTeardownPlan = Kind{Purpose: v1.PurposePlan, Yields: YieldsPlan, Queue: Urgent, Stop: StopWithPod,
 		CountsAsFailure: true, Settles: true}
+	KindExpiry = Kind{Purpose: v1.PurposeExpire, Yields: YieldsEmptyState, Queue: Urgent,
+		WritesState: true, CountsAsFailure: true, Settles: true}
+	KindReview = Kind{Purpose: v1.PurposeReview, Yields: YieldsReview, Queue: Routine, Stop: StopForNewInput,
+		NeedsSource: true, CountsAsFailure: true, Settles: true}
 	KindDriftCheck = Kind{Purpose: v1.PurposeDriftCheck, Yields: YieldsDrift, Queue: Routine, Stop: StopForNewInput, Keep: KeepLatest,
 		NeedsSource: true}
 	KindRecovery = Kind{Purpose: v1.PurposeRecover, Yields: YieldsCleanup, Queue: Routine,
@@ -77,7 +81,7 @@ var (
 )
 
 // Kinds lists every row of the table. Of rows with one purpose, the usual one comes first.
-var Kinds = []Kind{KindUpdate, KindPreview, KindPlan, KindTeardown, KindTeardownPlan, KindDriftCheck, KindRecovery,
+var Kinds = []Kind{KindUpdate, KindPreview, KindPlan, KindTeardown, KindTeardownPlan, KindExpiry, KindReview, KindDriftCheck, KindRecovery,
 	KindTaskList, KindTaskPreview, KindTaskUpdate, KindTaskRefresh, KindTaskEdit, KindTaskPlan, KindTaskEditPlan}
 
 // StopRule says what may end a run that a pod has claimed. Each rule includes those before it.
@@ -108,6 +112,7 @@ const (
 	YieldsUpdate     Yield = iota // status.lastUpdate
 	YieldsEmptyState              // the same, and one entry less in status.states
 	YieldsPlan                    // status.pendingPlan
+	YieldsReview                  // status.lastUpdate and status.pendingPlan, for the preview of a pull request
 	YieldsDrift                   // the condition Drifted
 	YieldsCleanup                 // the entries of status.deadRuns count as visited
 	YieldsOutcome                 // the end of the StackOperation in status.operation
@@ -169,10 +174,12 @@ func (k Kind) Changes() bool { return k.WritesState || k.EditsState }
 // Shows reports whether someone waits for such a run, so that what holds it up is in the conditions.
 func (k Kind) Shows() bool { return k.Settles || k.Asked }
 
+func (k Kind) plans() bool { return k.Yields == YieldsPlan || k.Yields == YieldsReview }
+
 // Stores returns the component of the Secrets in which such a run keeps a plan or a copy of the state, if it does.
 func (k Kind) Stores(operation v1.Operation) string {
 	switch {
-	case k.Yields == YieldsPlan && operation == v1.OperationUp: // Pulumi has plan files only for updates
+	case k.plans() && operation == v1.OperationUp: // Pulumi has plan files only for updates
 		return v1.ComponentPlan
 	case k.EditsState && operation != v1.OperationUnlock:
 		return v1.ComponentBackup
@@ -182,7 +189,7 @@ func (k Kind) Stores(operation v1.Operation) string {
 
 // Label is the operation as labels and results give it. A plan is a preview, whatever it plans.
 func (k Kind) Label(operation v1.Operation) v1.Operation {
-	if k.Yields == YieldsPlan {
+	if k.plans() {
 		return v1.OperationPreview
 	}
 	return operation

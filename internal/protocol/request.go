@@ -76,6 +76,7 @@ type Options struct {
 	ContinueOnError        bool     `json:"continueOnError,omitempty"`
 	RunProgram             bool     `json:"runProgram,omitempty"`
 	Remove                 bool     `json:"remove,omitempty"`
+	PolicyPacks            []string `json:"policyPacks,omitempty"`
 }
 
 // ConfigItem is one configuration value. A later item wins over an earlier one.

@@ -40,6 +40,8 @@ type Result struct {
 	Project   v1.ProjectInfo   `json:"project,omitzero"`
 	// Drifted names the resources that a drift check found changed or gone.
 	Drifted []string `json:"drifted,omitempty"`
+	// Violations has what the policy packs objected to.
+	Violations []Violation `json:"violations,omitempty"`
 	// PlanDigest and PlanParts describe the plan that a preview made.
 	PlanDigest string `json:"planDigest,omitempty"`
 	PlanParts  int32  `json:"planParts,omitempty"`
@@ -62,10 +64,33 @@ type Result struct {
 	Cut []string `json:"cut,omitempty"`
 }
 
+// Violation is a resource that breaks the rule of a policy pack.
+type Violation struct {
+	URN     string `json:"urn,omitempty"`
+	Pack    string `json:"pack"`
+	Rule    string `json:"rule"`
+	Message string `json:"message,omitempty"`
+	// Mandatory says that the rule stops the run, and is no mere advice.
+	Mandatory bool `json:"mandatory,omitempty"`
+}
+
+// Resource names the resource that breaks the rule.
+func (v Violation) Resource() string {
+	if resourceType, name := SplitURN(v.URN); resourceType != "" {
+		return name + " (" + resourceType + ")"
+	}
+	return "the stack"
+}
+
+func (v Violation) String() string {
+	return fmt.Sprintf("%s breaks the rule %s of %s: %s", v.Resource(), v.Rule, v.Pack, v.Message)
+}
+
 // Bounds on a result.
 const (
 	MaxMessageBytes = 4 << 10
 	MaxPending      = 1000
+	MaxViolations   = 40
 	MaxDrifted      = 50
 	maxNameBytes    = 1 << 10
 	maxListed       = 20
@@ -110,7 +135,7 @@ func DescribeChanges(changes map[string]int32) string {
 func (r *Result) TerminationMessage() []byte {
 	short := *r
 	short.Phases, short.Blockers, short.Drifted = nil, nil, slices.Clone(r.Drifted[:min(len(r.Drifted), 3)])
-	short.Message = Clip(r.Message, maxTerminationBytes/3)
+	short.Message, short.Violations = Clip(r.Message, maxTerminationBytes/3), nil
 	short.Cut = nil
 	short.FlagCut(KeyResult, KeyOutputs, KeySummary, KeyLog)
 	for {
@@ -165,8 +190,12 @@ func ParseResult(text string) (*Result, error) {
 
 // Bound brings everything in the result within its limits, and into plain text.
 func (r *Result) Bound() {
-	if len(r.Drifted) > MaxDrifted {
+	if len(r.Drifted) > MaxDrifted || len(r.Violations) > MaxViolations {
 		r.FlagCut(KeyResult)
+	}
+	r.Violations = r.Violations[:min(len(r.Violations), MaxViolations)]
+	for i, v := range r.Violations {
+		r.Violations[i] = Violation{Line(v.URN, 400), Line(v.Pack, 100), Line(v.Rule, 100), Line(v.Message, 300), v.Mandatory}
 	}
 	if !strings.HasPrefix(r.Permalink, "https://") && !strings.HasPrefix(r.Permalink, "http://") {
 		r.Permalink = ""

@@ -23,19 +23,18 @@ func Summary(stack string, result *Result, steps []Step) (text string, cut bool)
 // it cannot add a link, an image or a mention to the page that the summary is pasted into.
 func SummaryOfChanges(stack string, result *Result, changes []Change) (text string, cut bool) {
 	var page strings.Builder
-	fmt.Fprintf(&page, "### %s: %s %s\n\n", code(stack), result.Operation, result.Outcome)
+	fmt.Fprintf(&page, "### %s: %s %s\n\n", Code(stack), result.Operation, result.Outcome)
 	if result.Revision != "" {
-		fmt.Fprintf(&page, "Revision %s. ", code(result.Revision))
+		fmt.Fprintf(&page, "Revision %s. ", Code(result.Revision))
 	}
-	fmt.Fprintf(&page, "Changes: %s.\n", code(DescribeChanges(result.Changes)))
+	fmt.Fprintf(&page, "Changes: %s.\n", Code(DescribeChanges(result.Changes)))
 	if link, err := url.Parse(result.Permalink); err == nil && link.Host != "" && !strings.ContainsAny(link.String(), "<> ") {
 		fmt.Fprintf(&page, "\n<%s>\n", link)
 	}
 	if !result.Succeeded() {
-		message := Plain(result.Message)
-		fence := backticks(message, 3)
-		fmt.Fprintf(&page, "\n%s\n\n%stext\n%s\n%s\n", code(result.Reason), fence, message, fence)
+		fmt.Fprintf(&page, "\n%s\n\n%s", Code(result.Reason), Fenced(result.Message))
 	}
+	page.WriteString(ViolationTable(result.Violations))
 	if slices.ContainsFunc(changes, Change.Forgets) {
 		page.WriteString("\n" + ForgetNotice + "\n")
 	}
@@ -44,7 +43,7 @@ func SummaryOfChanges(stack string, result *Result, changes []Change) (text stri
 	}
 	for i, c := range changes {
 		row := fmt.Sprintf("| %s | %s | %s | %s | %s |\n",
-			cell(c.Op), cell(c.Type), cell(c.Name), cell(c.Details()), c.State)
+			Cell(c.Op), Cell(c.Type), Cell(c.Name), Cell(c.Details()), c.State)
 		if page.Len()+len(row) > maxSummaryBytes {
 			fmt.Fprintf(&page, "\n%d more changes are cut from this summary.\n", len(changes)-i)
 			return page.String(), true
@@ -54,7 +53,27 @@ func SummaryOfChanges(stack string, result *Result, changes []Change) (text stri
 	return page.String(), false
 }
 
-func code(text string) string {
+// ViolationTable is empty if there are none.
+func ViolationTable(violations []Violation) (table string) {
+	for i, v := range violations {
+		if i == 0 {
+			table = "\n| Policy | Resource | Rule | Objection |\n|---|---|---|---|\n"
+		}
+		table += fmt.Sprintf("| %s | %s | %s | %s |\n", map[bool]string{true: "mandatory", false: "advisory"}[v.Mandatory],
+			Cell(v.Resource()), Cell(v.Pack+"/"+v.Rule), Cell(v.Message))
+	}
+	return table
+}
+
+// Fenced returns text as a block of code.
+func Fenced(text string) string {
+	text = Plain(text)
+	fence := backticks(text, 3)
+	return fence + "text\n" + text + "\n" + fence + "\n"
+}
+
+// Code returns text as a span of code on one line.
+func Code(text string) string {
 	if text = strings.TrimSpace(Line(text, 200)); text == "" {
 		return ""
 	}
@@ -65,9 +84,9 @@ func code(text string) string {
 	return fence + " " + text + " " + fence
 }
 
-// cell is code in a table, where a bar ends the cell even inside backticks. Escaping it is not
+// Cell is code in a table, where a bar ends the cell even inside backticks. Escaping it is not
 // enough, since a backslash before the escape undoes it in some renderers.
-func cell(text string) string { return code(strings.ReplaceAll(text, "|", "¦")) }
+func Cell(text string) string { return Code(strings.ReplaceAll(text, "|", "¦")) }
 
 // backticks returns a run of backticks that is longer than any in text.
 func backticks(text string, least int) string {

@@ -70,7 +70,7 @@ func (e *engine) diagnose(ctx context.Context, report *pulumi.Report, err error)
 		strings.Contains(message, "expected resource operations for")):
 		return planChanged(e.request.Plan, message)
 	}
-	return fail(v1.ReasonUpdateFailed, "%s", message)
+	return cmp.Or[error](violated(report.Violations), fail(v1.ReasonUpdateFailed, "%s", message))
 }
 
 const isProtected = "because it is protected"

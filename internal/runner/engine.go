@@ -21,8 +21,9 @@ type engine struct {
 type shownRun struct {
 	changes map[string]int32
 	// steps is empty if the run found no changes, and nil if it failed before it found any.
-	steps     []protocol.Step
-	permalink string
+	steps      []protocol.Step
+	permalink  string
+	violations []protocol.Violation
 	// unmaskedPermalink is never reported. It tells which organization the update went to.
 	unmaskedPermalink string
 	// incomplete says that an event of this or an earlier shown run could not be read.
@@ -55,6 +56,10 @@ func (e *engine) show(ctx context.Context, op pulumi.Operation) (*pulumi.Report,
 		masked.URN, masked.From = e.secrets.String(step.URN), e.secrets.String(step.From)
 		masked.Properties = e.secrets.List(step.Properties, ", ")
 		shown.steps = append(shown.steps, masked)
+	}
+	for _, v := range report.Violations {
+		mask := func(text string) string { return e.secrets.String(protocol.Plain(e.secrets.String(text))) }
+		shown.violations = append(shown.violations, protocol.Violation{URN: mask(v.URN), Pack: mask(v.Pack), Rule: mask(v.Rule), Message: mask(v.Message), Mandatory: v.Mandatory})
 	}
 	e.facts.shown = shown
 	return report, err

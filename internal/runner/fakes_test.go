@@ -95,6 +95,8 @@ func (f *fakePulumi) Require(_ context.Context, needed semver.Version) error {
 	return nil
 }
 
+func (f *fakePulumi) InstallIn(_ context.Context, dir string) error { return f.ran("install " + dir) }
+
 func (f *fakePulumi) Install(context.Context) error {
 	if f.onInstall != nil {
 		return errors.Join(f.ran("install"), f.onInstall())

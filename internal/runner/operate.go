@@ -33,6 +33,8 @@ type operation struct {
 var ownSteps = map[protocol.Kind]func(*operation, context.Context, pulumi.Operation) error{
 	protocol.KindUpdate:       (*operation).apply,
 	protocol.KindTeardown:     (*operation).apply,
+	protocol.KindExpiry:       (*operation).apply,
+	protocol.KindReview:       (*operation).plan,
 	protocol.KindPreview:      (*operation).preview,
 	protocol.KindPlan:         (*operation).plan,
 	protocol.KindTeardownPlan: (*operation).plan,

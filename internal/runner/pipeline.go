@@ -45,6 +45,7 @@ func (p *pipeline) run(ctx context.Context) error {
 		{"prepare", v1.ReasonWorkspaceFailed, p.prepare},
 		{"prepare", v1.ReasonWorkspaceFailed, p.checkCLI},
 		{"install", v1.ReasonWorkspaceFailed, p.installForProgram},
+		{"install", v1.ReasonWorkspaceFailed, p.installPolicies},
 		{"claim", v1.ReasonWorkspaceFailed, p.reporter.claim},
 		{"select", v1.ReasonWorkspaceFailed, func(ctx context.Context) (err error) { state, err = p.finder.find(ctx); return err }},
 		{"install", v1.ReasonWorkspaceFailed, func(ctx context.Context) error { return p.installForState(ctx, state) }},

@@ -67,7 +67,7 @@ func resultOf(request *protocol.Request, f facts, secrets *mask.Set) protocol.Re
 	result := protocol.Result{
 		Header: protocol.Current, Operation: request.Kind().Label(request.Operation), Generation: request.Generation, Revision: request.Revision,
 		Outcome: v1.OutcomeSucceeded, StartTime: f.start, EndTime: f.end, Phases: f.phases, PeakMemory: f.peakMemory,
-		Changes: f.shown.changes, Permalink: f.shown.permalink, Project: f.project, Drifted: f.drifted,
+		Changes: f.shown.changes, Permalink: f.shown.permalink, Project: f.project, Drifted: f.drifted, Violations: f.shown.violations,
 		PlanDigest: f.planDigest, PlanParts: f.planParts, OutputsProblem: f.outputsProblem, PendingOperations: f.pending,
 		Before: f.before, After: f.after,
 

@@ -36,6 +36,7 @@ type pulumiCLI interface {
 	Aim(dir, stack string, env map[string]string)
 	Require(ctx context.Context, needed semver.Version) error
 	Install(ctx context.Context) error
+	InstallIn(ctx context.Context, dir string) error
 	CreateStack(ctx context.Context, secretsProvider string) error
 	RemoveStack(ctx context.Context) error
 	RemoveLocks(ctx context.Context) error

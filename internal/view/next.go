@@ -23,14 +23,16 @@ const (
 	ActionUnprotect   Action = "unprotect"
 	ActionForget      Action = "forget"
 	ActionRefresh     Action = "refresh"
+	ActionOverride    Action = "override"
+	ActionExtend      Action = "extend"
 	ActionKubectl     Action = "kubectl"
 )
 
 // NextStep is an action with its arguments, and why a person would take it.
 type NextStep struct {
 	Action Action
-	// Run is the run to look at and Plan the plan to approve, where the action names one.
-	Run, Plan string
+	// Run is the run to look at, Plan the plan to approve and Input what to let through a window, where the action names one.
+	Run, Plan, Input string
 	// Holder is whose lock to remove, and Resources are the URNs to act on.
 	Holder    string
 	Resources []string
@@ -45,8 +47,8 @@ type NextStep struct {
 // Args returns the words that follow the Stack's name on the step's command line.
 func (n NextStep) Args() []string {
 	switch {
-	case n.Plan != "":
-		return []string{n.Plan}
+	case n.Plan+n.Input != "":
+		return []string{n.Plan + n.Input}
 	case n.Run != "":
 		return []string{n.Run}
 	case n.Follow:
@@ -72,6 +74,12 @@ func NextSteps(stack *v1.Stack) []NextStep {
 	if plan := UnapprovedOperationPlan(stack); plan != nil {
 		steps = append(steps, NextStep{Action: ActionDiff, Run: plan.Run, Why: "see the operation's plan"}, NextStep{Action: ActionApprove, Plan: plan.ID, Why: "carry it out"})
 	}
+	if closed := stack.Status.Window; closed != nil {
+		steps = append(steps, NextStep{Action: ActionOverride, Input: closed.Input, Why: "start now, outside the windows"})
+	}
+	if Holds(stack, v1.ConditionExpiring) != nil {
+		steps = append(steps, NextStep{Action: ActionExtend, Why: "keep the resources for longer"})
+	}
 	wait := NextStep{Action: ActionWait, Why: "follow it to the end"}
 	switch PhaseOf(stack) {
 	case PhaseAwaitingApproval:
@@ -87,6 +95,8 @@ func NextSteps(stack *v1.Stack) []NextStep {
 		steps = append(append(steps, waysOut(stack)...), wait, NextStep{Action: ActionLogs, Follow: true, Why: "see Pulumi's output"})
 	case PhaseWaiting:
 		steps = append(append(steps, waysOut(stack)...), wait)
+	case PhaseExpired:
+		steps = append(steps, NextStep{Action: ActionRetry, Why: "bring the resources back"})
 	case PhaseUnseen:
 		steps = append(steps, wait)
 	case PhaseReady:
@@ -111,7 +121,7 @@ func stepsAtRest(stack *v1.Stack) (steps []NextStep) {
 
 // UnapprovedOperationPlan returns the plan of a StackOperation, if it waits for approval.
 func UnapprovedOperationPlan(stack *v1.Stack) *v1.Plan {
-	if plan := stack.Status.OperationPlan(); plan != nil && len(plan.Changes) > 0 && stack.Annotations[v1.AnnotationApprove] != plan.ID {
+	if plan := stack.Status.OperationPlan(); stack.AwaitsApproval(plan) {
 		return plan
 	}
 	return nil

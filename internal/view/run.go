@@ -186,3 +186,8 @@ func (r *Run) changesFromSummary() Changes {
 	}
 	return changes
 }
+
+// Loses reports whether a change deletes, replaces, forgets or unprotects. The two halves of a replacement do not count beside it.
+func Loses(change protocol.Change) bool {
+	return v1.Destructive(change.Op) && change.Op != "create-replacement" && change.Op != "delete-replaced"
+}

@@ -29,6 +29,7 @@ type Stack struct {
 	PendingPlan       *v1.Plan              `json:"pendingPlan,omitempty"`
 	PendingOperations []v1.PendingOperation `json:"pendingOperations,omitempty"`
 	Operation         *v1.OperationRecord   `json:"operation,omitempty"`
+	Rules             []Rule                `json:"rules,omitempty"`
 	// Drift is what the last drift check found, even if it found no drift.
 	Drift    string   `json:"-"`
 	Warnings []string `json:"-"`
@@ -41,11 +42,13 @@ func StackOf(stack *v1.Stack) Stack {
 		Deleting: stack.Deleting(), Suspended: stack.Suspended(), Pin: stack.Pin(), Drifted: Holds(stack, v1.ConditionDrifted) != nil,
 		Settled: stack.Verdict(), CurrentUpdate: stack.Status.CurrentUpdate, LastUpdate: stack.Status.LastUpdate,
 		PendingPlan: stack.Status.PendingPlan, PendingOperations: stack.Status.PendingOperations, Operation: stack.Status.Operation,
+		Rules: RulesOf(stack),
 	}
 	if drift := meta.FindStatusCondition(stack.Status.Conditions, v1.ConditionDrifted); drift != nil {
 		s.Drift = Paragraph(drift.Message)
 	}
-	for _, kind := range []string{v1.ConditionSourceUnavailable, v1.ConditionOutputsStale, v1.ConditionWillAbandon, v1.ConditionPinned, v1.ConditionCleanupFailing} {
+	for _, kind := range []string{v1.ConditionSourceUnavailable, v1.ConditionOutputsStale, v1.ConditionWillAbandon, v1.ConditionPinned,
+		v1.ConditionExpiring, v1.ConditionForgeFailing, v1.ConditionNotifyFailing, v1.ConditionCleanupFailing} {
 		if c := Holds(stack, kind); c != nil {
 			s.Warnings = append(s.Warnings, Paragraph(kind+": "+c.Message))
 		}
@@ -66,6 +69,7 @@ const (
 	PhaseStalled          Phase = "stalled"
 	PhaseFailed           Phase = "failed"
 	PhaseReady            Phase = "ready"
+	PhaseExpired          Phase = "expired"
 )
 
 // State is a phase, and the operator's explanation of it.
@@ -100,6 +104,8 @@ func PhaseOf(stack *v1.Stack) Phase {
 		switch {
 		case settled.Outcome == v1.OutcomeFailed:
 			return PhaseFailed
+		case settled.Outcome == v1.OutcomeExpired && !stack.Deleting():
+			return PhaseExpired
 		case settled.Outcome == v1.OutcomeAwaitingApproval:
 			return PhaseAwaitingApproval
 		case (settled.Outcome == v1.OutcomeSucceeded || settled.Outcome == v1.OutcomePinned) && !stack.Deleting():
@@ -142,11 +148,11 @@ func answered(stack *v1.Stack) bool {
 	return false
 }
 
-// DestroyKeepsFailing reports whether a deleted Stack's destroy has stalled. That failure never
+// DestroyKeepsFailing reports whether the destroy of a deleted or expiring Stack has stalled. That failure never
 // settles, since the operator retries a destroy without end.
 func DestroyKeepsFailing(stack *v1.Stack) bool {
 	last := stack.Status.LastUpdate
-	return stack.Deleting() && last != nil && last.State == v1.OutcomeFailed && StalledBy(stack, last.Reason)
+	return last != nil && (stack.Deleting() || (stack.Status.Expiry != nil && stack.Status.Expiry.FailedRun == last.Name)) && last.State == v1.OutcomeFailed && StalledBy(stack, last.Reason)
 }
 
 // Holds returns a condition if it is true.

@@ -54,6 +54,8 @@ func mending(stack *v1.Stack, reason string) (steps []NextStep) {
 			{Action: ActionForget, Resources: blockers, Why: "leave it as it is, unmanaged"}}
 	case reason == v1.ReasonUpdateConflict && len(blockers) > 0:
 		return []NextStep{{Action: ActionUnlock, Holder: blockers[0], Why: "remove the lock, if its holder is dead"}}
+	case reason == v1.ReasonPolicyViolation && status.LastUpdate != nil:
+		return []NextStep{{Action: ActionDiff, Run: status.LastUpdate.Name, Why: "see which resource breaks which rule, and mend the program"}}
 	case reason == v1.ReasonRefreshChanges:
 		return []NextStep{{Action: ActionRefresh, Why: "take the drift into the state, so that the next update undoes it"}}
 	case reason == v1.ReasonJobSuspended && status.CurrentUpdate != nil:

@@ -16,29 +16,43 @@ spec:
       expression: >-
         authorizer.group('pulumi.com').resource('stacks')
         .namespace(request.namespace).name(request.name).check('approve').allowed()
-    - name: approval
-      expression: object.metadata.?annotations[?'stackjob.io/approve'].orValue('')
-    - name: oldApproval
-      expression: "oldObject == null ? '' : oldObject.metadata.?annotations[?'stackjob.io/approve'].orValue('')"
+    - name: decides
+      expression: >-
+        ['stackjob.io/approve', 'stackjob.io/override-window'].exists(key,
+          !(object.metadata.?annotations[?key].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue('')]))
+    # How much waits for a person: nothing, what destroys, or all.
+    - name: strictness
+      expression: >-
+        [object, oldObject].map(stack, stack == null ? 0 : {'Destructive': 1, 'Manual': 2}[?stack.?spec.?approval.orValue('')].orValue(0))
     - name: manual
-      expression: object.?spec.?approval.orValue('') == 'Manual'
-    - name: wasManual
-      expression: oldObject != null && oldObject.?spec.?approval.orValue('') == 'Manual'
+      expression: variables.strictness[0] == 2
+    # Under approveOnMerge, whoever chooses the forge or the branch chooses who approves.
+    - name: mergers
+      expression: >-
+        [object, oldObject].map(stack, stack == null || !stack.?spec.?pullRequests.?approveOnMerge.orValue(false) ? [] :
+          [dyn(stack.spec.?forge.orValue({})), dyn(stack.spec.?projectRepo.orValue('')), dyn(stack.spec.?branch.orValue(''))])
+    - name: trustsNewMerges
+      expression: size(variables.mergers[0]) > 0 && variables.mergers[0] != variables.mergers[1]
     - name: requiredByNamespace
       expression: >-
         has(namespaceObject.metadata.labels) &&
         'stackjob.io/require-approval' in namespaceObject.metadata.labels &&
         namespaceObject.metadata.labels['stackjob.io/require-approval'] == 'true'
   validations:
-    - expression: variables.approval in ['', variables.oldApproval] || variables.mayApprove
+    - expression: "!variables.decides || variables.mayApprove"
       reason: Forbidden
       message: >-
-        approving a plan needs the verb "approve" on this Stack:
+        approving a plan needs the verb "approve" on this Stack, and so does overriding a window:
         ask someone who is bound to the ClusterRole stackjob-approver
-    - expression: variables.manual || !variables.wasManual || variables.mayApprove
+    - expression: variables.strictness[0] >= variables.strictness[1] || variables.mayApprove
       reason: Forbidden
       message: >-
-        switching spec.approval off needs the verb "approve" on this Stack:
+        switching spec.approval off needs the verb "approve" on this Stack, and so does weakening it:
+        ask someone who is bound to the ClusterRole stackjob-approver
+    - expression: "!variables.trustsNewMerges || (oldObject == null && !variables.requiredByNamespace) || variables.mayApprove"
+      reason: Forbidden
+      message: >-
+        switching approveOnMerge on, or changing the forge or the branch under it, needs the verb "approve" on this Stack:
         ask someone who is bound to the ClusterRole stackjob-approver
     # Without this, deleting a Stack and creating it again would switch its approval off.
     - expression: oldObject != null || variables.manual || !variables.requiredByNamespace || variables.mayApprove

@@ -27,7 +27,7 @@ if outcome == "awaiting-approval" and annotations["stackjob.io/approve"] ~= (sta
   return { status = "Suspended", message = message }
 end
 
-if outcome == "pinned" or (holds("Reconciling") and conditions.Reconciling.reason == "Suspended") then
+if outcome == "pinned" or outcome == "expired" or (holds("Reconciling") and conditions.Reconciling.reason == "Suspended") then
   return { status = "Suspended", message = message }
 end
 

@@ -150,6 +150,11 @@ func (c *CLI) Install(ctx context.Context) error {
 	return c.run(ctx, call{stop: kill}, "install")
 }
 
+// InstallIn gets the packages of the policy pack in a directory.
+func (c *CLI) InstallIn(ctx context.Context, dir string) error {
+	return c.run(ctx, call{stop: kill}, "install", "--cwd", dir)
+}
+
 // CreateStack creates the stack, and writes how its secrets are encrypted into its settings file.
 func (c *CLI) CreateStack(ctx context.Context, secretsProvider string) error {
 	args := append([]string{"stack", "init", "--stack", c.Stack}, flagIf(secretsProvider != "", "--secrets-provider", secretsProvider)...)

@@ -22,11 +22,12 @@ const maxEventBytes = 16 << 20
 
 // event is what the runner needs of apitype.EngineEvent, whose properties would be decoded in full.
 type event struct {
-	Prelude    *struct{}   `json:"preludeEvent"`
-	Diagnostic *diagnostic `json:"diagnosticEvent"`
-	Started    *stepEvent  `json:"resourcePreEvent"`
-	Done       *stepEvent  `json:"resOutputsEvent"`
-	Failed     *stepEvent  `json:"resOpFailedEvent"`
+	Prelude    *struct{}    `json:"preludeEvent"`
+	Diagnostic *diagnostic  `json:"diagnosticEvent"`
+	Started    *stepEvent   `json:"resourcePreEvent"`
+	Done       *stepEvent   `json:"resOutputsEvent"`
+	Failed     *stepEvent   `json:"resOpFailedEvent"`
+	Policy     *policyEvent `json:"policyEvent"`
 	Summary    *struct {
 		Changes map[string]int32 `json:"resourceChanges"`
 	} `json:"summaryEvent"`
@@ -36,6 +37,14 @@ type diagnostic struct {
 	URN      string `json:"urn"`
 	Message  string `json:"message"`
 	Severity string `json:"severity"`
+}
+
+type policyEvent struct {
+	URN     string `json:"resourceUrn"`
+	Message string `json:"message"`
+	Rule    string `json:"policyName"`
+	Pack    string `json:"policyPackName"`
+	Level   string `json:"enforcementLevel"`
 }
 
 type stepEvent struct {

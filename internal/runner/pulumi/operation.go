@@ -69,7 +69,7 @@ func (c *CLI) operate(ctx context.Context, op Operation, report *Report) error {
 		return fmt.Errorf("unknown operation %q", op.Type)
 	case op.DryRun:
 		args = []string{string(op.Type), "--preview-only"}
-	case op.Plan != "": // without a preview, a violation shows only once the update reaches it
+	case op.Plan != "" || (up && len(op.PolicyPacks) > 0): // without a preview, a violation shows only once the update reaches it
 		args = []string{string(op.Type), "--yes"}
 	default:
 		args = []string{string(op.Type), "--skip-preview", "--yes"}
@@ -81,6 +81,7 @@ func (c *CLI) operate(ctx context.Context, op Operation, report *Report) error {
 		flagIf(op.Message != "", "--message", op.Message),
 		flagIf(op.Parallel != 0, "--parallel", fmt.Sprint(op.Parallel)),
 		flagIf(op.Plan != "" && up, "--plan", op.Plan),
+		flagIf(up || preview, flagEach("--policy-pack", op.PolicyPacks)...),
 		flagIf(up || preview, flagEach("--replace", op.Replace)...),
 		flagIf(op.RunProgram && (refresh || destroy), "--run-program"),
 		flagIf(op.Plan != "" && preview, "--save-plan", op.Plan),

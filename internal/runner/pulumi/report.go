@@ -38,6 +38,8 @@ type Report struct {
 	// Outputs is the stack's outputs with secrets blinded, or nil if no event had them.
 	Outputs json.RawMessage
 	Errors  []Problem
+	// Violations has what the policy packs objected to, the mandatory rules first.
+	Violations []protocol.Violation
 	// Panic is the head of the first panic that a plugin printed.
 	Panic     []string
 	Permalink string
@@ -111,7 +113,7 @@ func (r *Report) take(e *event) {
 	}
 	switch {
 	case e.Prelude != nil: // the update after a preview starts afresh
-		r.Steps, r.Outputs = nil, nil
+		r.Steps, r.Outputs, r.Violations = nil, nil, nil
 		clear(r.steps)
 		clear(r.clues)
 	case e.Summary != nil:
@@ -119,6 +121,8 @@ func (r *Report) take(e *event) {
 		r.count()
 	case e.Diagnostic != nil:
 		r.takeDiagnostic(e.Diagnostic)
+	case e.Policy != nil:
+		r.takeViolation(e.Policy)
 	case e.Started != nil:
 		r.Touched = r.Touched || !e.Started.Planning
 		r.takeStep(e.Started, protocol.StepStarted)
@@ -127,6 +131,20 @@ func (r *Report) take(e *event) {
 	case e.Failed != nil:
 		r.takeStep(e.Failed, protocol.StepFailed)
 	}
+}
+
+// colorTag is Pulumi's markup for a terminal.
+var colorTag = regexp.MustCompile(`<\{%[^%]*%\}>`)
+
+func (r *Report) takeViolation(e *policyEvent) {
+	violation := protocol.Violation{URN: e.URN, Pack: e.Pack, Rule: e.Rule, Mandatory: e.Level != "advisory",
+		Message: strings.TrimSpace(colorTag.ReplaceAllString(e.Message, ""))}
+	at := len(r.Violations)
+	if advice := slices.IndexFunc(r.Violations, func(v protocol.Violation) bool { return !v.Mandatory }); violation.Mandatory && advice >= 0 {
+		at = advice
+	}
+	r.Violations = slices.Insert(r.Violations, at, violation)
+	r.Violations = r.Violations[:min(len(r.Violations), protocol.MaxViolations+1)] // one more shows that the list is cut
 }
 
 var panicStart = regexp.MustCompile(`(?m)^(panic|fatal error): `)

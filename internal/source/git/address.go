@@ -166,3 +166,12 @@ func (a address) format(login string) string {
 }
 
 func (a address) sshUser() string { return cmp.Or(a.user, "git") }
+
+// Locate returns the server that has a repository's web pages, and the repository's path there without ".git".
+func Locate(url string) (server, path string, err error) {
+	addr, err := parseAddress(url)
+	if server = addr.scheme + "://" + addr.authority(); addr.isSSH() {
+		server = "https://" + address{scheme: "https", host: addr.host, port: defaultPorts["https"]}.authority()
+	}
+	return server, strings.TrimSuffix(strings.Trim(addr.path, "/"), ".git"), err
+}

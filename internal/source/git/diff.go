@@ -110,6 +110,15 @@ type change struct {
 	submodule bool
 }
 
+// Touches reports whether one of the changed files matters to a Stack with these paths. A file on the way to a path is a submodule.
+func Touches(files, patterns []string) bool {
+	changes := make([]change, len(files))
+	for i, file := range files {
+		changes[i] = change{path: file, submodule: slices.ContainsFunc(patterns, func(pattern string) bool { return within(cleanPattern(pattern), file) })}
+	}
+	return len(patterns) == 0 || ValidatePaths(patterns) != nil || touches(changes, patterns)
+}
+
 // touches reports whether a change matches one of the patterns, which must be valid, or lies below a match.
 func touches(changes []change, patterns []string) bool {
 	for _, pattern := range patterns {

@@ -35,6 +35,8 @@ type feed[K comparable] struct {
 
 	started  int
 	listedAt time.Time
+	// hastened says that a push was announced after the last listing began.
+	hastened bool
 	// retry is the present backoff, or zero if the last listing answered everyone.
 	retry time.Duration
 
@@ -54,7 +56,7 @@ func (f *feed[K]) untilListing() time.Duration {
 		if IsCommit(sub.query.Ref) {
 			continue
 		}
-		if sub.awaiting > 0 {
+		if sub.awaiting > 0 || (f.hastened && sub.query.Interval > 0) {
 			return 0
 		}
 		if sub.err != nil {

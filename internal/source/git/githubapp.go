@@ -65,6 +65,15 @@ func installationToken(ctx context.Context, e endpoint) (string, error) {
 	}
 }
 
+// GitHubAPI returns where the GitHub that has the repository serves its API, and a token for that: the remote's own, or else one of its App.
+func (r Remote) GitHubAPI(ctx context.Context) (base, token string, err error) {
+	e, err := r.endpoint()
+	if token = e.auth.Token; err == nil && token == "" {
+		token, err = installationToken(ctx, e)
+	}
+	return apiBase(e.address), token, err
+}
+
 func apiBase(addr address) string {
 	if addr.host == "github.com" || addr.host == "www.github.com" {
 		return "https://api.github.com"

@@ -108,6 +108,18 @@ func (p *Poller[K]) Refresh(key K) {
 	}
 }
 
+// Hasten makes the next poll come now, for the remotes whose path ends with this one. No key turns Pending.
+func (p *Poller[K]) Hasten(repository string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, f := range p.feeds {
+		if _, path, _ := Locate(f.remote.URL); strings.HasSuffix(strings.ToLower("/"+path), strings.ToLower("/"+repository)) {
+			f.hastened = true
+		}
+	}
+	p.poke()
+}
+
 // Forget ends the key's subscription. A remote that has none left is no longer polled.
 func (p *Poller[K]) Forget(key K) {
 	p.mu.Lock()
@@ -183,6 +195,7 @@ func (p *Poller[K]) list(ctx context.Context, f *feed[K]) {
 		// The listing gets its number only once it has a slot, so that it also serves the keys that came meanwhile.
 		p.mu.Lock()
 		f.started++
+		f.hastened = false
 		l.number = f.started
 		p.mu.Unlock()
 		l.refs, err = listRefs(ctx, f.remote)

@@ -1,0 +1,173 @@
+package e2e_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/yaml"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/e2e/ledger"
+	"github.com/stackjob/stackjob/e2e/testbed"
+	"github.com/stackjob/stackjob/internal/view"
+)
+
+// fromManual lays the Stack under a heading of the manual over the fixture, which has the image, the state and the cloud of the suite.
+func fromManual(page, heading, repository string) func(*v1.Stack) {
+	return func(stack *v1.Stack) {
+		stack.Spec.ProgramRef = nil
+		must(yaml.UnmarshalStrict([]byte(strings.ReplaceAll(manualExample(page, heading), "https://git.example.com/platform/infrastructure.git", repository)), stack))
+	}
+}
+
+// The value of the item a has two parts, which two pull requests can change without a conflict.
+func networkProgram(suffix string, more ...string) map[string]string {
+	program := "config: {word: {type: string}}\nresources:\n  a: {type: ledger:index:Item, properties: {name: a, value: '${word}" + suffix + "'}}\n"
+	for _, name := range more {
+		program += fmt.Sprintf("  %s: {type: ledger:index:Item, properties: {name: %[1]s, value: new}}\n", name)
+	}
+	return map[string]string{"network/Pulumi.yaml": yamlProject("network", program)}
+}
+
+func networkWord(word string) map[string]string {
+	return map[string]string{"network/Pulumi.dev.yaml": "config: {'network:word': " + word + "}\n"}
+}
+
+// deployNetwork deploys the manual's example. Only a webhook can make it see a push in time.
+func deployNetwork(ctx context.Context, changes ...func(*v1.Stack)) gitea {
+	GinkgoHelper()
+	w, files := newWorld(ctx), networkProgram("")
+	maps.Copy(files, networkWord("one"))
+	g := w.startGitea(files)
+	w.create(w.newStack("network", append(changes, fromManual("pull-requests.md", "Pull requests", g.url+"/platform/infrastructure.git"),
+		func(s *v1.Stack) { s.Spec.ResyncFrequencySeconds = 3600 })...))
+	g.asksThenApplies("No merged pull request", "a=one")
+	return g
+}
+
+func (g gitea) applies(cloud ...string) {
+	GinkgoHelper()
+	Eventually(g.ctx, g.cloud).Should(ConsistOf(cloud))
+	g.ready("network")
+}
+
+func (g gitea) asksThenApplies(why string, cloud ...string) {
+	GinkgoHelper()
+	Eventually(g.ctx, g.waiting).WithArguments("network", v1.ReasonAwaitingApproval).Should(ContainSubstring(why))
+	Expect(g.cloud()).NotTo(ConsistOf(cloud))
+	g.follow("network", v1.ReasonAwaitingApproval, "stackjob approve")
+	g.applies(cloud...)
+}
+
+func (w *world) previews() []string {
+	return strings.Fields(w.kubectl("get", "stacks", "-l", v1.LabelPreviewOf, "-o", "name"))
+}
+
+var _ = Describe("a pull request", func() {
+	It("shows its plan, follows a push, and its merge is the approval by each method", teardownTimeout, func(ctx context.Context) {
+		g := deployNetwork(ctx)
+		g.statuses("main", "stackjob/network success")
+		state := value(g.State.List(ctx, ".pulumi"))
+
+		g.hold(ledger.Check, "a")
+		pull := g.openPull("topic", networkWord("two"))
+		g.statuses("topic", "stackjob pending", "stackjob/network pending")
+		value(g.Ledger.AwaitNth(ctx, len(value(g.Ledger.Journal(ctx)).Of(ledger.Check, ledger.End, "a"))+1, ledger.Check, ledger.Start, "a"))
+		Expect(g.lockFiles(testbed.State)).To(BeEmpty())
+		Expect(g.kubectl("get", "pods,jobs,configmaps,stacks", "-l", "!none", "-o", "yaml")).NotTo(ContainSubstring(g.token))
+		Expect(g.kubectl("get", "jobs", "-o", "yaml")).NotTo(MatchRegexp(`(?i)name: forge\b`))
+
+		By("superseding a preview that is still at work")
+		overtaken := g.currentRun("network-pr-1")
+		g.push("topic", "topic", networkProgram("", "b"))
+		Expect(g.result(overtaken).Reason).To(Equal(v1.ReasonCancelled))
+		g.release(ledger.Check, "a")
+		pull.shows("planned: create 1, update 1", "`b`")
+		g.statuses("topic", "stackjob success", "stackjob/network success")
+		Expect(g.State.List(ctx, ".pulumi")).To(Equal(state))
+
+		pull.merge("rebase")
+		g.applies("a=two", "b=new")
+		pull.shows("Merged as", "applied: create 1, update 1")
+		for _, method := range []string{"squash", "merge"} {
+			pull = g.openPull(method, networkWord(method))
+			pull.shows("planned: update 1")
+			pull.merge(method)
+			g.applies("a="+method, "b=new")
+			pull.shows("applied: update 1")
+			g.statuses("main", "stackjob/network success")
+		}
+		Eventually(ctx, g.previews).Should(BeEmpty())
+	})
+
+	It("is no approval after a second merge, a direct push or drift in between", teardownTimeout, func(ctx context.Context) {
+		g := deployNetwork(ctx, func(s *v1.Stack) { s.Spec.Refresh = true })
+
+		By("a second merge that changes only the value")
+		first, second := g.openPull("word", networkWord("two")), g.openPull("suffix", networkProgram("-x"))
+		first.shows("planned: update 1")
+		second.shows("planned: update 1")
+		g.whileSuspended("network", func() {
+			first.merge("merge")
+			second.shows("behind its base")
+			second.merge("merge")
+			Eventually(ctx, func() string { return first.shows() + second.shows() }).Should(MatchRegexp(`(?s)Merged.*Suspended.*Merged.*Suspended`))
+		})
+		g.asksThenApplies("showed other values", "a=two-x")
+		first.shows("applied")
+
+		By("a direct push, with a merge after it")
+		pull := g.openPull("later", networkWord("three"))
+		pull.shows("planned: update 1")
+		g.push("main", "main", networkProgram("-x", "b"))
+		Eventually(ctx, g.waiting).WithArguments("network", v1.ReasonAwaitingApproval).Should(ContainSubstring("No merged pull request"))
+		pull.merge("squash")
+		pull.shows("awaits approval", "Not shown: create b")
+		g.asksThenApplies("Not shown: create b", "a=three-x", "b=new")
+
+		By("drift")
+		pull = g.openPull("drifted", networkWord("four"))
+		pull.shows("planned: update 1")
+		value(g.Ledger.Set(ctx, "b", "tampered"))
+		pull.merge("merge")
+		g.asksThenApplies("update b", "a=four-x", "b=new")
+	})
+
+	It("is not previewed from a fork, loses its preview when closed, and is caught up on after the forge has refused", teardownTimeout, func(ctx context.Context) {
+		g := deployNetwork(ctx)
+		g.call(http.MethodPost, "/admin/users", `{"username": "stranger", "email": "stranger@example.com", "password": "not-a-secret-1", "must_change_password": false}`)
+		stranger := gitea{world: g.world, user: "stranger"}
+		stranger.call(http.MethodPost, giteaRepo+"/forks", "{}")
+		stranger.openPull("theirs", networkWord("theirs")).shows("a fork is not previewed")
+		g.openPull("docs", map[string]string{"README.md": "words"})
+		g.statuses("docs", "stackjob success")
+		Expect(g.previews()).To(BeEmpty())
+
+		broken := g.openPull("broken", map[string]string{"network/Pulumi.yaml": yamlProject("network", "outputs: {a: '${missing}'}")})
+		broken.shows("preview failed", "missing")
+		g.statuses("broken", "stackjob failure", "stackjob/network failure")
+
+		g.setSecretKey("forge", "token", "revoked")
+		broken.call(http.MethodPatch, giteaRepo+"/pulls"+broken.path, `{"state": "closed"}`)
+		Expect(g.condition("network", v1.ConditionForgeFailing, v1.ReasonForgeUnavailable)).To(ContainSubstring("401"))
+		g.push("main", "main", networkWord("two"))
+		g.asksThenApplies("The forge cannot be asked", "a=two")
+		Expect(g.previews()).To(HaveLen(1))
+
+		g.setSecretKey("forge", "token", g.token)
+		g.statuses("main", "stackjob/network success")
+		Eventually(ctx, g.previews).Should(BeEmpty())
+		g.await("network", "in touch again", func(s *v1.Stack) bool { return view.Holds(s, v1.ConditionForgeFailing) == nil })
+
+		By("deleting the previews of a Stack that no longer asks for them")
+		broken.call(http.MethodPatch, giteaRepo+"/pulls"+broken.path, `{"state": "open"}`)
+		Eventually(ctx, g.previews).Should(HaveLen(1))
+		edit(g.world, "network", func(s *v1.Stack) { s.Spec.Forge, s.Spec.PullRequests = nil, nil })
+		Eventually(ctx, g.previews).Should(BeEmpty())
+	})
+})

@@ -1,0 +1,96 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// longestNotice limits the warning before an expiry, which otherwise begins when a quarter of the time is left.
+const longestNotice = 24 * time.Hour
+
+// restartExpiry starts the clock anew at the end of an update. Retries and resyncs repeat an input, and would keep a Stack alive for ever.
+func (d *draft) restartExpiry(run *v1.CurrentUpdate) {
+	kind, last := protocol.KindOf(run), d.Status.LastUpdate
+	if run.StateID == "" && (kind.OwnsState || kind.Settles) && (kind.Asked || last == nil || d.Status.Expiry == nil ||
+		last.Generation != run.Generation || last.ReconcileRequest != run.ReconcileRequest || last.ConfigDigest != run.ConfigDigest ||
+		(last.LastAttemptedCommit != run.Commit && last.LastAttemptedCommit != d.Source.Equivalent)) {
+		d.Status.Expiry = nil
+	}
+}
+
+// scheduleExpiry keeps status.expiry and its conditions current, and returns when they next change.
+func (d *draft) scheduleExpiry() (wake time.Time) {
+	after, expiry := d.Stack.Spec.ExpireAfter.Value(), d.Status.Expiry
+	var warning, expired string
+	switch {
+	case after <= 0 || d.Stack.Deleting() || d.Stack.Spec.Preview || (len(d.Status.States) == 0 && (expiry == nil || !expiry.Expired)):
+		d.Status.Expiry = nil
+	case expiry != nil && expiry.Expired:
+		expired = fmt.Sprintf("The Stack expired at %s (spec.expireAfter), and its resources are destroyed. A new revision brings them back, and so does: %s",
+			expiry.At.UTC().Format(time.RFC3339), d.annotate(v1.AnnotationRequest, "after-"+d.Stack.RunName(d.Status.Sequence)))
+	default:
+		expiry = cmp.Or(expiry, &v1.Expiry{Since: d.timestamp()})
+		at, unread := expiry.Since.Add(after), ""
+		if text := strings.TrimSpace(d.Stack.Annotations[v1.AnnotationExpireAt]); text != "" {
+			if extended, err := time.Parse(time.RFC3339, text); err != nil {
+				unread = fmt.Sprintf(" The annotation %s is no time such as %s, and does not count.", v1.AnnotationExpireAt, at.UTC().Format(time.RFC3339))
+			} else if extended.After(at) && extended.UTC().Year() <= 9999 {
+				at = extended
+			}
+		}
+		expiry.At, d.Status.Expiry = metav1.NewTime(at.Truncate(time.Second)), expiry
+		if wake = expiry.At.Add(-min(after/4, longestNotice)); d.reached(wake) || unread != "" {
+			wake = expiry.At.Time
+			warning = fmt.Sprintf("The Stack's resources will be destroyed at %s (spec.expireAfter).%s To put that off: %s", wake.UTC().Format(time.RFC3339),
+				unread, d.annotate(v1.AnnotationExpireAt, wake.Add(after).UTC().Format(time.RFC3339)))
+		}
+	}
+	d.showWarning(v1.ConditionExpiring, v1.ReasonExpireAfter, warning)
+	d.showWarning(v1.ConditionExpired, v1.ReasonExpireAfter, expired)
+	return wake
+}
+
+// expiring holds from the time of the expiry until there is a new input.
+func (f facts) expiring() bool {
+	expiry, last := f.Status.Expiry, f.Status.LastUpdate
+	return expiry != nil && last != nil && f.reached(expiry.At.Time) && f.changeSince(last.Input, last.LastAttemptedCommit) == ""
+}
+
+// expire empties the states of a Stack whose time is up, as a deletion would, and then keeps it at rest.
+func expire(f facts) *step {
+	last := f.Status.LastUpdate
+	switch {
+	case len(f.Status.States) == 0:
+		return (&step{stance: ready, message: f.condition(v1.ConditionExpired).Message}).settling(v1.OutcomeExpired, last.Name, last.LastAttemptedCommit)
+	case f.Inputs.Missing != "":
+		return awaitReferences(f)
+	}
+	trigger := "its expiry"
+	if last.State == v1.OutcomeFailed && (last.Name == f.Status.Expiry.FailedRun || f.unanswered()) {
+		if trigger, _ = f.retryDue(last); trigger == "" {
+			return restAfterFailure(f)
+		}
+	}
+	return destroyNewest(f, v1.PurposeExpire, trigger)
+}
+
+// rememberExpiry takes in the end of an expiry's destroy, or the failure of its plan. The Stack goes on comparing its source with the last update's.
+func (d *draft) rememberExpiry(update, before *v1.LastUpdate) {
+	update.LastAttemptedCommit, update.LastSuccessfulCommit = before.LastAttemptedCommit, before.LastSuccessfulCommit
+	if update.State == v1.OutcomeSucceeded {
+		d.Status.Expiry.Expired, d.Status.Outputs = true, nil
+		d.unset(v1.ConditionDrifted)
+		return
+	}
+	if update.Failures = 0; before.Name == d.Status.Expiry.FailedRun && before.Input == update.Input {
+		update.Failures = before.Failures + 1
+	}
+	d.Status.Expiry.FailedRun = update.Name
+}
