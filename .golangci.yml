@@ -10,7 +10,7 @@ linters:
     staticcheck:
       dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega, github.com/onsi/gomega/gstruct]
     # Imports point one way:
-    # main -> operator -> controllers, runner, cli -> forge, notify -> decide, jobtemplate, source, queue, view -> lenient, refs, protocol, window -> apis.
+    # main -> operator, web -> controllers, runner, cli -> forge, notify -> decide, jobtemplate, source, queue, view -> lenient, refs, protocol, window -> apis.
     depguard:
       rules:
         apis:
@@ -85,6 +85,16 @@ linters:
           files: ["**/internal/cli/**", "!$test"]
           allow:
             - github.com/stackjob/stackjob/apis
+            - github.com/stackjob/stackjob/internal/lenient
+            - github.com/stackjob/stackjob/internal/protocol
+            - github.com/stackjob/stackjob/internal/view
+          deny: *ours
+        web:
+          list-mode: lax
+          files: ["**/internal/web/**", "!$test"]
+          allow:
+            - github.com/stackjob/stackjob/apis
+            - github.com/stackjob/stackjob/internal/cli
             - github.com/stackjob/stackjob/internal/lenient
             - github.com/stackjob/stackjob/internal/protocol
             - github.com/stackjob/stackjob/internal/view

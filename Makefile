@@ -8,7 +8,7 @@ export GOLANGCI_LINT_CACHE := $(CACHE)/golangci-lint$(CURDIR)
 IMAGE ?= stackjob
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-.PHONY: help build demo down test check lint verify generate unit e2e chaos bench bench-large bench-scale release
+.PHONY: help build demo down test check lint verify generate unit e2e chaos bench bench-page bench-large bench-scale release
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -56,6 +56,10 @@ bench: ## Compare the operator with a bare Job
 	go run ./hack/bench speed
 	go run ./hack/bench secrets
 	go run ./hack/bench typescript
+	go run ./hack/bench webhook
+
+bench-page: ## Time the page with 5,000 Stacks, a large plan and a large log
+	go run ./hack/bench page
 
 bench-large: ## Run very large programs, and measure the runner's memory
 	go run ./hack/bench large

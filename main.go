@@ -9,6 +9,7 @@ import (
 	"github.com/stackjob/stackjob/internal/cli"
 	"github.com/stackjob/stackjob/internal/operator"
 	"github.com/stackjob/stackjob/internal/runner"
+	"github.com/stackjob/stackjob/internal/web"
 )
 
 // version is set by the linker for a release.
@@ -17,7 +18,7 @@ var version = "dev"
 func main() {
 	root := &cobra.Command{Use: "stackjob", Short: "Run Pulumi stacks as Kubernetes Jobs"}
 	root.AddCommand(cli.Commands(version)...)
-	root.AddCommand(operator.Command(version))
+	root.AddCommand(operator.Command(version), web.Command())
 	root.AddCommand(runner.Commands(version)...)
 	os.Exit(cli.Execute(root))
 }

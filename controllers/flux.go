@@ -63,6 +63,7 @@ func (r *stackReconciler) observeFlux(ctx context.Context, seen *observation, re
 	artifact := status.Status.Artifact
 	switch {
 	case !found:
+		seen.Source.Gone = true
 		return wait(decide.SourceAwaited, "does not exist yet.")
 	case len(unread) > 0:
 		return wait(decide.SourceFailed, "is no Flux source: %s", unread)

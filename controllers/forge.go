@@ -189,10 +189,11 @@ func (r *forgeReconciler) repositoryOf(id string, stacks []*v1.Stack) (*reposito
 func (r *forgeReconciler) sync(ctx context.Context, known *repository, at forge.Repository, all forge.Group, poll bool) (failed bool) {
 	groups, former := map[forge.Credential][]*v1.Stack{}, known.secrets
 	known.secrets = map[types.NamespacedName]readCredential{}
+	partial := false
 	for _, stack := range all.Stacks {
 		credential, err := r.credential(ctx, stack, known.secrets, former)
 		if err != nil {
-			failed = true
+			failed, partial = true, partial || stack.Spec.PullRequests != nil
 			r.board.post(stack, err, nil)
 			continue
 		}
@@ -203,7 +204,7 @@ func (r *forgeReconciler) sync(ctx context.Context, known *repository, at forge.
 		if sessions[credential] = known.sessions[credential]; sessions[credential] == nil {
 			sessions[credential] = forge.NewSession(at, credential, previews{r.stacks}, r.stacks.Page)
 		}
-		merged, err := sessions[credential].Sync(ctx, forge.Group{Stacks: stacks, Previews: all.Previews}, poll)
+		merged, err := sessions[credential].Sync(ctx, forge.Group{Stacks: stacks, Previews: all.Previews, Partial: partial}, poll)
 		if ctx.Err() != nil {
 			return false
 		}

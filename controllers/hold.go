@@ -65,7 +65,7 @@ func (r *holdReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 	chores := decide.Holds(stacks, objects.holdables(), time.Now())
 	err = r.act(ctx, request.Name, chores, objects)
 	// The guard learns a moment late that a Stack has gone, and the cache that an object has been deleted.
-	if ctx.Err() != nil || lostRace(err) || refusedByGuard(err) || apierrors.IsInvalid(err) {
+	if ctx.Err() != nil || lostRace(err) || refusedByGuard(err) || (apierrors.IsInvalid(err) && strings.Contains(err.Error(), "no new finalizers")) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
 	return reconcile.Result{RequeueAfter: chores.Wake}, err
@@ -106,6 +106,18 @@ func (r *holdReconciler) finishDeletion(ctx context.Context, object client.Objec
 		emit(ctx, r.events, object, decide.Event{Warning: true, Reason: v1.ReasonRequestFailed,
 			Message: "This was to be deleted after its Stacks, and has to be deleted by hand: " + err.Error()})
 		return nil
+	}
+	return err
+}
+
+// desertBindings lets go of the RoleBindings whose deletion a decision calls off.
+func (r *stackReconciler) desertBindings(ctx context.Context, stack *v1.Stack, decision decide.Decision) error {
+	var bindings rbacv1.RoleBindingList
+	err := r.cache.List(ctx, &bindings, client.InNamespace(stack.Namespace), client.MatchingFields{heldIndex: heldIndex}, client.UnsafeDisableDeepCopy)
+	for i := range bindings.Items {
+		if binding := holdable(refs.RoleBinding, &bindings.Items[i]); binding.Held && decide.Deserts(stack, decision, binding) {
+			err = errors.Join(err, client.IgnoreNotFound(r.api.Patch(ctx, objectFor(stack.Namespace, binding.Need), letGoPatch)))
+		}
 	}
 	return err
 }

@@ -73,6 +73,17 @@ func (r *holdReconciler) observe(ctx context.Context, namespace string) (stacks 
 			return nil
 		})
 	}
+	for need, object := range objects {
+		if seen := holdable(need.Kind, object); len(seen.AlsoDelete) > 0 && !seen.Deleted.IsZero() {
+			// A Stack may have let it go just before its own end, which the cache can show first.
+			objects[need] = &rbacv1.RoleBinding{}
+			if found, err := find(ctx, r.api, client.ObjectKeyFromObject(object), objects[need]); err != nil {
+				return nil, nil, err
+			} else if !found {
+				delete(objects, need)
+			}
+		}
+	}
 	for _, need := range named {
 		if empty, canHold := holdableKinds[need.Kind]; canHold && objects[need] == nil {
 			object := empty.object()

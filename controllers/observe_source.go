@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -83,6 +84,7 @@ func (r *stackReconciler) observeProgram(ctx context.Context, seen *observation,
 	}
 	if program == nil {
 		seen.Source.State, seen.Source.Message = decide.SourceFailed, fmt.Sprintf("The Program %q does not exist in this namespace.", name)
+		seen.Source.Gone = true
 		return nil
 	}
 	if seen.source.Project, _, err = source.Render(program); err != nil {
@@ -128,6 +130,7 @@ func (r *stackReconciler) observeGit(seen *observation, repo *source.Git) {
 	case answer.Pending:
 	case answer.Err != nil:
 		seen.Source.State, seen.Source.Message = decide.SourceFailed, protocol.Line(answer.Err.Error(), protocol.MaxMessageBytes)
+		seen.Source.Gone = errors.Is(answer.Err, git.ErrNoRef)
 	default:
 		seen.Source.State, seen.Source.Message, seen.Source.Revision = decide.SourceKnown, "", answer.Commit
 		if answer.Untouched {

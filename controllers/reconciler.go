@@ -206,6 +206,9 @@ func (r *stackReconciler) decide(key types.NamespacedName, snapshot decide.Snaps
 
 // record writes the status, if it has changed and the Stack has not, and only then tells of it.
 func (r *stackReconciler) record(ctx context.Context, stack *storedStack, decision decide.Decision) error {
+	if err := r.desertBindings(ctx, stack.Stack, decision); err != nil {
+		return err
+	}
 	status := stack.fit(stack.writable(decision.Status), r.clock.Now())
 	if equality.Semantic.DeepEqual(stack.Status, status) {
 		return nil

@@ -55,6 +55,12 @@ var _ = Describe("the rules", func() {
 		p.follow("network", v1.ReasonPolicyViolation, "stackjob retry")
 		p.ready("network")
 
+		By("a compiled analyzer in the image")
+		edit(p.world, "network", func(s *v1.Stack) { s.Spec.PolicyPacks = []string{"/pulumi/bin/pulumi-language-ledger"} })
+		push(fixture.Items("forbidden", "a"))
+		p.request("network")
+		p.stalled("network", v1.ReasonPolicyViolation)
+
 		By("a pack that is not there, and a schedule that is none")
 		edit(p.world, "network", func(s *v1.Stack) { s.Spec.PolicyPacks = []string{"missing"} })
 		Expect(p.stalled("network", v1.ReasonWorkspaceFailed)).To(ContainSubstring(`"missing", from the project's directory, is no policy pack`))

@@ -5,6 +5,8 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 cd "$repo"
 
+awaits_approval=3
+
 step() { printf '\n== %s\n' "$*"; }
 
 # load NAME: builds an image, gives it to the cluster and prints its tag.
@@ -56,12 +58,17 @@ kubectl -n demo get configmap "$run" -o 'jsonpath={.data.summary\.md}{"\n"}{.dat
 step "What it made: the demo's cloud is a directory, and each resource a file"
 tail -v -n +1 "$files"/cloud/items/*
 
-cat <<TEXT
+printf '\n'
+step "A few more Stacks, in other states"
+kubectl stackjob wait -n demo database --timeout 5m >/dev/null 2>&1 || [ $? = "$awaits_approval" ]
+kubectl -n demo get stacks
 
+cat <<TEXT
 
 == Next
   export KUBECONFIG=$KUBECONFIG PATH=$bin:\$PATH
+  kubectl stackjob ui                    prints the address of the page, where a plan awaits you
   kubectl -n demo edit stack hello       change the greeting, then: kubectl stackjob wait -n demo hello
-  kubectl -n demo delete stack hello     destroys the files
+  kubectl -n demo delete stacks --all    destroys the files
   make down                              stops the cluster
 TEXT

@@ -2,6 +2,8 @@ package jobtemplate
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -53,6 +55,11 @@ func Build(stack *v1.Stack, run *v1.CurrentUpdate, found Found, options Options)
 	if plan := request.Plan; plan != nil {
 		for part := range plan.Parts {
 			readable = append(readable, v1.PlanSecretName(plan.Run, part))
+		}
+		if by, named := strings.CutPrefix(stack.Annotations[v1.AnnotationApprovedBy], plan.ID+" "); named {
+			launch.Logbook.Annotations[v1.AnnotationApprovedBy] = by
+		} else if merge := stack.Status.Merge; merge.Approves(plan.ID) {
+			launch.Logbook.Annotations[v1.AnnotationApprovedBy] = fmt.Sprintf("the merge of pull request %d", merge.PullRequest)
 		}
 	}
 	if request.Task = found.Task; found.Task != nil {

@@ -52,6 +52,8 @@ const (
 	AnnotationRequest = "pulumi.com/reconciliation-request"
 	// AnnotationApprove holds the id of the plan to carry out.
 	AnnotationApprove = "stackjob.io/approve"
+	// AnnotationApprovedBy holds that id and who has approved it, with a space between. On a run it holds only who.
+	AnnotationApprovedBy = "stackjob.io/approved-by"
 	// AnnotationCancel holds the name of the run to cancel.
 	AnnotationCancel = "stackjob.io/cancel"
 	// AnnotationUnlock holds the name of a lost run, and confirms that its pod is dead.

@@ -149,7 +149,7 @@ type StackSpec struct {
 	// `Automatic` (the default); `Manual`: each plan with changes waits for approval; or `Destructive`: only one
 	// that deletes, replaces, forgets or unprotects does.
 	Approval ApprovalPolicy `json:"approval,omitempty"`
-	// Directories of Pulumi policy packs, from the project's. They judge a preview first, so a violation changes nothing.
+	// Paths of Pulumi policy packs, from the project's directory. They judge a preview first, so a violation changes nothing.
 	// +kubebuilder:validation:items:Pattern=`^[^,"\r\n]+$`
 	PolicyPacks []string `json:"policyPacks,omitempty"`
 	// When updates and destroys may start.

@@ -1034,7 +1034,7 @@ spec:
                   type: string
                 type: array
               policyPacks:
-                description: Directories of Pulumi policy packs, from the project's.
+                description: Paths of Pulumi policy packs, from the project's directory.
                   They judge a preview first, so a violation changes nothing.
                 items:
                   pattern: ^[^,"\r\n]+$
@@ -3922,7 +3922,7 @@ spec:
                   type: string
                 type: array
               policyPacks:
-                description: Directories of Pulumi policy packs, from the project's.
+                description: Paths of Pulumi policy packs, from the project's directory.
                   They judge a preview first, so a violation changes nothing.
                 items:
                   pattern: ^[^,"\r\n]+$

@@ -33,3 +33,40 @@ metadata:
 spec:
   policyName: stackjob-requester
   validationActions: [Deny]
+---
+# Vouches for who has approved a plan.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stackjob-approved-by
+  labels:
+    app.kubernetes.io/name: stackjob
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [pulumi.com]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: [stacks]
+  variables:
+    - name: plan
+      expression: "[object, oldObject].map(stack, stack.metadata.?annotations[?'stackjob.io/approve'].orValue(''))"
+    - name: by
+      expression: "[object, oldObject].map(stack, stack.metadata.?annotations[?'stackjob.io/approved-by'].orValue(''))"
+  validations:
+    - expression: >-
+        variables.by[0] in ['', variables.by[1]] ||
+        (variables.plan[0] != variables.plan[1] && variables.by[0] == variables.plan[0] + ' ' + request.userInfo.username)
+      reason: Forbidden
+      message: the annotation stackjob.io/approved-by is set together with an approval, to the plan's id and your own name
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stackjob-approved-by
+  labels:
+    app.kubernetes.io/name: stackjob
+spec:
+  policyName: stackjob-approved-by
+  validationActions: [Deny]

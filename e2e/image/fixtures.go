@@ -87,8 +87,8 @@ func (b Builder) pulumiShell(ctx context.Context) (Spec, error) {
 	if err != nil {
 		return Spec{}, err
 	}
-	analyzer, err := b.compile(ctx, "pulumi-analyzer-policy-ledger", "./e2e/ledger/pulumi-analyzer-policy-ledger")
-	spec.Layers = append(spec.Layers, shell, Layer{program("/pulumi/bin/pulumi-analyzer-policy-ledger", analyzer)})
+	analyzer, err := b.compile(ctx, "pulumi-language-ledger", "./e2e/ledger/pulumi-language-ledger")
+	spec.Layers = append(spec.Layers, shell, Layer{program("/pulumi/bin/pulumi-language-ledger", analyzer)})
 	return spec, err
 }
 

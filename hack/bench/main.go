@@ -4,6 +4,8 @@
 //	bench secrets    with one secret configuration value, and with many
 //	bench typescript with spec.cache, against `pulumi up` by hand
 //	bench large      with programs that are very large, or print very much
+//	bench webhook    from a push to its Job, against the poll
+//	bench page       in Chromium, with large screens against small ones
 package main
 
 import (
@@ -27,9 +29,10 @@ func main() {
 	fixture.Main(func(ctx context.Context) error {
 		benchmarks := map[string]func(*bench, context.Context) error{
 			"speed": (*bench).speed, "secrets": (*bench).secrets, "typescript": (*bench).typeScript, "large": (*bench).large,
+			"webhook": (*bench).webhook, "page": (*bench).page,
 		}
 		if len(os.Args) != 2 || benchmarks[os.Args[1]] == nil {
-			return errors.New("usage: bench speed|secrets|typescript|large")
+			return errors.New("usage: bench speed|secrets|typescript|large|webhook|page")
 		}
 		return fixture.InNamespace(ctx, "bench", func(ns *harness.Namespace) (err error) {
 			b := &bench{Namespace: ns}

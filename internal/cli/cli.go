@@ -26,6 +26,8 @@ type app struct {
 	connect func(*kubeFlags) (*cluster, error)
 	// interactive reports whether a person can answer a question on this input.
 	interactive func(io.Reader) bool
+	// asks, if set, answers questions in a person's place.
+	asks func(assertion string) error
 }
 
 // Commands returns the commands for the root of the binary.

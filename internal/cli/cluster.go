@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -77,18 +78,30 @@ type cluster struct {
 	openLog   func(ctx context.Context, pod string, options *corev1.PodLogOptions) (io.ReadCloser, error)
 }
 
-func connect(flags *kubeFlags) (*cluster, error) {
-	loader := flags.loader()
+func (f *kubeFlags) load() (*rest.Config, string, error) {
+	loader := f.loader()
 	config, configErr := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(configErr) {
-		return nil, errors.New("no cluster is configured: set KUBECONFIG or pass --kubeconfig")
+		return nil, "", errors.New("no cluster is configured: set KUBECONFIG or pass --kubeconfig")
 	}
 	namespace, _, namespaceErr := loader.Namespace()
 	if err := cmp.Or(configErr, namespaceErr); err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+		return nil, "", fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	config.WarningHandler = rest.NoWarnings{}
-	objects, objectsErr := client.NewWithWatch(config, client.Options{Scheme: newScheme(), Mapper: knownKinds()})
+	return config, namespace, nil
+}
+
+func connect(flags *kubeFlags) (*cluster, error) {
+	config, namespace, err := flags.load()
+	if err != nil {
+		return nil, err
+	}
+	return connectTo(config, namespace)
+}
+
+func connectTo(config *rest.Config, namespace string) (*cluster, error) {
+	objects, objectsErr := NewClient(config)
 	core, coreErr := typedcorev1.NewForConfig(config)
 	if err := cmp.Or(objectsErr, coreErr); err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
@@ -101,7 +114,8 @@ func connect(flags *kubeFlags) (*cluster, error) {
 
 func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	utilruntime.Must(errors.Join(corev1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), v1.AddToScheme(scheme), opv1.AddToScheme(scheme)))
+	utilruntime.Must(errors.Join(corev1.AddToScheme(scheme), authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme),
+		v1.AddToScheme(scheme), opv1.AddToScheme(scheme)))
 	return scheme
 }
 
@@ -111,6 +125,7 @@ func knownKinds() meta.RESTMapper {
 	mapper.Add(v1.GroupVersion.WithKind("Stack"), meta.RESTScopeNamespace)
 	mapper.Add(opv1.GroupVersion.WithKind("StackOperation"), meta.RESTScopeNamespace)
 	mapper.Add(authenticationv1.SchemeGroupVersion.WithKind("SelfSubjectReview"), meta.RESTScopeRoot)
+	mapper.Add(authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"), meta.RESTScopeRoot)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
 	for _, kind := range []string{"ConfigMap", "Secret", "Pod"} {
 		mapper.Add(corev1.SchemeGroupVersion.WithKind(kind), meta.RESTScopeNamespace)
@@ -224,6 +239,11 @@ func (t target) annotate(ctx context.Context, stack *v1.Stack, d decision) error
 	if value != "" {
 		patch.Metadata.Annotations[key] = &value
 	}
+	if key == v1.AnnotationApprove && stack.Annotations[key] != value {
+		if me := t.whoAmI(ctx); me != "" {
+			patch.Metadata.Annotations[v1.AnnotationApprovedBy] = new(value + " " + me)
+		}
+	}
 	if d.request != "" {
 		patch.Metadata.Annotations[v1.AnnotationRequest] = &d.request
 	}
@@ -239,4 +259,11 @@ func (t target) annotate(ctx context.Context, stack *v1.Stack, d decision) error
 	}
 	*stack = *readable(stored)
 	return nil
+}
+
+// whoAmI is empty if the cluster does not say.
+func (c *cluster) whoAmI(ctx context.Context) string {
+	me := &authenticationv1.SelfSubjectReview{}
+	_ = c.Create(ctx, me) // then nobody is named
+	return me.Status.UserInfo.Username
 }

@@ -95,6 +95,9 @@ func yesFlag(cmd *cobra.Command) *bool {
 
 // confirm prints the assertion even with --yes, so that a pipeline's log shows what was asserted.
 func (a *app) confirm(cmd *cobra.Command, assertion string, yes bool) error {
+	if a.asks != nil {
+		return a.asks(assertion)
+	}
 	cmd.PrintErrln(assertion)
 	if yes {
 		return nil

@@ -31,50 +31,28 @@ func (a *app) historyCommand() *cobra.Command {
 		}
 		rows := [][]string{{"RUN", "OPERATION", "STATE", "RESULT", "REVISION", "TOOK", "AGE", ""}}
 		for _, r := range runs {
-			if r.RequestedBy != "" {
+			if r.DecidedBy() != "" {
 				rows[0][7] = "BY"
 			}
-			rows = append(rows, []string{r.Name, activity(r.Kind, r.Operation), string(r.State), gist(&r), shortRevision(r.Revision), r.Took(), age(r.Created), r.RequestedBy})
+			rows = append(rows, []string{r.Name, r.Activity(), string(r.State), r.Gist(), shortRevision(r.Revision), r.Took(), age(r.Created), r.DecidedBy()})
 		}
 		return emit(cmd, output, runs, table(rows))
 	})
 	return cmd
 }
 
-// activity names an operation, and adds the kind of run where it differs, as in "up (plan)".
-func activity(kind protocol.Kind, operation v1.Operation) string {
-	if name := kind.Name(operation); name != string(operation) {
-		return line(fmt.Sprintf("%s (%s)", operation, name))
-	}
-	return line(string(operation))
-}
-
 func currentActivity(current *v1.CurrentUpdate) string {
 	kind := protocol.KindOf(current)
-	return activity(kind, kind.Label(current.Type))
-}
-
-// gist is the changes of a run that succeeded, or the reason of one that failed.
-func gist(r *view.Run) string {
-	switch r.State {
-	case view.RunSucceeded:
-		if r.Operation == v1.OperationList {
-			return "the resources"
-		}
-		return protocol.DescribeChanges(r.Result.Changes)
-	case view.RunFailed:
-		return r.Result.Reason
-	}
-	return ""
+	return view.Activity(kind, kind.Label(current.Type))
 }
 
 // headline is one line about how a run ended.
 func headline(r *view.Run) string {
-	text := fmt.Sprintf("%s: %s %s", r.Name, activity(r.Kind, r.Operation), r.State)
+	text := fmt.Sprintf("%s: %s %s", r.Name, r.Activity(), r.State)
 	if took := r.Took(); took != "" {
 		text += " after " + took
 	}
-	return text + ": " + gist(r)
+	return text + ": " + r.Gist()
 }
 
 // runs returns the Stack's runs, oldest first. The run of a destroy outlives its Stack, so a missing

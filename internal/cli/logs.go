@@ -31,20 +31,21 @@ prints the end of the output, which the run's ConfigMap keeps.`,
 		Example: "  stackjob logs app -f\n  stackjob logs app 3",
 	}
 	follow := cmd.Flags().BoolP("follow", "f", false, "wait for the pod, and print until the run ends")
+	steps := cmd.Flags().Bool("steps", false, "also print a line for each step of a resource")
 	cmd.RunE = a.onTarget(func(cmd *cobra.Command, t target, args []string) error {
 		r, err := t.pickRun(cmd.Context(), args)
 		if err != nil {
 			return err
 		}
-		return printLog(cmd, t, r.Name, *follow)
+		return printLog(cmd, t, r.Name, *follow, *steps)
 	})
 	return cmd
 }
 
-func printLog(cmd *cobra.Command, t target, name string, follow bool) error {
+func printLog(cmd *cobra.Command, t target, name string, follow, steps bool) error {
 	ctx, printed := cmd.Context(), false
 	log := &podLog{target: t, run: name, each: func(text string) error {
-		if _, isStep := protocol.ParseStep(text); isStep {
+		if _, isStep := protocol.ParseStep(text); isStep && !steps {
 			return nil // a step line is for the wait command, and repeats what Pulumi has printed
 		}
 		printed = true

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -74,10 +73,7 @@ func (t target) createOperation(ctx context.Context, spec opv1.Spec) (name strin
 	// The time in the name orders the operations of one second.
 	stem := strings.TrimRight(t.name[:min(len(t.name), 36)], "-.") + "-" + strconv.FormatInt(time.Now().UnixMilli(), 36) + "-"
 	operation := &opv1.StackOperation{ObjectMeta: metav1.ObjectMeta{Namespace: t.namespace, GenerateName: stem}, Spec: spec}
-	operation.Spec.Stack = t.name
-	if me := (&authenticationv1.SelfSubjectReview{}); t.Create(ctx, me) == nil { // if the cluster does not say, nobody is named
-		operation.Spec.RequestedBy = me.Status.UserInfo.Username
-	}
+	operation.Spec.Stack, operation.Spec.RequestedBy = t.name, t.whoAmI(ctx)
 	switch err := t.Create(ctx, operation); {
 	case apierrors.IsNotFound(err):
 		return "", errors.New("the cluster has no StackOperation resource: apply the CRDs of this release of stackjob, with its operator")

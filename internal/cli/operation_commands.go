@@ -8,7 +8,6 @@ import (
 
 	opv1 "github.com/stackjob/stackjob/apis/operations/v1"
 	v1 "github.com/stackjob/stackjob/apis/v1"
-	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/view"
 )
 
@@ -134,8 +133,7 @@ func (a *app) resourcesCommand() *cobra.Command {
 		yes := map[bool]string{true: "yes"}
 		rows := [][]string{{"NAME", "ID", "PROTECTED", "RETAINED", "URN"}}
 		for _, resource := range list.Resources {
-			_, name := protocol.SplitURN(resource.URN)
-			rows = append(rows, []string{name, resource.ID, yes[resource.Protect], yes[resource.RetainOnDelete], resource.URN})
+			rows = append(rows, []string{resource.Name(), resource.ID, yes[resource.Protect], yes[resource.RetainOnDelete], resource.URN})
 		}
 		text := table(rows)
 		if list.Omitted > 0 {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +17,7 @@ import (
 )
 
 // All text from the cluster passes through one of these before it is printed.
-var line, paragraph = view.Line, view.Paragraph
+var line, paragraph, shortRevision = view.Line, view.Paragraph, view.ShortRevision
 
 func indent(text, prefix string) string { return prefix + strings.ReplaceAll(text, "\n", "\n"+prefix) }
 
@@ -105,7 +104,3 @@ func age(since time.Time) string {
 	}
 	return duration.HumanDuration(max(time.Since(since), 0))
 }
-
-var longDigest = regexp.MustCompile(`([0-9a-f]{12})[0-9a-f]{28,}`)
-
-func shortRevision(revision string) string { return longDigest.ReplaceAllString(line(revision), "$1") }

@@ -23,20 +23,7 @@ type stackStatus struct {
 
 // stateWords is the phase, with whatever else is out of the ordinary.
 func stateWords(s view.Stack) string {
-	text := string(s.Phase)
-	if s.Deleting {
-		text += ", deleting"
-	}
-	if s.Suspended && s.Phase != view.PhaseSuspended {
-		text += ", suspended"
-	}
-	if s.Pin != "" {
-		text += ", pinned"
-	}
-	if s.Drifted {
-		text += ", drifted"
-	}
-	return text
+	return strings.Join(append([]string{string(s.Phase)}, s.Marks()...), ", ")
 }
 
 func (a *app) statusCommand() *cobra.Command {

@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,7 +61,16 @@ func (d *draft) scheduleExpiry() (wake time.Time) {
 // expiring holds from the time of the expiry until there is a new input.
 func (f facts) expiring() bool {
 	expiry, last := f.Status.Expiry, f.Status.LastUpdate
-	return expiry != nil && last != nil && f.reached(expiry.At.Time) && f.changeSince(last.Input, last.LastAttemptedCommit) == ""
+	if expiry == nil || last == nil || (!expiry.Expired && !f.reached(expiry.At.Time)) {
+		return false
+	}
+	input := last.Input
+	if expiry.Expired && slices.ContainsFunc(f.Stack.Spec.Prerequisites, func(ref v1.Prerequisite) bool {
+		return f.Prerequisites[ref.Name] != nil && f.Prerequisites[ref.Name].Expired
+	}) {
+		input.ConfigDigest = "" // outputs that have gone are no new input
+	}
+	return f.changeSince(input, last.LastAttemptedCommit) == ""
 }
 
 // expire empties the states of a Stack whose time is up, as a deletion would, and then keeps it at rest.
@@ -71,6 +81,8 @@ func expire(f facts) *step {
 		return (&step{stance: ready, message: f.condition(v1.ConditionExpired).Message}).settling(v1.OutcomeExpired, last.Name, last.LastAttemptedCommit)
 	case f.Inputs.Missing != "":
 		return awaitReferences(f)
+	case f.Source.State != SourceKnown && !f.Source.Gone: // it may have a revision that starts the clock anew
+		return awaitSource(f)
 	}
 	trigger := "its expiry"
 	if last.State == v1.OutcomeFailed && (last.Name == f.Status.Expiry.FailedRun || f.unanswered()) {

@@ -139,6 +139,8 @@ func (f facts) reasonToReplace(run *v1.CurrentUpdate) string {
 		return "something that it needs has gone"
 	case f.outdated(run) && (stuck || !protocol.KindOf(run).Settles || protocol.KindOf(run).Stop == protocol.StopForNewInput), job == nil && differ(run.CredentialsDigest, f.Inputs.CredentialsDigest):
 		return "its input has changed"
+	case stuck && awaitWindow(f, *run) != nil:
+		return "its window has closed"
 	case job == nil:
 		return ""
 	case run.Generation != f.Stack.Generation && f.reached(run.StartTime.Add(slowStart)):

@@ -114,9 +114,7 @@ func (c *HoldChores) followAlsoDelete(binding Holdable, stacks []Needy, now time
 	}
 	deleted, stays := !binding.Deleted.IsZero(), false
 	for _, stack := range stacks {
-		if slices.ContainsFunc(binding.AlsoDelete, func(target v1.Need) bool {
-			return target.Kind == refs.Namespace || slices.Contains(stack.Needs, target)
-		}) {
+		if binding.counts(stack.Needs) {
 			user, stays = stack.Name, stays || !stack.Deleting
 		}
 	}
@@ -129,6 +127,20 @@ func (c *HoldChores) followAlsoDelete(binding Holdable, stacks []Needy, now time
 		c.Delete = append(c.Delete, binding.AlsoDelete...)
 	}
 	return user
+}
+
+func (h Holdable) counts(needs []v1.Need) bool {
+	return slices.ContainsFunc(h.AlsoDelete, func(target v1.Need) bool { return target.Kind == refs.Namespace || slices.Contains(needs, target) })
+}
+
+// Deserts reports whether a decision ends a Stack's part in a RoleBinding otherwise than by a destroy that was asked for with it.
+// The binding is then let go beforehand, or Holds would delete what it names, and perhaps the state of live resources.
+func Deserts(stack *v1.Stack, decision Decision, binding Holdable) bool {
+	if !binding.counts(stack.Status.Needs) || (decision.Action != LetGo && binding.counts(decision.Status.Needs)) {
+		return false
+	}
+	return !stack.Deleting() || len(decision.Status.States) > 0 ||
+		(!binding.Deleted.IsZero() && stack.DeletionTimestamp.After(binding.Deleted.Add(togetherWithin)))
 }
 
 // awaitAccountsFate holds a destroy for a moment. The Stack's ServiceAccount may be next in the same prune,

@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
@@ -72,6 +73,21 @@ var _ = Describe("what a destroy needs", func() {
 			object("RoleBinding/b", also("PersistentVolumeClaim/old"), held, deletedAgo(0))),
 		Entry("and none that one of them does", keeping, "unhold RoleBinding/b",
 			object("RoleBinding/b", also("PersistentVolumeClaim/state"), held, deletedAgo(time.Hour))),
+	)
+
+	DescribeTable("is let go before a Stack that it was not deleted with", func(target string, deletedAfter time.Duration, next decide.Decision, want bool) {
+		stack := &v1.Stack{Status: v1.StackStatus{Needs: needs}}
+		if deletedAfter > 0 {
+			stack.DeletionTimestamp = new(metav1.NewTime(epoch.Add(deletedAfter)))
+		}
+		Expect(decide.Deserts(stack, next, object("RoleBinding/b", also(target), held, deletedAgo(0)))).To(Equal(want))
+	},
+		Entry("not one that is destroyed", "Namespace", time.Second, decide.Decision{Action: decide.LetGo}, false),
+		Entry("not one that goes on", "PersistentVolumeClaim/state", 0*time.Second, decide.Decision{Status: v1.StackStatus{Needs: needs}}, false),
+		Entry("not one that never used the claim", "PersistentVolumeClaim/other", 0*time.Second, decide.Decision{}, false),
+		Entry("one that moves off the claim", "PersistentVolumeClaim/state", 0*time.Second, decide.Decision{}, true),
+		Entry("one that was deleted much later", "Namespace", time.Hour, decide.Decision{Action: decide.LetGo}, true),
+		Entry("one that is abandoned", "Namespace", time.Second, decide.Decision{Action: decide.LetGo, Status: v1.StackStatus{States: []v1.State{{}}}}, true),
 	)
 
 	It("has a moment to get its stand-in before the destroy starts", func() {

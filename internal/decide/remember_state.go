@@ -109,6 +109,9 @@ func (d *draft) acceptStates() {
 		}
 		kept = append(kept, state)
 	}
+	if expiry, last := d.Status.Expiry, d.Status.LastUpdate; len(kept) == 0 && len(d.Status.States) > 0 && expiry != nil && last != nil && expiry.FailedRun == last.Name {
+		expiry.Expired, d.Status.Outputs = true, nil // what was to be destroyed is gone
+	}
 	d.Status.States = kept
 }
 

@@ -69,6 +69,11 @@ var _ = Describe("a window", func() {
 		Expect(s.after(deleted).shows()).To(Equal("Reconciling/" + v1.ReasonOutsideWindow))
 	})
 
+	It("withdraws a run that could not start before it closed", func() {
+		s := newScene(evenings).after(woken).after(later(2 * time.Hour)).carryOut()
+		Expect(s.shows()).To(Equal("Reconciling/" + v1.ReasonOutsideWindow))
+	})
+
 	It("lets a plan be made and approved meanwhile", func() {
 		s := newScene(evenings, spec(func(spec *v1.StackSpec) { spec.Approval = v1.ApprovalManual })).end(planOf("create"))
 		Expect(s.after(annotation(v1.AnnotationApprove, s.Stack.Status.PendingPlan.ID)).run()).To(BeNil())
@@ -129,11 +134,27 @@ var _ = Describe("an expiry", func() {
 		Expect(s.Stack.Status.States).To(HaveLen(1))
 	})
 
+	It("goes ahead when the branch has been deleted", func() {
+		s := deployed(aDay).after(later(24*time.Hour), func(s *scene) {
+			s.Source = decide.Source{State: decide.SourceFailed, Message: "No such branch.", Gone: true}
+		})
+		Expect(s.run().Purpose).To(Equal(v1.PurposeExpire))
+	})
+
+	It("stands if it is put off too late, and when the outputs of an expired prerequisite go", func() {
+		s := newScene(aDay, buildsOn(deployed())).after(woken).end(success())
+		s.after(later(24*time.Hour)).after(launched, claimed).after(annotation(v1.AnnotationExpireAt, "2030-02-01T00:00:00Z")).end(success())
+		Expect(s.Stack.Status.Settled.Outcome).To(Equal(v1.OutcomeExpired))
+		s.others["network"], s.Inputs.ConfigDigest = deployed(aDay).after(later(24*time.Hour)).end(success()).Stack, "without the outputs"
+		Expect(s.after().Stack.Status.Settled.Outcome).To(Equal(v1.OutcomeExpired))
+	})
+
 	DescribeTable("waits", func(obstacle edit, shows string) {
 		Expect(deployed(aDay).after(later(24*time.Hour), obstacle).shows()).To(Equal(shows))
 	},
 		Entry("for dependents", func(s *scene) { s.Dependents = []string{"web"} }, "Reconciling/"+v1.ReasonDependentsRemain),
 		Entry("while suspended", suspended, "Reconciling/"+v1.ReasonSuspended),
+		Entry("for a source that cannot be asked", func(s *scene) { s.Source.State, s.Source.Message = decide.SourceFailed, "Down." }, "Stalled/"+v1.ReasonSourceUnavailable),
 		Entry("for a Stack on the same state", func(s *scene) {
 			s.Sharers = map[string][]types.NamespacedName{"s3://first": {{Namespace: "team", Name: "twin"}}}
 		}, "Stalled/"+v1.ReasonStateShared),

@@ -81,6 +81,8 @@ type Source struct {
 	Revision string
 	// Equivalent is an earlier revision from which Revision differs only outside spec.paths.
 	Equivalent string
+	// Gone says that the source is known not to exist, as a deleted branch is.
+	Gone bool
 }
 
 // Run describes the objects of a run. Pods must have been read before the logbook, so that a

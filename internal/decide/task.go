@@ -162,8 +162,10 @@ func (d *draft) rememberTask(run *v1.CurrentUpdate, result *protocol.Result) {
 		}
 		return
 	}
-	if writesOutputs(run) {
+	if kind.OwnsState || writesOutputs(run) {
 		d.restartExpiry(run)
+	}
+	if writesOutputs(run) {
 		d.rememberOutputs(run, result)
 	}
 	if last != nil && last.State == v1.OutcomeFailed && slices.Contains(mends[last.Reason], run.Type) {

@@ -150,18 +150,18 @@ func (s *sheet) fold(e entry) (whole bool) {
 }
 
 // sumUp is the status for branch protection.
-func sumUp(entries []entry) (state, string) {
+func sumUp(entries []entry, unsure bool) (state, string) {
 	count := map[state]int{}
 	for _, e := range entries {
 		count[e.state]++
 	}
 	switch total := len(entries); {
-	case total == 0:
-		return success, "No Stack is touched."
 	case count[failure] > 0:
 		return failure, fmt.Sprintf("%d of %d failed.", count[failure], total)
-	case count[pending] > 0:
+	case count[pending] > 0 || unsure:
 		return pending, "Not every Stack has a result yet."
+	case total == 0:
+		return success, "No Stack is touched."
 	default:
 		return success, fmt.Sprintf("%d of %[1]d succeeded.", total)
 	}

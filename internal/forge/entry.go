@@ -88,9 +88,7 @@ func describe(counts map[string]int32, changes view.Changes) string {
 	if changes.Extent == view.Complete {
 		counts = map[string]int32{}
 		for _, change := range changes.List {
-			if !strings.HasSuffix(change.Op, "-replacement") && change.Op != "delete-replaced" {
-				counts[change.Op]++
-			}
+			counts[change.Op]++
 		}
 		counts["delete"] += counts[protocol.OpForget]
 	}
@@ -108,6 +106,7 @@ func (s *Session) addRun(ctx context.Context, e *entry, stack *v1.Stack, name st
 	if run := s.runs[key]; run.Ended() {
 		e.link, e.violations = s.page.Of(stack.Namespace, stack.Name, name), run.Result.Violations
 		e.changes, _ = run.Changes() // what cannot be read is Unknown
+		e.changes.List = view.Whole(e.changes.List)
 	}
 	return nil
 }

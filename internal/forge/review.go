@@ -49,17 +49,26 @@ func (p *pass) dropPreview(ctx context.Context, stack *v1.Stack, number int64) e
 	return nil
 }
 
+func (p *pull) against(stack *v1.Stack) bool {
+	return stack.Spec.PullRequests != nil && strings.TrimPrefix(strings.TrimSpace(stack.Spec.Branch), "refs/heads/") == p.base
+}
+
 func (p *pass) reviewOpen(ctx context.Context, pull *pull) error {
 	entries, err := p.annotated(ctx, pull)
-	concerned, previewed := len(entries) > 0, false
+	concerned, previewed, unsure := len(entries) > 0, false, p.Partial
 	for _, stack := range p.Stacks {
-		against := stack.Spec.PullRequests != nil && strings.TrimPrefix(strings.TrimSpace(stack.Spec.Branch), "refs/heads/") == pull.base
+		against := pull.against(stack)
 		touched := against
 		if against && len(stack.Spec.Paths) > 0 {
 			if err := p.readFiles(ctx, pull); err != nil {
 				return err
 			}
 			touched = pull.allFiles || git.Touches(pull.files, stack.Spec.Paths)
+			// A forge lists no file until it has worked them out, and none in the middle of a merge.
+			if !touched && len(pull.files) == 0 {
+				preview := p.Previews[stack][pull.number]
+				touched, unsure = preview != nil && preview.Spec.Commit == pull.head, unsure || !pull.filesSettled()
+			}
 		}
 		if concerned = concerned || against; !touched || pull.fork {
 			err = cmp.Or(err, p.dropPreview(ctx, stack, pull.number))
@@ -73,7 +82,7 @@ func (p *pass) reviewOpen(ctx context.Context, pull *pull) error {
 	if !concerned {
 		return err
 	}
-	state, description := sumUp(entries)
+	state, description := sumUp(entries, unsure)
 	p.want(pull.head, status{context: p.repository.Name, state: state, description: description, link: string(p.page)})
 	note, noteErr := p.noteOn(ctx, pull, previewed)
 	if noteErr != nil {
@@ -203,7 +212,9 @@ func (p *pass) followMerged(ctx context.Context, pull *pull) error {
 	entries, err := p.annotated(ctx, pull)
 	record.name, record.final = p.repository.Name, true
 	for _, stack := range p.Stacks {
-		if preview := p.Previews[stack][pull.number]; preview != nil {
+		if !pull.against(stack) { // it was turned to another branch, whose merge approves nothing here
+			err = cmp.Or(err, p.dropPreview(ctx, stack, pull.number))
+		} else if preview := p.Previews[stack][pull.number]; preview != nil {
 			e, entryErr := p.sinceMerge(ctx, stack, pull)
 			if entries, err = append(entries, e), cmp.Or(err, entryErr); e.state != success {
 				record.final = false

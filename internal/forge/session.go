@@ -57,6 +57,9 @@ type pull struct {
 	comment *comment
 }
 
+// filesSettled allows for a forge that works out the files some time after it shows a push.
+func (p *pull) filesSettled() bool { return p.filesRead.Sub(p.headSeen) >= 30*time.Second }
+
 // NewSession makes no request.
 func NewSession(repository Repository, credential Credential, cluster Cluster, page view.Page) *Session {
 	return &Session{api: connect(repository, credential), cluster: cluster, repository: repository, page: page,
@@ -68,6 +71,8 @@ type Group struct {
 	Stacks []*v1.Stack
 	// Previews has those of each Stack, by the number of their pull request.
 	Previews map[*v1.Stack]map[int64]*v1.Stack
+	// Partial says that a Stack of the repository is missing, since its credential cannot be read.
+	Partial bool
 }
 
 // Merged is a pull request whose merge a Stack has yet to apply.
@@ -120,8 +125,7 @@ func (s *Session) forgetPoll() {
 	clear(s.heads)
 	for _, known := range s.pulls {
 		known.current = known.state == merged && known.mergeCommit != ""
-		// A forge works out the files some time after it shows a push.
-		if known.filesRead.Sub(known.headSeen) < 30*time.Second {
+		if !known.filesSettled() {
 			known.filesRead = time.Time{}
 		}
 	}

@@ -87,6 +87,26 @@ var _ = DescribeTableSubtree("A pull request", func(kind v1.ForgeType) {
 		Expect(s.merged[appKey]).To(ConsistOf(HaveField("Plan", BeNil())))
 	})
 
+	It("takes a list without files for one that is not there yet", func() {
+		s.poll()
+		fresh := s.open(2)
+		pull.files = nil
+		s.poll()
+		Expect(s.previews).To(HaveKey("app-pr-1"))
+		Expect(s.shown(fresh.head)).To(ConsistOf("stackjob pending"))
+	})
+
+	It("approves nothing by a merge into another branch", func() {
+		s.poll()
+		s.plans("app-pr-1", "delete database")
+		s.poll()
+		pull.base = "unprotected"
+		merge()
+		s.poll()
+		Expect(s.merged).To(BeEmpty())
+		Expect(s.previews).To(BeEmpty())
+	})
+
 	It("costs no write after a restart, and no quota while nothing changes", func() {
 		for range 130 {
 			pull.comments = append(pull.comments, mockComment{others, "looks good"})

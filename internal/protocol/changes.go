@@ -69,5 +69,6 @@ func (s Step) bounded() Step {
 		s.Properties = slices.Concat(s.Properties[:maxProperties-1], []string{CutMark})
 	}
 	s.Properties = boundList(slices.Clone(s.Properties), maxProperties)
+	s.Because = boundList(slices.Clone(s.Because), maxProperties)
 	return s
 }

@@ -48,6 +48,8 @@ type Step struct {
 	URN   string    `json:"urn"`
 	// Properties names what differs, one property in each element.
 	Properties []string `json:"properties,omitempty"`
+	// Because names those of them that call for a replacement.
+	Because []string `json:"because,omitempty"`
 	// From is the URN that a renamed resource had.
 	From string `json:"from,omitempty"`
 }
@@ -58,6 +60,7 @@ type Change struct {
 	Type       string    `json:"type"`
 	Name       string    `json:"name"`
 	Properties []string  `json:"properties,omitempty"`
+	Because    []string  `json:"because,omitempty"`
 	From       string    `json:"from,omitempty"`
 	State      StepState `json:"state"`
 	// URN is empty if the change was read from a summary.
@@ -67,7 +70,7 @@ type Change struct {
 // Change returns the step as people read it.
 func (s Step) Change() Change {
 	resourceType, name := s.TypeAndName()
-	return Change{Op: s.Op, Type: resourceType, Name: name, Properties: s.Properties, From: s.From, State: s.State, URN: s.URN}
+	return Change{Op: s.Op, Type: resourceType, Name: name, Properties: s.Properties, Because: s.Because, From: s.From, State: s.State, URN: s.URN}
 }
 
 // Details says what differs: the properties, or the type and the name that a renamed resource had.
@@ -77,6 +80,19 @@ func (c Change) Details() string {
 	}
 	resourceType, name := SplitURN(c.From)
 	return "was " + resourceType + " " + name
+}
+
+// Why explains a replacement, or a change that only looks like a deletion.
+func (c Change) Why() string {
+	switch {
+	case c.Forgets():
+		return "It leaves the state, and is not deleted."
+	case c.Op != "replace":
+		return ""
+	case len(c.Because) > 0:
+		return "It is replaced because " + strings.Join(c.Because, ", ") + " cannot change in place."
+	}
+	return "Its provider names no property. The replacement was asked for, or follows from an option or another replacement."
 }
 
 // ForgetNotice explains a list in which a change Forgets.

@@ -45,6 +45,12 @@ type Resource struct {
 	RetainOnDelete bool   `json:"retainOnDelete,omitempty"`
 }
 
+// Type is that in the resource's URN.
+func (r Resource) Type() string { resourceType, _ := SplitURN(r.URN); return resourceType }
+
+// Name is that in the resource's URN.
+func (r Resource) Name() string { _, name := SplitURN(r.URN); return name }
+
 // Resources lists what a state holds.
 type Resources struct {
 	Header

@@ -55,6 +55,7 @@ func (e *engine) show(ctx context.Context, op pulumi.Operation) (*pulumi.Report,
 		masked := step.Step
 		masked.URN, masked.From = e.secrets.String(step.URN), e.secrets.String(step.From)
 		masked.Properties = e.secrets.List(step.Properties, ", ")
+		masked.Because = e.secrets.List(step.Because, ", ")
 		shown.steps = append(shown.steps, masked)
 	}
 	for _, v := range report.Violations {

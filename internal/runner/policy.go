@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ func (w *workspace) installPolicies(ctx context.Context) error {
 		dir := pack
 		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(w.project.dir(), pack)
+		}
+		if info, err := os.Stat(dir); err == nil && info.Mode().IsRegular() && info.Mode()&0o100 != 0 {
+			continue // the CLI starts a compiled analyzer as it is
 		}
 		if _, err := sdk.LoadPolicyPack(filepath.Join(dir, "PulumiPolicy.yaml")); err != nil {
 			return failForGood(v1.ReasonWorkspaceFailed, "spec.policyPacks: %q, from the project's directory, is no policy pack: %v", pack, err)

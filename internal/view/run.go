@@ -33,6 +33,7 @@ type Run struct {
 	Request     string           `json:"request,omitempty"`
 	Revision    string           `json:"revision,omitempty"`
 	RequestedBy string           `json:"requestedBy,omitempty"`
+	ApprovedBy  string           `json:"approvedBy,omitempty"`
 	Created     time.Time        `json:"created"`
 	State       RunState         `json:"state"`
 	Result      *protocol.Result `json:"result,omitempty"`
@@ -49,7 +50,8 @@ func RunOf(cm *corev1.ConfigMap) Run {
 	r := Run{
 		Name: cm.Name, Operation: v1.Operation(cm.Labels[v1.LabelOperation]), Purpose: kind.Purpose, Kind: kind,
 		Request: cm.Labels[v1.LabelRequest], Revision: cm.Labels[v1.LabelRevision], Created: cm.CreationTimestamp.Time,
-		RequestedBy: cm.Annotations[v1.AnnotationRequestedBy], State: RunRunning, Result: logbook.Result, data: cm.Data,
+		RequestedBy: cm.Annotations[v1.AnnotationRequestedBy], ApprovedBy: cm.Annotations[v1.AnnotationApprovedBy],
+		State: RunRunning, Result: logbook.Result, data: cm.Data,
 	}
 	if generation, err := strconv.ParseInt(cm.Labels[v1.LabelGeneration], 10, 64); err == nil {
 		r.Generation = generation
@@ -65,6 +67,41 @@ func RunOf(cm *corev1.ConfigMap) Run {
 
 // Ended reports whether there is a run, and it has a result.
 func (r *Run) Ended() bool { return r != nil && r.Result != nil }
+
+// Number is what the run's name ends with.
+func (r Run) Number() int64 { return v1.RunSequence(r.Name) }
+
+// Activity names an operation, and adds the kind of run where it differs, as in "preview (plan)".
+func Activity(kind protocol.Kind, operation v1.Operation) string {
+	if name := kind.Name(operation); name != string(operation) {
+		return Line(fmt.Sprintf("%s (%s)", operation, name))
+	}
+	return Line(string(operation))
+}
+
+// Activity is that of the run.
+func (r Run) Activity() string { return Activity(r.Kind, r.Operation) }
+
+// Gist is the changes of a run that succeeded, or the reason of one that failed.
+func (r Run) Gist() string {
+	switch {
+	case r.State == RunFailed:
+		return r.Result.Reason
+	case r.State != RunSucceeded:
+		return ""
+	case r.Operation == v1.OperationList:
+		return "the resources"
+	}
+	return protocol.DescribeChanges(r.Result.Changes)
+}
+
+// DecidedBy names who asked for the run and who approved it, as far as that is known.
+func (r Run) DecidedBy() string {
+	if r.RequestedBy == "" || r.ApprovedBy == "" || r.RequestedBy == r.ApprovedBy {
+		return cmp.Or(r.RequestedBy, r.ApprovedBy)
+	}
+	return r.RequestedBy + ", approved by " + r.ApprovedBy
+}
 
 // Took says how long the run took, to the second. It is empty if the result does not tell.
 func (r *Run) Took() string {
@@ -187,7 +224,18 @@ func (r *Run) changesFromSummary() Changes {
 	return changes
 }
 
-// Loses reports whether a change deletes, replaces, forgets or unprotects. The two halves of a replacement do not count beside it.
-func Loses(change protocol.Change) bool {
-	return v1.Destructive(change.Op) && change.Op != "create-replacement" && change.Op != "delete-replaced"
+// Loses reports whether a change deletes, replaces, forgets or unprotects.
+func Loses(change protocol.Change) bool { return v1.Destructive(change.Op) }
+
+// Whole leaves out the two halves of each replacement that is listed itself, unless one has failed.
+func Whole(changes []protocol.Change) []protocol.Change {
+	replaced := map[string]bool{}
+	for _, change := range changes {
+		if change.Op == "replace" {
+			replaced[change.URN] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(changes), func(change protocol.Change) bool {
+		return (change.Op == "create-replacement" || change.Op == "delete-replaced") && replaced[change.URN] && change.State != protocol.StepFailed
+	})
 }

@@ -4,6 +4,7 @@
 package view
 
 import (
+	"regexp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -175,4 +176,49 @@ func Line(text string) string { return protocol.Line(text, 1<<10) }
 // Paragraph makes a message from the cluster plain and bounded, and keeps its line breaks.
 func Paragraph(text string) string {
 	return strings.TrimSpace(protocol.Clip(protocol.Plain(text), 2*protocol.MaxMessageBytes))
+}
+
+var longDigest = regexp.MustCompile(`([0-9a-f]{12})[0-9a-f]{28,}`)
+
+// ShortRevision cuts the commit or the digest in a revision short.
+func ShortRevision(revision string) string { return longDigest.ReplaceAllString(Line(revision), "$1") }
+
+// Marks says what is out of the ordinary, beside the phase.
+func (s Stack) Marks() (marks []string) {
+	for i, applies := range []bool{s.Deleting, s.Suspended && s.Phase != PhaseSuspended, s.Pin != "", s.Drifted} {
+		if applies {
+			marks = append(marks, []string{"deleting", "suspended", "pinned", "drifted"}[i])
+		}
+	}
+	return marks
+}
+
+// Need is why a Stack needs a person.
+type Need string
+
+// The needs.
+const (
+	NeedsApproval  Need = "awaiting-approval"
+	NeedsWayOut    Need = "stalled"
+	NeedsMending   Need = "failed"
+	NeedsDriftSeen Need = "drifted"
+)
+
+// Needs lists them in the order in which people see to them.
+var Needs = []Need{NeedsApproval, NeedsWayOut, NeedsMending, NeedsDriftSeen}
+
+// NeedOf is empty for a Stack that needs nobody. A preview's failure is its pull request's concern.
+func NeedOf(stack *v1.Stack) Need {
+	switch phase := PhaseOf(stack); {
+	case stack.PreviewOf() != "":
+	case phase == PhaseAwaitingApproval || UnapprovedOperationPlan(stack) != nil:
+		return NeedsApproval
+	case phase == PhaseStalled:
+		return NeedsWayOut
+	case phase == PhaseFailed:
+		return NeedsMending
+	case Holds(stack, v1.ConditionDrifted) != nil:
+		return NeedsDriftSeen
+	}
+	return ""
 }

@@ -5,3 +5,13 @@ kind: Kustomization
 resources:
   - storage.yaml
   - stack.yaml
+  - others.yaml
+replacements:
+  - source: {kind: Stack, name: hello, fieldPath: spec.backend}
+    targets: [{select: {kind: Stack}, fieldPaths: [spec.backend], options: {create: true}}]
+  - source: {kind: Stack, name: hello, fieldPath: spec.envSecrets}
+    targets: [{select: {kind: Stack}, fieldPaths: [spec.envSecrets], options: {create: true}}]
+  - source: {kind: Stack, name: hello, fieldPath: spec.destroyOnFinalize}
+    targets: [{select: {kind: Stack}, fieldPaths: [spec.destroyOnFinalize], options: {create: true}}]
+  - source: {kind: Stack, name: hello, fieldPath: spec.workspaceTemplate}
+    targets: [{select: {kind: Stack}, fieldPaths: [spec.workspaceTemplate], options: {create: true}}]

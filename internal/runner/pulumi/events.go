@@ -53,9 +53,11 @@ type stepEvent struct {
 }
 
 type stepMetadata struct {
-	Op           string              `json:"op"`
-	URN          string              `json:"urn"`
-	Type         string              `json:"type"`
+	Op   string `json:"op"`
+	URN  string `json:"urn"`
+	Type string `json:"type"`
+	// Keys has the properties that call for a replacement.
+	Keys         []string            `json:"keys"`
 	Diffs        []string            `json:"diffs"`
 	DetailedDiff map[string]struct{} `json:"detailedDiff"`
 	Old          *eventResource      `json:"old"`

@@ -187,6 +187,9 @@ func (r *Report) takeStep(e *stepEvent, state protocol.StepState) {
 	step, known := r.steps[key]
 	if !known {
 		step = &Step{Step: protocol.Step{Op: m.Op, URN: m.URN, Properties: m.properties()}}
+		if m.Op == "replace" {
+			step.Because = m.Keys[:min(len(m.Keys), maxProperties)]
+		}
 		if m.Old != nil {
 			step.Before = v1.Digest(m.Old.ID, string(m.Old.Inputs))
 		}

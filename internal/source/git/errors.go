@@ -14,6 +14,9 @@ import (
 // Any other error of this package may pass by itself. None wraps its cause, whose text may hold a credential.
 var ErrInvalid = errors.New("invalid git source")
 
+// ErrNoRef means that the server has answered, and lacks the ref.
+var ErrNoRef = errors.New("no branch or tag")
+
 const (
 	redacted = "[redacted]"
 	// maxQuote limits what is repeated of a server's message, since errors end up in a Stack's status.

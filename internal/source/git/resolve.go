@@ -42,7 +42,7 @@ func resolveIn(refs *packp.AdvRefs, remote Remote, ref string) (string, error) {
 	case shortCommit.MatchString(ref):
 		return "", invalidf("%s has no branch or tag %q: if that is a commit, give all 40 digits", remote, ref)
 	default:
-		return "", fmt.Errorf("%s has no branch or tag %q: check the name, or push it", remote, ref)
+		return "", fmt.Errorf("%s has %w %q: check the name, or push it", remote, ErrNoRef, ref)
 	}
 }
 

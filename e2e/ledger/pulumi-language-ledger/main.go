@@ -1,4 +1,4 @@
-// Command pulumi-analyzer-policy-ledger runs policy packs whose runtime is "ledger". Whatever the pack
+// Command pulumi-language-ledger runs policy packs whose runtime is "ledger", and is a compiled analyzer too. Whatever the pack
 // holds, it refuses an item with the value "forbidden", and advises against one with the value "frowned".
 package main
 
@@ -17,6 +17,22 @@ type analyzer struct {
 	rpc.UnimplementedAnalyzerServer
 }
 
+// language is asked to start a pack, and names its own port for that.
+type language struct {
+	rpc.UnimplementedLanguageRuntimeServer
+	port string
+}
+
+func (language) GetPluginInfo(context.Context, *emptypb.Empty) (*rpc.PluginInfo, error) {
+	return &rpc.PluginInfo{Version: "0.1.0"}, nil
+}
+
+func (l language) RunPlugin(_ *rpc.RunPluginRequest, stream rpc.LanguageRuntime_RunPluginServer) error {
+	err := stream.Send(&rpc.RunPluginResponse{Output: &rpc.RunPluginResponse_Stdout{Stdout: []byte(l.port)}})
+	<-stream.Context().Done()
+	return err
+}
+
 func main() {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
@@ -24,7 +40,9 @@ func main() {
 	}
 	server := grpc.NewServer()
 	rpc.RegisterAnalyzerServer(server, analyzer{})
-	fmt.Println(listener.Addr().(*net.TCPAddr).Port) // the engine reads it from the first line
+	port := fmt.Sprintln(listener.Addr().(*net.TCPAddr).Port)
+	rpc.RegisterLanguageRuntimeServer(server, language{port: port})
+	fmt.Print(port) // the engine reads it from the first line
 	log.Fatal(server.Serve(listener))
 }
 
