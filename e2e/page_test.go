@@ -64,7 +64,7 @@ func (v visitor) ask(script string) (string, error) {
 func (v visitor) sees(selector string, texts ...string) {
 	GinkgoHelper()
 	Eventually(v.ctx, v.ask).WithArguments(fmt.Sprintf(`[...document.querySelectorAll(%q)].map((e) => e.textContent).join("\n")`, selector)).
-		Should(MatchRegexp(`(?s).` + strings.Join(texts, ".*")))
+		Should(MatchRegexp(`(?s)` + strings.Join(texts, ".*")))
 }
 
 // presses activates a link or a button by the keyboard, and waits for the screen after it.
@@ -159,6 +159,17 @@ var _ = Describe("the page", func() {
 		Expect(w.kubectl("get", "stackoperations", "-o", "name")).To(BeEmpty())
 		v.presses("[data-action=forget] button")
 		v.sees("#operations", "forget", "succeeded", "admin")
+
+		By("a teardown that outlasts its screen")
+		w.hold(ledger.Delete, "a")
+		v.do(chromedp.Click(chromedp.CSS("summary:has(+ [data-action=teardown])")))
+		v.presses("[data-action=teardown] button")
+		v.sees("main", "The resources of the Stack app are destroyed")
+		v.presses("[data-action=teardown] button")
+		v.sees("#note", "goes on")
+		w.release(ledger.Delete, "a")
+		v.sees("#note", "is being deleted")
+		Expect(w.cloud()).To(ConsistOf("b=one"))
 	})
 
 	It("serves each visitor in the cluster with that visitor's rights alone", teardownTimeout, func(ctx context.Context) {

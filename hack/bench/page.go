@@ -44,7 +44,7 @@ func (b *bench) page(ctx context.Context) error {
 	tab, closeIt := browser.Open(ctx)
 	defer closeIt()
 
-	const ended = `document.querySelector(".log").lastChild?.textContent.includes("Resources:")`
+	const ended = `document.querySelector(".log").lastChild?.textContent.includes("stackjob: preview succeeded")`
 	for i, run := range []struct{ what, program, shown string }{
 		{"a plan of 1 resource, and its log", manyItems(1), ended},
 		{"a plan of 2,000 resources", manyItems(2000), `document.querySelectorAll(".changes li").length >= 2000`},

@@ -58,10 +58,12 @@ func (a *app) commands(version string) []*cobra.Command {
 		}
 		cmd.ValidArgsFunction = a.completeStackAnd(further)
 		a.flags.bind(cmd)
-		completeFlag(cmd, "namespace", a.completeNamespaces)
-		completeFlag(cmd, "context", a.completeContexts)
 	}
-	return append(commands, a.teardownCommand(), installPluginCommand(), versionCommand(version))
+	commands = append(commands, a.teardownCommand(), installPluginCommand(), versionCommand(version))
+	if a.asks == nil { // cobra never forgets a flag's completion, and would keep each Invocation with its credential
+		a.completeFlags(commands)
+	}
+	return commands
 }
 
 // build is the JSON of the version command.

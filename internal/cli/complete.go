@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
@@ -19,8 +18,16 @@ import (
 // completionTimeout keeps the tab key from hanging on a cluster that is out of reach.
 const completionTimeout = 3 * time.Second
 
-func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
-	utilruntime.Must(cmd.RegisterFlagCompletionFunc(name, complete)) // it fails only for a flag that was never defined
+func (a *app) completeFlags(commands []*cobra.Command) {
+	for _, cmd := range commands {
+		completions := map[string]cobra.CompletionFunc{"namespace": a.completeNamespaces, "context": a.completeContexts}
+		if flag := cmd.Flag("output"); flag != nil {
+			completions["output"] = cobra.FixedCompletions(flag.Value.(*format).choices, cobra.ShellCompDirectiveNoFileComp)
+		}
+		for name, complete := range completions {
+			_ = cmd.RegisterFlagCompletionFunc(name, complete) // it fails only for a command without that flag
+		}
+	}
 }
 
 // candidates lists the words that can complete an argument.

@@ -33,13 +33,16 @@ func (a *app) retryCommand() *cobra.Command {
 
 func (a *app) cancelCommand() *cobra.Command {
 	return a.decides(&cobra.Command{
-		Use:   "cancel STACK",
+		Use:   "cancel STACK [RUN]",
 		Short: "Stop the run in progress at its next checkpoint",
-		Long:  "Stop the run in progress. Pulumi finishes the resource operations that it has begun,\nsaves its state and releases its lock. The run counts as failed.",
-	}, decisionFlags{wait: true}, func(_ *cobra.Command, t target, stack *v1.Stack, _ []string) (decision, error) {
+		Long:  "Stop the run in progress. Pulumi finishes the resource operations that it has begun,\nsaves its state and releases its lock. The run counts as failed. With the name of a RUN,\nthis fails if another is in progress.",
+		Args:  stackAnd(1),
+	}, decisionFlags{wait: true}, func(_ *cobra.Command, t target, stack *v1.Stack, args []string) (decision, error) {
 		current := stack.Status.CurrentUpdate
 		if current == nil {
 			return decision{}, fmt.Errorf("the Stack %s has no run to cancel: keep one from starting with %s", stack.Name, t.suggest.command("suspend"))
+		} else if len(args) > 0 && args[0] != current.Name {
+			return decision{}, fmt.Errorf("the run in progress is %s, not %q", current.Name, args[0])
 		}
 		return decision{
 			Annotation: v1.AnnotationCancel, Value: current.Name,

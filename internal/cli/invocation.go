@@ -14,24 +14,26 @@ import (
 type Invocation struct {
 	Config    *rest.Config
 	Namespace string
-	Out       io.Writer
+	Out, Err  io.Writer
 	// Confirm is asked in a person's place. Its error ends the command, with nothing changed.
 	Confirm func(assertion string) error
 }
 
-// Run returns no error for a command that has put its verdict into Out.
+// Reported says whether an error is that of a command which has put its verdict into Out.
+func Reported(err error) bool {
+	_, reported := errors.AsType[exitCode](err)
+	return reported
+}
+
+// Run runs one command.
 func (i Invocation) Run(ctx context.Context, args ...string) error {
 	a := &app{asks: i.Confirm, connect: func(*kubeFlags) (*cluster, error) { return connectTo(i.Config, i.Namespace) }}
 	root := &cobra.Command{Use: "stackjob", SilenceErrors: true, SilenceUsage: true}
 	root.AddCommand(a.commands("")...)
 	root.SetArgs(args)
 	root.SetOut(i.Out)
-	root.SetErr(io.Discard)
-	err := root.ExecuteContext(ctx)
-	if _, reported := errors.AsType[exitCode](err); reported {
-		return nil
-	}
-	return err
+	root.SetErr(i.Err)
+	return root.ExecuteContext(ctx)
 }
 
 // NewClient returns a client for the kinds that the commands read.

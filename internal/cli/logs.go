@@ -89,6 +89,8 @@ type podLog struct {
 
 	// latest is the kubelet's timestamp of the last line that was passed on.
 	latest time.Time
+	// existed says that the run has been seen, so that its absence is its end.
+	existed bool
 }
 
 // follow waits for the pod and reads until its container ends.
@@ -116,9 +118,10 @@ func (l *podLog) read(ctx context.Context, follow bool) (ended bool, err error) 
 	if err != nil {
 		return false, err
 	}
+	l.existed = l.existed || r != nil
 	container, ended := logOf(pod)
 	if container == "" {
-		return ended || r.Ended(), errNoLog
+		return ended || r.Ended() || (l.existed && r == nil), errNoLog
 	}
 	stream, err := l.openLog(ctx, pod.Name, &corev1.PodLogOptions{Container: container, Follow: follow, Timestamps: true})
 	if err != nil {

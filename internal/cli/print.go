@@ -36,7 +36,6 @@ const (
 func outputFlag(cmd *cobra.Command, more ...string) *format {
 	f := &format{name: formatText, choices: append([]string{formatText, formatJSON}, more...)}
 	cmd.Flags().VarP(f, "output", "o", "one of "+strings.Join(f.choices, ", "))
-	completeFlag(cmd, "output", cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp))
 	return f
 }
 

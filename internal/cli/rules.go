@@ -26,7 +26,7 @@ func (a *app) overrideCommand() *cobra.Command {
 		}
 		return decision{
 			Annotation: v1.AnnotationOverrideWindow, Value: closed.Input,
-			assertion: "This changes resources now, although the Stack's windows forbid that. Any later input waits again.",
+			assertion: line("This changes resources now for the input " + closed.Input + ", although the Stack's windows forbid that. Any later input waits again."),
 			done:      line(fmt.Sprintf("Let the input %s of the Stack %s through.", closed.Input, stack.Name)),
 		}, nil
 	})

@@ -34,7 +34,7 @@ var (
 var actions = []action{
 	{Name: "approve", Label: "Approve", needs: deciding, annotation: v1.AnnotationApprove, Fields: []field{{Name: "plan", Label: "The id of the plan"}}},
 	{Name: "retry", Label: "Run again", needs: deciding},
-	{Name: "cancel", Label: "Cancel the run", needs: deciding},
+	{Name: "cancel", Label: "Cancel the run", needs: deciding, Fields: []field{{Name: "run", Label: "Its name"}}},
 	{Name: "suspend", Label: "Suspend", needs: deciding},
 	{Name: "resume", Label: "Resume", needs: deciding},
 	{Name: "override", Label: "Start outside the windows", needs: deciding, annotation: v1.AnnotationOverrideWindow,
@@ -62,7 +62,7 @@ var actions = []action{
 	{Name: "forget", Label: "Forget", needs: operating, Fields: resources},
 	{Name: "rename", Label: "Rename", needs: operating, Fields: []field{{Name: "resource", Label: "Resource"}, {Name: "name", Label: "New name"}}},
 	{Name: "restore", Label: "Take an edit back", needs: operating, Fields: []field{{Name: "run", Label: "The run of the edit"}}},
-	{Name: "teardown", Label: "Tear down the whole namespace", needs: right{Verb: "delete", Resource: "namespaces"}, flags: []string{"--timeout=45s"}},
+	{Name: "teardown", Label: "Tear down the whole namespace", needs: right{Verb: "delete", Resource: "namespaces"}},
 }
 
 // actionNamed returns one without a name if there is none.

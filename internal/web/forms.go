@@ -2,15 +2,9 @@ package web
 
 import (
 	"cmp"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
-	"github.com/stackjob/stackjob/internal/cli"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/view"
 )
@@ -115,8 +108,8 @@ func (v *visit) steps(stack *v1.Stack) (steps []step) {
 		case view.ActionStatus:
 			s.Label, s.Link = "Open "+next.Stack, v.base+view.Path(v.namespace, next.Stack, "")
 		case view.ActionLogs, view.ActionDiff:
-			if next.Follow {
-				s = step{Why: "stop it at its next checkpoint", Form: new(v.form(stack, actionNamed("cancel")))}
+			if current := stack.Status.CurrentUpdate; next.Follow && current != nil {
+				s = step{Why: "stop it at its next checkpoint", Form: new(v.form(stack, actionNamed("cancel"), current.Name))}
 				break
 			}
 			run := cmp.Or(next.Run, cmp.Or(stack.Status.PendingPlan, &v1.Plan{}).Run)
@@ -127,73 +120,12 @@ func (v *visit) steps(stack *v1.Stack) (steps []step) {
 		default:
 			if next.Holder != "" {
 				name, args = "unlock.holder", []string{next.Holder}
+			} else if current := stack.Status.CurrentUpdate; name == "cancel" && current != nil {
+				args = []string{current.Name}
 			}
 			s.Form = new(v.form(stack, actionNamed(name), slices.DeleteFunc([]string{strings.Join(args, "\n")}, func(value string) bool { return value == "" })...))
 		}
 		steps = append(steps, s)
 	}
 	return steps
-}
-
-func (v *visit) invocation(out io.Writer) cli.Invocation {
-	return cli.Invocation{Config: v.config, Namespace: v.namespace, Out: out}
-}
-
-type confirmScreen struct {
-	frame
-	Warning string
-	// Changed says that the warning is no longer the one that was confirmed.
-	Changed bool
-	Form    form
-}
-
-var errUnconfirmed = errors.New("not confirmed")
-
-// act runs a command. One that warns is stopped there, and runs only when that very warning comes back confirmed.
-func (v *visit) act() error {
-	a, said := actionNamed(v.r.PathValue("action")), &strings.Builder{}
-	if a.Name == "" {
-		return refuse(http.StatusNotFound, "There is no such action.")
-	} else if err := v.r.ParseForm(); err != nil {
-		return refuse(http.StatusConflict, "The form cannot be read: "+err.Error())
-	}
-	var values []string
-	for _, f := range a.Fields {
-		if values = append(values, v.r.PostFormValue(f.Name)); !f.Optional && strings.TrimSpace(v.r.PostFormValue(f.Name)) == "" {
-			return refuse(http.StatusConflict, "This has to be filled in: "+f.Label)
-		}
-	}
-	screen := confirmScreen{frame: v.frame(a.Label), Form: v.form(&v1.Stack{}, a, values...)}
-	invocation := v.invocation(said)
-	invocation.Confirm = func(warning string) error {
-		screen.Warning, screen.Form.Confirmed, screen.Changed = warning, v1.Digest(warning), v.r.PostFormValue("confirmed") != ""
-		if v.r.PostFormValue("confirmed") != screen.Form.Confirmed {
-			return errUnconfirmed
-		}
-		return nil
-	}
-	switch err := invocation.Run(v.ctx, v.arguments(screen.Form.action, false)...); {
-	case errors.Is(err, errUnconfirmed):
-		return render(v, http.StatusOK, "confirm", screen)
-	case err != nil:
-		return unchanged(err)
-	}
-	note, to := rand.Text(), view.Path(v.namespace, v.name, "")
-	if slices.Equal(a.flags, unwaited) {
-		said.Reset()
-		said.WriteString("The operation has been asked for. Its result will show below.")
-	} else if a.Name == "teardown" || a.Name == "abandon" { // the Stack is gone in a moment
-		to = "/"
-	}
-	v.notes.Set(note, view.Paragraph(said.String()), time.Minute)
-	http.Redirect(v.w, v.r, v.base+to+"?note="+note, http.StatusSeeOther)
-	return nil
-}
-
-// unchanged words the error of a command that has refused. One from the cluster keeps its own status.
-func unchanged(err error) error {
-	if _, lost := errors.AsType[*url.Error](err); lost || apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) {
-		return err
-	}
-	return refuse(http.StatusConflict, err.Error())
 }

@@ -26,15 +26,14 @@ type frame struct {
 	Title, Base, User, Namespace, Name string
 	// Live is set for a request of the script, which wants only the parts that can change.
 	Live bool
-	// Note is what the last decision had to say.
-	Note string
+	Note note
 }
 
 func (v *visit) frame(title string) frame {
 	f := frame{Title: title, Base: v.base, Namespace: v.namespace, Name: v.name, Live: v.r.Header.Get("Stackjob-Live") != ""}
 	if v.visitor != nil {
-		note, _ := v.notes.Get(v.r.URL.Query().Get("note"))
-		f.Note, _ = note.(string)
+		kept, _ := v.notes.Get(v.r.URL.Query().Get("note"))
+		f.Note, _ = kept.(note)
 		f.User = v.user
 	}
 	return f
@@ -72,6 +71,14 @@ type messageScreen struct {
 	Text string
 	// Value is a secret that was asked for.
 	Value *string
+}
+
+// unlessHidden drops the error about something that is not there, or not for this visitor. Any other must not pass for that.
+func unlessHidden(err error) error {
+	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }
 
 func (v *visit) fail(err error) {

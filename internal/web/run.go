@@ -51,7 +51,10 @@ func (v *visit) run() error {
 		return err
 	}
 	screen := runScreen{frame: v.frame(logbook.Name), Run: new(view.RunOf(logbook))}
-	stack, _ := v.readStack() // the run of a destroy outlives its Stack
+	stack, err := v.readStack()
+	if unlessHidden(err) != nil { // the run of a destroy outlives its Stack
+		return err
+	}
 	for _, plan := range stack.Status.Plans() {
 		switch {
 		case !stack.AwaitsApproval(plan) || stack.PreviewOf() != "":
@@ -74,6 +77,9 @@ func (v *visit) run() error {
 		group := &screen.Groups[map[bool]int{false: 1}[view.Loses(change)]]
 		group.Changes = append(group.Changes, change)
 	}
+	if len(screen.Groups[0].Changes) == 0 {
+		screen.Groups[1].Title = "Changes"
+	}
 	screen.Groups = slices.DeleteFunc(screen.Groups, func(group changeGroup) bool { return len(group.Changes) == 0 })
 	return render(v, http.StatusOK, "run", screen)
 }
@@ -87,7 +93,9 @@ func (v *visit) log() error {
 	stream, done := &eventStream{w: v.w}, make(chan struct{})
 	var flushing sync.WaitGroup
 	flushing.Go(func() { wait.Until(stream.flush, 200*time.Millisecond, done) })
-	err := v.invocation(stream).Run(v.ctx, "logs", "--follow", "--steps", "--", v.name, v.r.PathValue("run"))
+	invocation := v.invocation(stream)
+	invocation.Err = stream
+	err := invocation.Run(v.ctx, "logs", "--follow", "--steps", "--", v.name, v.r.PathValue("run"))
 	close(done)
 	flushing.Wait()
 	if stream.flush(); err != nil {

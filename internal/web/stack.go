@@ -25,7 +25,8 @@ type stackScreen struct {
 	frame
 	Stack view.Stack
 	Steps []step
-	Forms []form
+	// Forms has those of all actions, by their heading.
+	Forms map[string][]form
 	// Latest names the run whose log is shown. RunsProblem says why there is no history.
 	Latest, RunsProblem string
 	Runs                []view.Run
@@ -59,11 +60,11 @@ func (v *visit) stack() error {
 	if err != nil {
 		return err
 	}
-	screen := stackScreen{frame: v.frame(v.name), Stack: view.StackOf(stack), Steps: v.steps(stack), Operations: v.operations(),
-		List: v.form(stack, actionNamed("resources"))}
+	screen := stackScreen{frame: v.frame(v.name), Stack: view.StackOf(stack), Steps: v.steps(stack),
+		List: v.form(stack, actionNamed("resources")), Forms: map[string][]form{}}
 	for _, action := range actions {
-		if !screen.Live {
-			screen.Forms = append(screen.Forms, v.form(stack, action))
+		if group := map[bool]string{true: "Decide", false: "Operate"}[action.needs == deciding]; !screen.Live {
+			screen.Forms[group] = append(screen.Forms[group], v.form(stack, action))
 		}
 	}
 	var logbooks corev1.ConfigMapList
@@ -80,7 +81,12 @@ func (v *visit) stack() error {
 		screen.Listing = &screen.Runs[i]
 		screen.Resources, _ = screen.Listing.Resources() // one that cannot be read is offered anew
 	}
-	if screen.Outputs = v.outputs(); slices.ContainsFunc(screen.Outputs, func(o output) bool { return o.Secret }) {
+	if screen.Operations, err = v.operations(); err != nil {
+		return err
+	}
+	if screen.Outputs, err = v.outputs(stack); err != nil {
+		return err
+	} else if slices.ContainsFunc(screen.Outputs, func(o output) bool { return o.Secret }) {
 		screen.RevealRefusal = v.lacks(right{Verb: "get", Resource: "secrets", Name: stack.OutputsSecretName()})
 	}
 	screen.Picture = v.picture(stack)
@@ -88,9 +94,9 @@ func (v *visit) stack() error {
 }
 
 // operations has the latest few. One that fails before its run shows nowhere else.
-func (v *visit) operations() (shown []operation) {
+func (v *visit) operations() (shown []operation, err error) {
 	var list opv1.StackOperationList
-	_ = v.List(v.ctx, &list, client.InNamespace(v.namespace)) // a visitor who may not read them sees none
+	err = v.List(v.ctx, &list, client.InNamespace(v.namespace))
 	slices.SortFunc(list.Items, func(a, b opv1.StackOperation) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	for _, op := range list.Items {
 		if op.Spec.Stack == v.name && len(shown) < 5 {
@@ -98,21 +104,29 @@ func (v *visit) operations() (shown []operation) {
 			shown = append(shown, operation{op.Name, string(op.Spec.Verb), op.Spec.RequestedBy, cmp.Or(string(op.Status.Outcome), "running"), ready.Message})
 		}
 	}
-	return shown
+	return shown, unlessHidden(err)
 }
 
-func (v *visit) outputs() (outputs []output) {
+// outputs are kept while the Stack is as it was, or an open tab would fill the audit log with reads of their Secret.
+func (v *visit) outputs(stack *v1.Stack) (outputs []output, err error) {
+	key := [2]string{string(stack.UID), stack.ResourceVersion}
+	if kept, found := v.notes.Get(key); found {
+		return kept.([]output), nil
+	}
 	var printed bytes.Buffer
 	var values map[string]json.RawMessage
-	if v.invocation(&printed).Run(v.ctx, "outputs", "-o", "json", "--", v.name) != nil || json.Unmarshal(printed.Bytes(), &values) != nil {
-		return nil
+	if err := v.invocation(&printed).Run(v.ctx, "outputs", "-o", "json", "--", v.name); err != nil {
+		return nil, err
+	} else if err := json.Unmarshal(printed.Bytes(), &values); err != nil {
+		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		text := string(values[name])
 		_ = json.Unmarshal(values[name], &text) // anything but a string stays JSON
 		outputs = append(outputs, output{name, text, text == protocol.SecretMask})
 	}
-	return outputs
+	v.notes.Set(key, outputs, idleLife)
+	return outputs, nil
 }
 
 // reveal is the one way by which a secret value gets to the browser.

@@ -36,7 +36,7 @@ type visitor struct {
 	// life ends the visitor's watches.
 	life context.Context //nolint:containedctx // they outlive the requests that start them
 	idle *time.Timer
-	// refusals has the answers about rights, and notes what a decision has to say on the page after it.
+	// refusals has the answers about rights, and notes what commands have printed.
 	refusals, notes *cache.Expiring
 
 	mu         sync.Mutex

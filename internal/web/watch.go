@@ -134,14 +134,14 @@ func (v *visit) scopes(named string) (scopes []string, err error) {
 
 // rows returns the Stacks of these scopes by name, or says that they are still loading.
 func (v *visit) rows(scopes []string) (rows []*row, loading bool, err error) {
-	patience, cancel := context.WithTimeout(v.ctx, loadingAfter)
+	limited, cancel := context.WithTimeout(v.ctx, loadingAfter)
 	defer cancel()
 	for _, namespace := range scopes {
 		w, err := v.watchOf(namespace)
 		if err != nil {
 			return nil, false, err
 		}
-		loading = (!w.HasSynced() && !toolscache.WaitForCacheSync(patience.Done(), w.HasSynced)) || loading
+		loading = (!w.HasSynced() && !toolscache.WaitForCacheSync(limited.Done(), w.HasSynced)) || loading
 		for _, cached := range w.GetStore().List() {
 			rows = append(rows, cached.(*row))
 		}

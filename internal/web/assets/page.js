@@ -20,9 +20,11 @@ function enliven() {
 }
 
 // Each connection brings the log from its start, so one that is made again replaces what is there.
+// A hidden tab holds none, since a browser allows only six.
 function follow(log) {
+  if (document.hidden) return void setTimeout(() => log.isConnected && follow(log), 1000);
   const progress = log.previousElementSibling, steps = new Map(), source = new EventSource(log.dataset.log);
-  const watchdog = setInterval(() => log.isConnected || stop(), 1000);
+  const watchdog = setInterval(() => (log.isConnected && !document.hidden) || again(0), 1000);
   let fresh = true, scrolling = false;
   const stop = () => { source.close(); clearInterval(watchdog); };
   const again = (delay) => { stop(); setTimeout(() => log.isConnected && follow(log), delay); };
