@@ -38,6 +38,15 @@ func matches(pattern, text string) (found []string) {
 	return found
 }
 
+// section returns the text of a page from a second-level heading to the next.
+func section(page, heading string) string {
+	GinkgoHelper()
+	_, text, found := strings.Cut(read(page), "\n## "+heading+"\n")
+	Expect(found).To(BeTrue(), "%s has no heading %q", page, heading)
+	text, _, _ = strings.Cut(text, "\n## ")
+	return text
+}
+
 func anchors(page string) (all []string) {
 	for _, heading := range matches(`(?m)^#+ (.*)`, page) {
 		all = append(all, strings.ReplaceAll(regexp.MustCompile(`[^-\w ]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-"))
@@ -47,22 +56,22 @@ func anchors(page string) (all []string) {
 
 var _ = Describe("the manual", func() {
 	It("has an entry for each reason that a condition can have", func() {
-		_, entries, _ := strings.Cut(read("recovery.md"), "\n## Reasons\n")
+		entries := read("reasons.md")
 		for _, reason := range matches(`Reason\w+ += "(\w+)"`, read("../apis/v1/reasons.go")) {
 			Expect(entries).To(ContainSubstring("`" + reason + "`"))
 		}
 	})
 
 	It("ends each reason for which a Stack waits or fails in a command", func() {
-		_, recovery, _ := strings.Cut(read("recovery.md"), "\n### Waiting\n")
-		recovery, _, _ = strings.Cut(recovery, "\n### Drift\n")
-		_, teardown, _ := strings.Cut(read("teardown.md"), "\n## When a Stack does not go\n")
-		Expect(matches("(?m)^\\| `.* \\| ([^|]+) \\|$", recovery+teardown)).To(HaveEach(MatchRegexp("`(stackjob|kubectl) ")))
+		tables := section("teardown.md", "When a Stack does not go")
+		for _, heading := range []string{"Waiting", "Cannot run", "A run failed", "Operations"} {
+			tables += section("reasons.md", heading)
+		}
+		Expect(matches("(?m)^\\| `.* \\| ([^|]+) \\|$", tables)).To(HaveEach(MatchRegexp("`(stackjob|kubectl) ")))
 	})
 
 	It("lists as failures of a run only the reasons that the metrics count as such", func() {
-		_, failures, _ := strings.Cut(read("recovery.md"), "\n### A run failed\n")
-		failures, _, _ = strings.Cut(failures, "\n#")
+		failures := section("reasons.md", "A run failed")
 		Expect(matches("(?m)^\\| `(\\w+)`", failures)).To(HaveEach(Satisfy(v1.IsRunReason)))
 	})
 

@@ -19,7 +19,7 @@ import (
 	"github.com/stackjob/stackjob/e2e/ledger"
 )
 
-// The headings of docs/teardown.md that have the steps.
+// The headings of docs/install.md that have the steps.
 const (
 	stepDeleteCRDs     = "1. Delete the CRDs"
 	stepDeleteOperator = "2. Delete the operator and the guard"
@@ -30,14 +30,14 @@ const (
 // uninstallErrors is what an operator logs when its CRDs, and then its rights, are taken from under it.
 const uninstallErrors = `could not find the requested resource|Unauthorized|is forbidden|leader election lost`
 
-// followUninstallStep runs the script under a heading of docs/teardown.md, as it is written there.
+// followUninstallStep runs the script under a heading of docs/install.md, as it is written there.
 func followUninstallStep(ctx context.Context, heading string) {
 	GinkgoHelper()
 	By(heading)
 	repo := cluster.Workspace().Repo
-	manual := value(os.ReadFile(filepath.Join(repo, "docs", "teardown.md")))
+	manual := value(os.ReadFile(filepath.Join(repo, "docs", "install.md")))
 	script := regexp.MustCompile("(?s)### " + regexp.QuoteMeta(heading) + "\n.*?```sh\n(.*?)```").FindSubmatch(manual)
-	Expect(script).NotTo(BeNil(), "docs/teardown.md has no script under %q", heading)
+	Expect(script).NotTo(BeNil(), "docs/install.md has no script under %q", heading)
 	exitsWith(0, startAsUser(ctx, nil, "sh", "-c", "cd \"$0\" || exit\n"+string(script[1]), repo))
 }
 

@@ -19,7 +19,7 @@ const head = `<!-- Generated from apis/v1 by "make generate". Do not edit. -->
 
 Stack and Program are in ` + "`pulumi.com/v1`" + `, and StackOperation is in ` + "`stackjob.io/v1`" + `.
 A field marked * is required within its parent. ` + "`[]`" + ` is each item of a list,
-and ` + "`.*`" + ` each value of a map. Labels and annotations are in [results](results.md) and [recovery](recovery.md).
+and ` + "`.*`" + ` each value of a map. Labels and annotations are in [results](results.md) and [reasons](reasons.md#annotations).
 `
 
 const resourceRef = "[ResourceRef](#resourceref)"

@@ -40,7 +40,7 @@ nameReference:
       - {group: pulumi.com, kind: Stack, path: spec/workspaceTemplate/spec/podTemplate/spec/volumes/projected/sources/secret/name}
       - {group: pulumi.com, kind: Stack, path: spec/workspaceTemplate/spec/podTemplate/spec/volumes/csi/nodePublishSecretRef/name}
       # kustomize has no wildcard for the keys of a map. These are the usual ones of envRefs;
-      # docs/pipelines.md shows how to add yours, and those of secretsRef, configRef and outputsRef.
+      # docs/gitops.md shows how to add yours, and those of secretsRef, configRef and outputsRef.
       - {group: pulumi.com, kind: Stack, path: spec/envRefs/PULUMI_ACCESS_TOKEN/secret/name}
       - {group: pulumi.com, kind: Stack, path: spec/envRefs/PULUMI_CONFIG_PASSPHRASE/secret/name}
       - {group: pulumi.com, kind: Stack, path: spec/envRefs/AWS_ACCESS_KEY_ID/secret/name}
