@@ -8,7 +8,7 @@ export GOLANGCI_LINT_CACHE := $(CACHE)/golangci-lint$(CURDIR)
 IMAGE ?= stackjob
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-.PHONY: help build demo down test check lint verify generate unit e2e chaos bench bench-page bench-large bench-scale release
+.PHONY: help build cluster demo down test check lint verify generate unit e2e chaos bench bench-page bench-large bench-scale release
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -16,6 +16,9 @@ help: ## List the targets
 
 build: ## Build ./stackjob
 	go build -ldflags '-X main.version=$(VERSION)' .
+
+cluster: ## Start a local cluster with the operator; use it as eval "$(make -s cluster)"
+	@hack/install.sh pulumi-kubernetes
 
 demo: ## Start a local cluster and run an example on it
 	@hack/demo.sh
@@ -64,7 +67,7 @@ bench-page: ## Time the page with 5,000 Stacks, a large plan and a large log
 bench-large: ## Run very large programs, and measure the runner's memory
 	go run ./hack/bench large
 
-bench-scale: ## Hold 500 and 5,000 Stacks on a real API server
+bench-scale: ## Hold 2,000 and 20,000 Stacks on a real API server
 	hack/tools.sh kubernetes etcd
 	go run ./hack/scale $(ARGS)
 

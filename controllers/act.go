@@ -110,7 +110,7 @@ func (r *stackReconciler) letGo(ctx context.Context, seen *observation, trouble 
 	if !seen.Uninstalling {                     // workloads may go on using the outputs of what is still deployed
 		trouble.leftOutputs = seen.Stack
 	}
-	if _, err := r.cleanUp(ctx, seen.key(), trouble); err != nil && !seen.abandoned() {
+	if _, err := r.cleanUp(ctx, seen.key(), trouble); err != nil && !seen.Abandoned() {
 		return err
 	}
 	return r.editMetadata(ctx, seen.stored, "removing the finalizer", func(object *metav1.PartialObjectMetadata) bool {

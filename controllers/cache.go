@@ -1,9 +1,13 @@
 package controllers
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"time"
 	"unique"
+
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -87,7 +91,9 @@ func CacheOptions(namespaces []string) cache.Options {
 func slim(cached any) (any, error) {
 	switch object := cached.(type) {
 	case *metav1.PartialObjectMetadata:
-		slimMetadata(&object.ObjectMeta)
+		if slimMetadata(&object.ObjectMeta); !mayBeHeld(object) { // the holds read theirs without a copy
+			return newCachedMetadata(object.ObjectMeta), nil
+		}
 	case *rbacv1.RoleBinding:
 		slimMetadata(&object.ObjectMeta)
 	case *rbacv1.Role:
@@ -132,3 +138,25 @@ func pick(all map[string]string, keys ...string) (picked map[string]string) {
 
 // shared returns one copy of a string that many objects have.
 func shared(text string) string { return unique.Make(text).Value() }
+
+func addIndexes(ctx context.Context, mgr manager.Manager) error {
+	indexer := mgr.GetFieldIndexer()
+	errs := []error{
+		indexer.IndexField(ctx, &cachedStack{}, prerequisiteIndex, prerequisiteNames),
+		indexer.IndexField(ctx, &cachedStack{}, markIndex, func(stack client.Object) []string { return stack.(*cachedStack).marks }),
+		indexer.IndexField(ctx, &cachedStack{}, soughtIndex, func(stack client.Object) []string { return stack.(*cachedStack).sought }),
+	}
+	for _, object := range []client.Object{&batchv1.Job{}, &corev1.Pod{}, &rbacv1.Role{}, metadataOf(configMapVersion), metadataOf(secretVersion)} {
+		errs = append(errs, indexer.IndexField(ctx, object, ownerIndex, func(object client.Object) []string {
+			if name := ownerName(object); name != "" {
+				return []string{name}
+			}
+			return nil
+		}))
+	}
+	// The metrics count Programs on a replica that is not the leader too.
+	_, err := mgr.GetCache().GetInformer(ctx, metadataOf(programVersion))
+	return errors.Join(append(errs, err)...)
+}
+
+func prerequisiteNames(object client.Object) []string { return object.(*cachedStack).Prerequisites }

@@ -13,6 +13,7 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
 	"github.com/stackjob/stackjob/internal/forge"
+	"github.com/stackjob/stackjob/internal/view"
 )
 
 // cachedStack is all that the cache keeps of a Stack: what other Stacks, the metrics and the queue
@@ -30,6 +31,9 @@ type cachedStack struct {
 	// runInSlot is the run that took up a slot when the Stack was read.
 	runInSlot string
 	sequence  int64
+	program   string
+	// inHand says that the Stack has been edited, answered or deleted since its last pass, or has not settled.
+	inHand bool
 	// unread counts the values that cannot be read.
 	unread int
 
@@ -55,6 +59,9 @@ func (c *cachedStack) UnmarshalJSON(data []byte) error {
 	*c = cachedStack{
 		TypeMeta: stack.TypeMeta, ObjectMeta: stack.ObjectMeta, Outline: decide.OutlineOf(stack), runInSlot: decide.RunInSlot(stack, time.Now()),
 		sequence: stack.Status.Sequence, failing: last != nil && last.State == v1.OutcomeFailed, reconciling: meta.IsStatusConditionTrue(conditions, v1.ConditionReconciling),
+	}
+	if c.inHand = view.PhaseOf(stack) == view.PhaseUnseen || stack.Status.CurrentUpdate != nil || stack.Status.Settled == nil; stack.Spec.ProgramRef != nil {
+		c.program = stack.Spec.ProgramRef.Name
 	}
 	if c.unread = len(unread); c.unread > 0 {
 		c.Behind = "has a value that cannot be read"

@@ -27,8 +27,8 @@ import (
 )
 
 var (
-	holdPatch  = metadataPatch(`"finalizers":[%q]`, v1.NeededFinalizer)
-	letGoPatch = metadataPatch(`"$deleteFromPrimitiveList/finalizers":[%q]`, v1.NeededFinalizer)
+	addNeededPatch  = metadataPatch(`"finalizers":[%q]`, v1.NeededFinalizer)
+	dropNeededPatch = metadataPatch(`"$deleteFromPrimitiveList/finalizers":[%q]`, v1.NeededFinalizer)
 )
 
 // holdReconciler holds the objects that the destroys of a namespace need. Stacks share them, so a pass is over a whole
@@ -88,7 +88,7 @@ func (r *holdReconciler) act(ctx context.Context, namespace string, chores decid
 			stack, namespace, strings.ToLower(need.Kind), need.Name, v1.AnnotationRelease)})
 	}
 	err := errors.Join(
-		each(chores.Hold, func(object client.Object) error { return r.api.Patch(ctx, object, holdPatch) }),
+		each(chores.Hold, func(object client.Object) error { return r.api.Patch(ctx, object, addNeededPatch) }),
 		each(chores.Copy, func(account client.Object) error { return r.copyAccount(ctx, client.ObjectKeyFromObject(account)) }),
 		each(chores.Revive, func(copied client.Object) error { return r.reviveAccount(ctx, client.ObjectKeyFromObject(copied)) }),
 	)
@@ -96,7 +96,7 @@ func (r *holdReconciler) act(ctx context.Context, namespace string, chores decid
 	if deleteErr := each(chores.Delete, func(object client.Object) error { return r.finishDeletion(ctx, object) }); deleteErr != nil {
 		return errors.Join(err, deleteErr)
 	}
-	return errors.Join(err, each(chores.Unhold, func(object client.Object) error { return r.api.Patch(ctx, object, letGoPatch) }))
+	return errors.Join(err, each(chores.Unhold, func(object client.Object) error { return r.api.Patch(ctx, object, dropNeededPatch) }))
 }
 
 // finishDeletion gives up where it is not allowed, since nothing may stay held after its Stack.
@@ -116,7 +116,7 @@ func (r *stackReconciler) desertBindings(ctx context.Context, stack *v1.Stack, d
 	err := r.cache.List(ctx, &bindings, client.InNamespace(stack.Namespace), client.MatchingFields{heldIndex: heldIndex}, client.UnsafeDisableDeepCopy)
 	for i := range bindings.Items {
 		if binding := holdable(refs.RoleBinding, &bindings.Items[i]); binding.Held && decide.Deserts(stack, decision, binding) {
-			err = errors.Join(err, client.IgnoreNotFound(r.api.Patch(ctx, objectFor(stack.Namespace, binding.Need), letGoPatch)))
+			err = errors.Join(err, client.IgnoreNotFound(r.api.Patch(ctx, objectFor(stack.Namespace, binding.Need), dropNeededPatch)))
 		}
 	}
 	return err

@@ -30,7 +30,7 @@ func (r *holdReconciler) copyAccount(ctx context.Context, key client.ObjectKey) 
 	} else if client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
-	return r.api.Patch(ctx, account, letGoPatch)
+	return r.api.Patch(ctx, account, dropNeededPatch)
 }
 
 // reviveAccount makes the stand-in once the name is free, and then removes the copy.

@@ -83,7 +83,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	stacks, programs := &cachedStackList{}, metadataListOf(programVersion)
-	if r.cache.List(ctx, stacks, client.UnsafeDisableDeepCopy) != nil || r.cache.List(ctx, programs, client.UnsafeDisableDeepCopy) != nil {
+	if r.cache.List(ctx, stacks, client.UnsafeDisableDeepCopy) != nil || r.cache.List(ctx, programs) != nil {
 		return // the cache is still filling, and a zero would be wrong
 	}
 	count := 0

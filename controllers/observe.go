@@ -43,13 +43,9 @@ func (o *observation) named(name string) types.NamespacedName {
 	return types.NamespacedName{Namespace: o.Stack.Namespace, Name: name}
 }
 
-func (o *observation) abandoned() bool {
-	return o.Stack.Deleting() && (o.Stack.Abandoned() || o.Uninstalling)
-}
-
 // goesUnrecorded reports whether a decision lets a Stack go for which nothing is lost with its last status.
 func (o *observation) goesUnrecorded(decision decide.Decision) bool {
-	return decision.Action == decide.LetGo && (o.abandoned() || o.Stack.Status.CurrentUpdate == nil)
+	return decision.Action == decide.LetGo && (o.Abandoned() || o.Stack.Status.CurrentUpdate == nil)
 }
 
 // observe puts the finalizer on the Stack, and reads all that bears on it. With an error, or with a

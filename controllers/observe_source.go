@@ -123,7 +123,7 @@ func (r *stackReconciler) observeGit(seen *observation, repo *source.Git) {
 		query.Since = latestRevision(&stack.Status)
 	}
 	// Whoever pushes and then edits or re-requests the Stack means the commit that they pushed.
-	if newlyAsked(stack) {
+	if stack.Unobserved() {
 		r.poller.Refresh(seen.key())
 	}
 	switch answer := r.poller.Get(seen.key(), query); {
@@ -139,15 +139,11 @@ func (r *stackReconciler) observeGit(seen *observation, repo *source.Git) {
 	}
 }
 
-func newlyAsked(stack *v1.Stack) bool {
-	return stack.Status.ObservedGeneration != stack.Generation || stack.Status.ObservedReconcileRequest != stack.Request()
-}
-
 // keepRefresh is for a pass that fails. It ends the subscription of a Stack that was just edited or
 // requested, so the next one begins with a new listing whatever the status says by then. Nor can each
 // listing wake a pass that asks for another, while the status cannot be written.
 func (r *stackReconciler) keepRefresh(stack *v1.Stack) {
-	if newlyAsked(stack) {
+	if stack.Unobserved() {
 		r.poller.Forget(client.ObjectKeyFromObject(stack))
 	}
 }

@@ -20,13 +20,13 @@ import (
 func (r *stackReconciler) createOutputs(ctx context.Context, seen *observation) (ours bool, err error) {
 	stack, secret := seen.Stack, metadataOf(secretVersion)
 	key := seen.named(stack.OutputsSecretName())
-	if found, _ := find(ctx, r.cache, key, secret); found && isOutputsOf(stack, secret) {
+	if found, _ := find(ctx, r.cache, key, secret); found && stack.OwnsOutputs(secret) {
 		return true, nil
 	}
 	err = r.api.Create(ctx, jobtemplate.OutputsSecret(stack))
 	if apierrors.IsAlreadyExists(err) {
 		if err = r.api.Get(ctx, key, secret); err == nil {
-			return isOutputsOf(stack, secret), nil
+			return stack.OwnsOutputs(secret), nil
 		}
 	}
 	if err != nil {
@@ -38,7 +38,7 @@ func (r *stackReconciler) createOutputs(ctx context.Context, seen *observation) 
 func (r *stackReconciler) removeOutputs(ctx context.Context, stack *v1.Stack) error {
 	secret := &corev1.Secret{}
 	found, err := find(ctx, r.api, client.ObjectKey{Namespace: stack.Namespace, Name: stack.OutputsSecretName()}, secret)
-	if !found || !isOutputsOf(stack, secret) {
+	if !found || !stack.OwnsOutputs(secret) {
 		return err
 	}
 	err = r.api.Delete(ctx, secret, client.Preconditions{UID: &secret.UID})
@@ -72,7 +72,7 @@ func (r *stackReconciler) reclaimOutputs(ctx context.Context, seen *observation)
 		return owner.Kind == stackKind.Kind && owner.Name == seen.Stack.Name
 	}
 	found, err := find(ctx, r.cache, key, cached)
-	if !found || !isOutputsOf(seen.Stack, cached) || !slices.ContainsFunc(cached.OwnerReferences, predecessor) {
+	if !found || !seen.Stack.OwnsOutputs(cached) || !slices.ContainsFunc(cached.OwnerReferences, predecessor) {
 		return err
 	}
 	secret := &corev1.Secret{}
@@ -81,9 +81,4 @@ func (r *stackReconciler) reclaimOutputs(ctx context.Context, seen *observation)
 	}
 	secret.OwnerReferences = slices.DeleteFunc(secret.OwnerReferences, predecessor)
 	return r.api.Update(ctx, secret)
-}
-
-// isOutputsOf goes by name and not by UID: the Secret outlives an uninstall, or comes back from a backup.
-func isOutputsOf(stack *v1.Stack, secret metav1.Object) bool {
-	return secret.GetLabels()[v1.LabelComponent] == v1.ComponentOutputs && secret.GetAnnotations()[v1.AnnotationStack] == stack.Name
 }

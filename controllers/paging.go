@@ -2,9 +2,12 @@ package controllers
 
 import (
 	"context"
+	"fmt"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -21,11 +24,19 @@ func newPagingInformer(source toolscache.ListerWatcher, example runtime.Object, 
 		// A list at a given version comes from the API server's cache, which ignores the limit.
 		options.ResourceVersion, options.ResourceVersionMatch, options.Limit = "", "", pageSize
 		page, err := inner.ListWithContext(ctx, options)
+		if apierrors.IsResourceExpired(err) { // for that error, the informer would ask once more and take one page for the whole list
+			return nil, fmt.Errorf("the list has to begin again: %s", err.Error())
+		} else if err != nil {
+			return nil, err
+		}
+		position, err := meta.ListAccessor(page)
 		if err != nil {
 			return nil, err
 		}
-		return page, meta.EachListItem(page, func(item runtime.Object) error {
-			_, err := slim(item)
+		slimmed := &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}}
+		return slimmed, meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+			kept, err := slim(item)
+			slimmed.Items = append(slimmed.Items, kept.(runtime.Object))
 			return err
 		})
 	}

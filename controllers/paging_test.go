@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -25,4 +26,32 @@ func TestInformerOutlivesAFailedList(t *testing.T) {
 	g.Expect(informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) { failures <- err })).To(Succeed())
 	go informer.RunWithContext(t.Context())
 	g.Eventually(failures, "30s").Should(Receive(MatchError(refused)))
+}
+
+func TestInformerBeginsAgainWhenAListExpiresHalfway(t *testing.T) {
+	g, expired := NewWithT(t), false
+	informer := newPagingInformer(&toolscache.ListWatch{
+		ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			page := &metav1.PartialObjectMetadataList{Items: make([]metav1.PartialObjectMetadata, 1)}
+			switch {
+			case options.Continue == "":
+				page.Items[0].Name, page.Continue = "first", "next"
+			case !expired:
+				expired = true
+				return nil, apierrors.NewResourceExpired("the continue parameter is too old")
+			default:
+				page.Items[0].Name = "second"
+			}
+			return page, nil
+		},
+		WatchFuncWithContext: func(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			if options.SendInitialEvents != nil {
+				return nil, apierrors.NewBadRequest("this server does not stream lists")
+			}
+			return watch.NewFake(), nil
+		},
+	}, &metav1.PartialObjectMetadata{}, 0, nil)
+	go informer.RunWithContext(t.Context())
+	g.Eventually(informer.HasSynced, "30s").Should(BeTrue())
+	g.Expect(informer.GetStore().ListKeys()).To(ConsistOf("first", "second"))
 }

@@ -23,8 +23,8 @@ import (
 
 // Strategic merge patches, which cannot conflict with the kubelet's and the Job controller's writes.
 var (
-	unholdPatch = metadataPatch(`"$deleteFromPrimitiveList/finalizers":[%q]`, v1.OutcomeFinalizer)
-	retirePatch = metadataPatch(`"$deleteFromPrimitiveList/finalizers":[%q],"labels":{%q:null}`, v1.OutcomeFinalizer, v1.LabelLive)
+	dropOutcomePatch = metadataPatch(`"$deleteFromPrimitiveList/finalizers":[%q]`, v1.OutcomeFinalizer)
+	retirePatch      = metadataPatch(`"$deleteFromPrimitiveList/finalizers":[%q],"labels":{%q:null}`, v1.OutcomeFinalizer, v1.LabelLive)
 )
 
 func metadataPatch(format string, args ...any) client.Patch {
@@ -114,9 +114,9 @@ func (r *stackReconciler) sweep(ctx context.Context, key types.NamespacedName, s
 		return r.api.Patch(ctx, &corev1.Pod{ObjectMeta: m}, retirePatch)
 	})
 	each(chores.RetirePods, func(m meta) error { return r.api.Patch(ctx, &corev1.Pod{ObjectMeta: m}, retirePatch) })
-	each(chores.UnholdPods, func(m meta) error { return r.api.Patch(ctx, &corev1.Pod{ObjectMeta: m}, unholdPatch) })
+	each(chores.UnholdPods, func(m meta) error { return r.api.Patch(ctx, &corev1.Pod{ObjectMeta: m}, dropOutcomePatch) })
 	each(chores.RetireJobs, func(m meta) error { return r.api.Patch(ctx, &batchv1.Job{ObjectMeta: m}, retirePatch) })
-	each(chores.UnholdJobs, func(m meta) error { return r.api.Patch(ctx, &batchv1.Job{ObjectMeta: m}, unholdPatch) })
+	each(chores.UnholdJobs, func(m meta) error { return r.api.Patch(ctx, &batchv1.Job{ObjectMeta: m}, dropOutcomePatch) })
 	each(chores.Prune, func(m meta) error { return r.prune(ctx, m) })
 	each(chores.PruneUnclaimed, func(m meta) error { return r.pruneUnclaimed(ctx, m) })
 	each(chores.Expire, func(m meta) error {

@@ -83,7 +83,7 @@ func (t *trouble) shown(seen *observation) decide.Trouble {
 		Observing: t.message(observing), Acting: t.message(acting), Sweeping: t.message(sweeping),
 		Status: seen.stored.unread.Touching("status").String(),
 	}
-	if seen.abandoned() && shown.Acting == "" { // without a status, its run cannot be withdrawn first
+	if seen.Abandoned() && shown.Acting == "" { // without a status, its run cannot be withdrawn first
 		shown.Acting = t.message(recording)
 	}
 	return shown

@@ -247,6 +247,14 @@ var _ = Describe("the deletion guard", func() {
 			`[{"op":"add","path":"/status/needs/-","value":{"kind":"Secret","name":"defaults"}}]`)
 		w.expectGuard(append(old.all(), "secret/defaults", "namespace/"+w.Name), edited.all()...)
 
+		By("going by the status alone once a run has had this spec")
+		w.kubectl("patch", "stack", "app", "--subresource=status", "--type=merge", "-p",
+			fmt.Sprintf(`{"status":{"lastUpdate":{"generation":%d}}}`, get[v1.Stack](w, "app").Generation))
+		for _, object := range old.lasting[2:] { // all but the claims
+			w.kubectl("patch", object, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+		}
+		w.expectGuard(append(old.all(), "secret/defaults", "namespace/"+w.Name), edited.all()...)
+
 		By("not taking a deletion for an edit")
 		w.deleteStack("app")
 		Eventually(ctx, w.guardComplaint).WithArguments("namespace", w.Name).Should(ContainSubstring("It is being deleted: try again"))

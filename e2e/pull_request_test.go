@@ -162,7 +162,7 @@ var _ = Describe("a pull request", func() {
 		g.setSecretKey("forge", "token", g.token)
 		g.statuses("main", "stackjob/network success")
 		Eventually(ctx, g.previews).Should(BeEmpty())
-		g.await("network", "in touch again", func(s *v1.Stack) bool { return view.Holds(s, v1.ConditionForgeFailing) == nil })
+		g.await("network", "in touch again", func(s *v1.Stack) bool { return view.TrueCondition(s, v1.ConditionForgeFailing) == nil })
 
 		By("deleting the previews of a Stack that no longer asks for them")
 		broken.call(http.MethodPatch, giteaRepo+"/pulls"+broken.path, `{"state": "open"}`)

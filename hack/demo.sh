@@ -7,45 +7,13 @@ cd "$repo"
 
 awaits_approval=3
 
-step() { printf '\n== %s\n' "$*"; }
-
-# load NAME: builds an image, gives it to the cluster and prints its tag.
-load() {
-  local built
-  built=$(go run ./hack/image "$1")
-  hack/cluster.sh load "${built#* }" >&2
-  echo "${built%% *}"
-}
-
-# apply DIR IMAGE TAG: applies a kustomization with one image replaced, as a user's overlay would.
-apply() {
-  local overlay=$scratch/${1##*/}
-  mkdir "$overlay"
-  cat >"$overlay/kustomization.yaml" <<YAML
-resources: [$(realpath --relative-to "$overlay" "$1")]
-images: [{name: $2, newName: ${3%:*}, newTag: "${3##*:}"}]
-YAML
-  kubectl apply -k "$overlay"
-}
-
-step "Starting the cluster (the first time, this fetches and builds its tools)"
-hack/cluster.sh up
-KUBECONFIG=$(hack/cluster.sh kubeconfig)
-export KUBECONFIG PATH=$bin:$PATH CGO_ENABLED=0
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-
-step "Installing the operator"
-apply deploy/default stackjob "$(load stackjob)"
-go build -o "$bin/kubectl-stackjob" .
-kubectl wait --for=condition=Established crd/stacks.pulumi.com crd/programs.pulumi.com
-kubectl -n stackjob-system rollout status deployment/stackjob
+variables=$(hack/install.sh pulumi)
+eval "$variables"
 
 step "Applying deploy/examples/demo"
-pulumi=$(load pulumi)
 files=$(dirname "$KUBECONFIG")/shared/demo
 install -d -o 1000 -g 1000 "$files"
-apply deploy/examples/demo pulumi-with-ledger "$pulumi"
+kubectl apply -k deploy/examples/demo
 kubectl stackjob wait -n demo hello --timeout 5m
 
 step "The Job and its results"
@@ -66,7 +34,7 @@ kubectl -n demo get stacks
 cat <<TEXT
 
 == Next
-  export KUBECONFIG=$KUBECONFIG PATH=$bin:\$PATH
+  $variables
   kubectl stackjob ui                    prints the address of the page, where a plan awaits you
   kubectl -n demo edit stack hello       change the greeting, then: kubectl stackjob wait -n demo hello
   kubectl -n demo delete stacks --all    destroys the files

@@ -13,3 +13,5 @@ die() {
 
 # need PROGRAM HOW-TO-GET-IT
 need() { command -v "$1" >/dev/null || die "$1 is missing: $2"; }
+
+step() { printf '\n== %s\n' "$*"; }

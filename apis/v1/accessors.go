@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Request is the value of the request annotation.
@@ -196,3 +198,19 @@ func (s *Stack) AwaitsApproval(plan *Plan) bool {
 
 // MayDestroy reports whether the Stack has been deleted, or can expire.
 func (s *Stack) MayDestroy() bool { return s.Deleting() || s.Spec.ExpireAfter != "" }
+
+// Unobserved reports whether the spec or the request has changed since the status was written.
+func (s *Stack) Unobserved() bool {
+	return s.Status.ObservedGeneration != s.Generation || s.Status.ObservedReconcileRequest != s.Request()
+}
+
+// IsFor reports whether the input has the Stack's present spec and request.
+func (i Input) IsFor(stack *Stack) bool {
+	return i.Generation == stack.Generation && i.ReconcileRequest == stack.Request()
+}
+
+// OwnsOutputs reports whether a Secret is the Stack's outputs Secret. It goes by name and not by UID, since
+// that Secret outlives an uninstall, or comes back from a backup.
+func (s *Stack) OwnsOutputs(secret metav1.Object) bool {
+	return secret.GetLabels()[LabelComponent] == ComponentOutputs && secret.GetAnnotations()[AnnotationStack] == s.Name
+}

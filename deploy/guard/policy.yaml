@@ -28,6 +28,16 @@ spec:
         - key: stackjob.io/component
           operator: NotIn
           values: [run, plan, backup, retained]
+  # This only saves time, since the rest is slow and is evaluated for each Stack. Once a Stack has run with its present
+  # spec, status.needs is complete, and an object that shares no name with that list does not concern it.
+  matchConditions:
+    - name: may-be-needed
+      expression: >-
+        (request.kind.kind == 'Namespace' ||
+          params.?status.?lastUpdate.?generation.orValue(0) != params.metadata.generation ||
+          params.status.?needs.orValue([]).exists(n, n.name == oldObject.metadata.name ||
+            n.kind == 'ServiceAccount' && oldObject.?subjects.orValue([]).exists(s, s.name.endsWith(n.name)))) &&
+        (request.kind.kind == 'ServiceAccount' || !('stackjob.io/needed' in oldObject.metadata.?finalizers.orValue([])))
   variables:
     - name: guarding
       expression: >-

@@ -40,7 +40,7 @@ spec:
                   fieldPath: metadata.namespace
             # Makes Go collect garbage before it takes more than the request.
             - name: GOMEMLIMIT
-              value: 180MiB
+              value: 300MiB
           ports:
             - name: metrics
               containerPort: 8383
@@ -61,7 +61,7 @@ spec:
           resources:
             requests:
               cpu: 50m
-              memory: 256Mi
+              memory: 384Mi
             limits:
               memory: 1Gi
           securityContext:

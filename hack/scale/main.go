@@ -22,12 +22,14 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/fixture"
 	"github.com/stackjob/stackjob/e2e/workspace"
+	"github.com/stackjob/stackjob/internal/source/gittest"
 )
 
 var (
-	small     = flag.Int("small", 500, "Stacks in the first round, and in each namespace")
-	large     = flag.Int("large", 5000, "Stacks in the second round")
+	small     = flag.Int("small", 2000, "Stacks in the first round; at least 2000")
+	large     = flag.Int("large", 20000, "Stacks in the second round; at least 2000 more")
 	unrelated = flag.Int("unrelated", 10000, "unrelated Secrets, pods and Jobs, each")
+	profile   = flag.String("heap-profile", "", "a file to write the operator's heap profile to, at the end")
 )
 
 type bench struct {
@@ -35,6 +37,11 @@ type bench struct {
 	workspace workspace.Workspace
 	operator  *operator
 	simulator *simulator
+	git       *gittest.Server
+	// heads has the first commit of each repository.
+	heads []string
+	// edited counts the Stacks that have been edited. None is edited twice.
+	edited int
 }
 
 func main() {
@@ -44,6 +51,9 @@ func main() {
 }
 
 func run(ctx context.Context) (err error) {
+	if *small < crowd+2*perNamespace || *large < *small+gitStacks {
+		return errors.New("--small has to be at least 2000, and --large at least 2000 more")
+	}
 	ws, err := workspace.Find(ctx)
 	if err != nil {
 		return err
@@ -58,9 +68,10 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 
-	env := &envtest.Environment{CRDDirectoryPaths: []string{filepath.Join(ws.Repo, "deploy", "crds")}, ControlPlaneStartTimeout: time.Minute}
+	env := &envtest.Environment{CRDDirectoryPaths: []string{filepath.Join(ws.Repo, "deploy", "crds")}, ControlPlaneStartTimeout: time.Minute, ControlPlaneStopTimeout: 2 * time.Minute}
 	env.ControlPlane.GetAPIServer().Path = ws.Tool("kube-apiserver")
-	env.ControlPlane.Etcd = &envtest.Etcd{Path: ws.Tool("etcd")}
+	env.ControlPlane.Etcd = &envtest.Etcd{Path: ws.Tool("etcd"), StopTimeout: time.Minute}
+	env.ControlPlane.Etcd.Configure().Set("quota-backend-bytes", fmt.Sprint(8<<30))
 	config, err := env.Start()
 	if err != nil {
 		return err
@@ -76,6 +87,10 @@ func run(ctx context.Context) (err error) {
 	if b.api, err = client.NewWithWatch(config, client.Options{Scheme: scheme}); err != nil {
 		return err
 	}
+	if b.git, err = gittest.Start(gittest.Options{Dir: filepath.Join(dir, "git")}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.git.Close()) }()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer b.operator.stop()
@@ -83,8 +98,8 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	for _, step := range []func(context.Context) error{
-		func(ctx context.Context) error { return b.round(ctx, 0, *small) }, b.guardCost,
-		func(ctx context.Context) error { return b.round(ctx, *small, *large) }, b.unrelatedCost,
+		func(ctx context.Context) error { return b.round(ctx, 0, *small) }, b.guardCost, b.seedRepositories,
+		func(ctx context.Context) error { return b.round(ctx, *small, *large) }, b.crowdedNamespace, b.commit, b.unrelatedCost,
 	} {
 		if err := step(ctx); err != nil {
 			return errors.Join(err, context.Cause(ctx))
@@ -94,5 +109,5 @@ func run(ctx context.Context) (err error) {
 }
 
 func report(what, format string, args ...any) {
-	fmt.Printf("  %-44s %s\n", what, fmt.Sprintf(format, args...))
+	fmt.Printf("  %-48s %s\n", what, fmt.Sprintf(format, args...))
 }

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
-	"path/filepath"
+	"os"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -18,59 +15,79 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/fixture"
-	"github.com/stackjob/stackjob/e2e/workspace"
+	"github.com/stackjob/stackjob/internal/source/gittest"
 )
 
 const (
-	restTime = 20 * time.Second
-	edits    = 11
+	// restTime has a poll of each repository in it.
+	restTime = time.Minute
+	edits    = 7
+	touched  = 500
 )
 
 func until(ctx context.Context, done func() bool) error {
 	return wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 30*time.Minute, true, func(context.Context) (bool, error) { return done(), nil })
 }
 
-// round adds Stacks up to a total, runs some of them, and measures the operator with them all.
+// round adds Stacks up to a total, and measures the operator with them all.
 func (b *bench) round(ctx context.Context, from, to int) error {
 	fmt.Printf("%d Stacks\n", to)
 	b.operator.stop()
 	if err := b.seedStacks(ctx, from, to); err != nil {
 		return err
 	}
-	began, runs := time.Now(), b.simulator.completed.Load()+int64(*small)
-	if err := errors.Join(b.operator.start(ctx), until(ctx, func() bool { return b.simulator.completed.Load() >= runs })); err != nil {
+	began, runs := time.Now(), b.simulator.completed.Load()
+	if err := b.operator.start(ctx); err != nil {
 		return err
 	}
-	if _, err := b.operator.idle(ctx, to); err != nil {
+	if err := b.finish(ctx, "first start, which writes each new status", began, to, runs); err != nil {
 		return err
 	}
-	_, peak, err := b.operator.resident()
-	if err != nil {
-		return err
-	}
-	report(fmt.Sprintf("first start, with %d runs", *small), "%.0f s; peak memory %.0f MiB", time.Since(began).Seconds(), peak)
 	if err := b.restart(ctx, to); err != nil {
 		return err
 	}
 	if err := b.rest(ctx); err != nil {
 		return err
 	}
-	return b.edit(ctx, from)
+	before, err := b.operator.counters(ctx)
+	if err != nil {
+		return err
+	}
+	if err := b.timeEdits(ctx, "from an edit to its Job"); err != nil {
+		return err
+	}
+	after, err := b.operator.idle(ctx, 0)
+	report("the operator's requests for a run", "%.1f writes, %.1f reads", (after.writes-before.writes)/edits, (after.reads-before.reads)/edits)
+	return err
 }
 
+// finish waits until the operator is idle, and reports on what it has done since it had completed so many runs.
+func (b *bench) finish(ctx context.Context, what string, began time.Time, passes int, runs int64) error {
+	after, err := b.operator.idle(ctx, passes)
+	if err != nil {
+		return err
+	}
+	_, peak, err := b.operator.resident()
+	report(what, "%.0f s, %d runs; %.0f writes and a peak of %.0f MiB since the start", time.Since(began).Seconds(), b.simulator.completed.Load()-runs, after.writes, peak)
+	return err
+}
+
+// restart edits some Stacks as soon as the operator begins to check them all.
 func (b *bench) restart(ctx context.Context, stacks int) error {
 	began, runs := time.Now(), b.simulator.completed.Load()
 	if err := b.operator.start(ctx); err != nil {
 		return err
 	}
-	after, err := b.operator.idle(ctx, stacks)
-	if err != nil {
+	if _, err := b.operator.await(ctx, func(_, now counters) bool { return now.passes > 0 }); err != nil {
 		return err
 	}
-	_, peak, err := b.operator.resident()
-	report("restart, until every Stack is checked", "%.0f s, %.0f writes, %d runs; peak memory %.0f MiB",
-		time.Since(began).Seconds(), after.writes, b.simulator.completed.Load()-runs, peak)
-	return err
+	report("restart, until the cache is full", "%.0f s", time.Since(began).Seconds())
+	if err := b.timeEdits(ctx, "from an edit to its Job, just after that"); err != nil {
+		return err
+	}
+	now, err := b.operator.counters(ctx)
+	report("Stacks still to be checked by then", "%.0f", now.pending)
+	return errors.Join(err, b.finish(ctx, "restart, until every Stack is checked", began, stacks, runs))
 }
 
 func (b *bench) rest(ctx context.Context) error {
@@ -80,74 +97,85 @@ func (b *bench) rest(ctx context.Context) error {
 	cpuAfter, err3 := b.operator.cpuTime()
 	memory, _, err4 := b.operator.resident()
 	after, err5 := b.operator.counters(ctx)
-	report(fmt.Sprint("at rest for ", restTime), "%.0f writes, %.2f%% of a core; memory %.0f MiB",
-		after.writes-before.writes, 100*float64(cpuAfter-cpuBefore)/float64(restTime), memory)
-	return errors.Join(err1, err2, err3, err4, err5)
+	heap, err6 := b.operator.liveHeap(ctx)
+	report(fmt.Sprint("at rest for ", restTime), "%.0f writes, %.2f%% of a core; memory %.0f MiB, live heap %.0f MiB",
+		after.writes-before.writes, 100*float64(cpuAfter-cpuBefore)/float64(restTime), memory, heap)
+	return errors.Join(err1, err2, err3, err4, err5, err6)
 }
 
-// edit changes some Stacks one after another. Each run also prunes one from a full history.
-func (b *bench) edit(ctx context.Context, first int) error {
-	before, err := b.operator.counters(ctx)
-	if err != nil {
-		return err
-	}
+func (b *bench) timeEdits(ctx context.Context, what string) error {
 	var times []time.Duration
-	for i := range edits {
-		key, runs := stackKey(first+i), b.simulator.completed.Load()
-		stack, began := &v1.Stack{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}, time.Now()
-		if err := b.api.Patch(ctx, stack, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"config":{"edited":true}}}`))); err != nil {
+	for range edits {
+		runs := b.simulator.completed.Load()
+		took, err := b.edit(ctx)
+		if err = errors.Join(err, until(ctx, func() bool { return err != nil || b.simulator.completed.Load() > runs })); err != nil {
 			return err
 		}
-		if err := until(ctx, func() bool { return b.simulator.completed.Load() > runs }); err != nil {
-			return err
-		}
-		created, found := b.simulator.seen.Load(stack.RunName(stack.Status.Sequence + 1))
-		if !found {
-			return fmt.Errorf("the edit of %s was not what started a run", key)
-		}
-		times = append(times, created.(time.Time).Sub(began))
+		times = append(times, took)
 	}
-	after, err := b.operator.idle(ctx, 0)
-	report("from an edit to its Job", "median %d ms, longest %d ms", fixture.Median(times).Milliseconds(), slices.Max(times).Milliseconds())
-	report("the operator's requests for a run", "%.1f writes, %.1f reads", (after.writes-before.writes)/edits, (after.reads-before.reads)/edits)
-	return err
+	report(what, "median %d ms, longest %d ms", fixture.Median(times).Milliseconds(), slices.Max(times).Milliseconds())
+	return nil
 }
 
-// guardCost times the deletion of a Secret that no Stack needs, which the policy checks against each.
-func (b *bench) guardCost(ctx context.Context) error {
-	namespace := stackKey(0).Namespace
-	remove := func(name string) error {
-		return b.api.Delete(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}, client.DryRunAll)
+// edit changes a Stack, or every other time its Program, and returns how long the Job took to appear. That run also prunes one from a full history.
+func (b *bench) edit(ctx context.Context) (time.Duration, error) {
+	b.edited++
+	stack := &v1.Stack{}
+	if err := b.api.Get(ctx, stackKey(*small-b.edited), stack); err != nil {
+		return 0, err
 	}
-	measure := func() (time.Duration, error) {
-		var times []time.Duration
-		for range 21 {
-			began := time.Now()
-			if err := remove("spare"); err != nil {
-				return 0, err
-			}
-			times = append(times, time.Since(began))
-		}
-		return fixture.Median(times), nil
+	job, began := stack.RunName(stack.Status.Sequence+1), time.Now()
+	var err error
+	if b.edited%2 == 0 {
+		err = b.api.Patch(ctx, stack, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"config":{"edited":true}}}`)))
+	} else {
+		err = b.editProgram(ctx, stack.Namespace, stack.Name)
 	}
-	if err := b.api.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "spare"}}); err != nil {
+	if err != nil {
+		return 0, err
+	}
+	created, err := b.simulator.awaitJob(ctx, job)
+	return created.Sub(began), err
+}
+
+func (b *bench) editProgram(ctx context.Context, namespace, name string) error {
+	return b.api.Patch(ctx, &v1.Program{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}},
+		client.RawPatch(types.MergePatchType, []byte(`{"program":{"outputs":{"edited":true}}}`)))
+}
+
+// crowdedNamespace makes all Stacks of the first namespace due at once, and then edits one of another.
+func (b *bench) crowdedNamespace(ctx context.Context) error {
+	began, runs := time.Now(), b.simulator.completed.Load()
+	if err := b.editProgram(ctx, stackKey(0).Namespace, sharedProgram); err != nil {
 		return err
 	}
-	without, err := measure()
+	if _, err := b.operator.await(ctx, func(_, now counters) bool { return now.queued > 0 }); err != nil { // every slot is taken
+		return err
+	}
+	took, err := b.edit(ctx)
 	if err != nil {
 		return err
 	}
-	apply := exec.CommandContext(ctx, b.workspace.Tool("kubectl"), "--kubeconfig", b.operator.kubeconfig, "apply", "-k",
-		filepath.Join(b.workspace.Repo, "deploy", "guard"))
-	if _, err := workspace.Output(apply); err != nil {
+	report(fmt.Sprintf("an edit beside %d due Stacks, to its Job", crowd), "%d ms, with %d of them done", took.Milliseconds(), b.simulator.completed.Load()-runs)
+	return errors.Join(until(ctx, func() bool { return b.simulator.completed.Load() > runs+crowd }), b.finish(ctx, "until all have run", began, 0, runs))
+}
+
+// commit touches most Stacks of the monorepo.
+func (b *bench) commit(ctx context.Context) error {
+	files := map[string]string{}
+	for i := range touched {
+		files[projectDir(*small+i)+"/index.ts"] = "changed"
+	}
+	began, runs := time.Now(), b.simulator.completed.Load()
+	if _, err := b.git.Commit(ctx, repository(0), gittest.Change{Files: files}); err != nil {
 		return err
 	}
-	if err := until(ctx, func() bool { return apierrors.IsForbidden(remove(fixture.PassphraseSecret)) }); err != nil {
+	if err := until(ctx, func() bool { return b.simulator.completed.Load() > runs }); err != nil {
 		return err
 	}
-	with, err := measure()
-	report(fmt.Sprintf("deleting a Secret beside %d Stacks", *small), "%d ms with the guard, %d ms without", with.Milliseconds(), without.Milliseconds())
-	return err
+	report(fmt.Sprintf("a commit that touches %d of %d Stacks", touched, inMonorepo), "%.0f s to the first run's end, with the poll", time.Since(began).Seconds())
+	began = time.Now()
+	return errors.Join(until(ctx, func() bool { return b.simulator.completed.Load() >= runs+touched }), b.finish(ctx, "from then until all have run", began, 0, runs))
 }
 
 func (b *bench) unrelatedCost(ctx context.Context) error {
@@ -168,5 +196,9 @@ func (b *bench) unrelatedCost(ctx context.Context) error {
 	}
 	_, peak, err := b.operator.resident()
 	report("live heap", "%.0f MiB, up %.1f MiB; peak memory %.0f MiB", after, after-before, peak)
-	return err
+	if err != nil || *profile == "" {
+		return err
+	}
+	heap, err := fetch(ctx, b.operator.profiles+"/debug/pprof/heap")
+	return errors.Join(err, os.WriteFile(*profile, []byte(heap), 0o600))
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,7 +43,7 @@ func (o *operator) start(ctx context.Context) (err error) {
 	}
 	o.cmd = exec.CommandContext(ctx, o.binary, "operator", "--runner-image=stackjob", "--zap-log-level=error",
 		"--metrics-bind-address="+o.metrics, "--pprof-bind-address="+o.profiles)
-	o.cmd.Env, o.cmd.Stderr = append(os.Environ(), "KUBECONFIG="+o.kubeconfig, "GOMEMLIMIT=180MiB"), os.Stderr
+	o.cmd.Env, o.cmd.Stderr = append(os.Environ(), "KUBECONFIG="+o.kubeconfig, "GOMEMLIMIT=300MiB"), os.Stderr
 	return o.cmd.Start()
 }
 
@@ -76,26 +77,36 @@ func sum(text, pattern string) (total float64) {
 }
 
 // counters is what the operator says of its own work.
-type counters struct{ writes, reads, passes, pending float64 }
+type counters struct{ writes, reads, passes, pending, queued float64 }
 
 func (o *operator) counters(ctx context.Context) (counters, error) {
 	text, err := fetch(ctx, o.metrics+"/metrics")
+	// The series of each Stack would take the patterns long to pass over.
+	text = strings.Join(slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.HasPrefix(line, "stacks_") }), "\n")
 	return counters{
 		writes:  sum(text, `rest_client_requests_total\{.*method="(POST|PUT|PATCH|DELETE)"\}`),
 		reads:   sum(text, `rest_client_requests_total\{.*method="GET"\}`),
 		passes:  sum(text, `controller_runtime_reconcile_total\{controller="stack".*\}`),
 		pending: sum(text, `(workqueue_depth|controller_runtime_active_workers|stackjob_runs_active|stackjob_runs_queued)(\{.*\})?`),
+		queued:  sum(text, `stackjob_runs_queued`),
 	}, err
 }
 
-// idle waits until the operator has made at least so many passes, and has nothing left to do.
-func (o *operator) idle(ctx context.Context, passes int) (now counters, err error) {
+// await scrapes the metrics until two readings in a row satisfy done.
+func (o *operator) await(ctx context.Context, done func(before, now counters) bool) (now counters, err error) {
 	err = wait.PollUntilContextTimeout(ctx, time.Second, 30*time.Minute, false, func(ctx context.Context) (bool, error) {
 		before := now
 		now, err = o.counters(ctx)
-		return err == nil && now.pending == 0 && now.passes >= float64(passes) && now == before, nil
+		return err == nil && done(before, now), nil
 	})
 	return now, err
+}
+
+// idle waits until the operator has made at least so many passes, and has nothing left to do.
+func (o *operator) idle(ctx context.Context, passes int) (counters, error) {
+	return o.await(ctx, func(before, now counters) bool {
+		return now.pending == 0 && now.passes >= float64(passes) && now == before
+	})
 }
 
 func (o *operator) proc(file string) (string, error) {

@@ -59,6 +59,16 @@ func simulate(ctx context.Context, api client.WithWatch, fail context.CancelCaus
 	return s, nil
 }
 
+// awaitJob returns the time at which a Job appeared.
+func (s *simulator) awaitJob(ctx context.Context, name string) (at time.Time, err error) {
+	err = until(ctx, func() bool {
+		seen, found := s.seen.Load(name)
+		at, _ = seen.(time.Time)
+		return found
+	})
+	return at, err
+}
+
 func (s *simulator) run(ctx context.Context, job *batchv1.Job) error {
 	pod := &corev1.Pod{ObjectMeta: *job.Spec.Template.ObjectMeta.DeepCopy(), Spec: job.Spec.Template.Spec}
 	pod.Name, pod.Namespace = job.Name+"-sim", job.Namespace
@@ -69,7 +79,7 @@ func (s *simulator) run(ctx context.Context, job *batchv1.Job) error {
 	stack := job.Annotations[v1.AnnotationStack]
 	protocol.WriteClaim(logbook, v1.Claim{
 		Holder: v1.Holder{Pod: pod.Name, Hostname: pod.Name, Since: metav1.Now()},
-		State:  v1.State{ID: protocol.StateID(backend, stack, "dev"), Backend: backend, Project: stack, Stack: "dev"},
+		State:  stateOf(stack),
 	})
 	if err := s.api.Update(ctx, logbook); err != nil {
 		return err

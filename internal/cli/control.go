@@ -98,7 +98,7 @@ the pending plan and asks.`,
 		switch {
 		case len(args) > 0 && args[0] != plan.ID:
 			return decision{}, fmt.Errorf("the pending plan of the Stack %s is %s, not %q: review it with %s", stack.Name, plan.ID, args[0], t.suggest.command("diff"))
-		case plan.Generation != stack.Generation || plan.ReconcileRequest != stack.Request():
+		case !plan.IsFor(stack):
 			return decision{}, fmt.Errorf("the Stack %s has changed since the plan %s was made: wait for the next with %s", stack.Name, plan.ID, t.suggest.command("wait"))
 		}
 		d := decision{

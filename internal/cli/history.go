@@ -59,8 +59,7 @@ func headline(r *view.Run) string {
 // Stack is an error only if there are no runs.
 func (t target) runs(ctx context.Context) ([]view.Run, error) {
 	var list corev1.ConfigMapList
-	err := t.List(ctx, &list, client.InNamespace(t.namespace),
-		client.MatchingLabels{v1.LabelStackName: v1.LabelValue(t.name), v1.LabelComponent: v1.ComponentRun})
+	err := t.List(ctx, &list, client.InNamespace(t.namespace), client.MatchingLabels(view.LogbookLabels(t.name)))
 	if err != nil {
 		return nil, fmt.Errorf("listing the runs of the Stack %s: %w", t.key(t.name), err)
 	}

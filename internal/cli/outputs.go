@@ -38,7 +38,7 @@ NAME is the output's own name, or its key in that Secret.`,
 		if err != nil && (*showSecrets || !apierrors.IsForbidden(err)) {
 			return err
 		}
-		if stale := view.Holds(stack, v1.ConditionOutputsStale); stale != nil {
+		if stale := view.TrueCondition(stack, v1.ConditionOutputsStale); stale != nil {
 			cmd.PrintErrln("warning:", paragraph(stale.Message))
 		}
 		names := namesOfKeys(stack, secret)
@@ -68,7 +68,7 @@ func (t target) outputsSecret(ctx context.Context, stack *v1.Stack) (corev1.Secr
 	if err := t.Get(ctx, key, &secret); err != nil && !apierrors.IsNotFound(err) {
 		return corev1.Secret{}, fmt.Errorf("reading the Secret %s: %w", key, err)
 	}
-	if secret.Labels[v1.LabelComponent] != v1.ComponentOutputs || secret.Labels[v1.LabelStackName] != v1.LabelValue(stack.Name) {
+	if !stack.OwnsOutputs(&secret) {
 		return corev1.Secret{}, nil
 	}
 	return secret, nil

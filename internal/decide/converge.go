@@ -39,7 +39,7 @@ func update(f facts, trigger string) *step {
 		run.Purpose, run.Type = v1.PurposeReview, v1.OperationUp
 	}
 	unapproved := awaitApproval(f, run)
-	return cmp.Or(holdSuspended(f), awaitPrerequisites(f, unapproved == nil), awaitReferences(f), unapproved,
+	return cmp.Or(awaitResume(f), awaitPrerequisites(f, unapproved == nil), awaitReferences(f), unapproved,
 		awaitSource(f), letNeighboursCatchUp(f), startApproved(f, run))
 }
 
@@ -65,7 +65,7 @@ func (d *draft) showSource() {
 	}
 }
 
-func holdSuspended(f facts) *step {
+func awaitResume(f facts) *step {
 	if !f.Stack.Suspended() {
 		return nil
 	}

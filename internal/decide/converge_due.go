@@ -105,7 +105,7 @@ func restAfterFailure(f facts) *step {
 		if resync := f.nextResync(last); !resync.IsZero() {
 			failure += "The next resync is at " + resync.UTC().Format(time.RFC3339) + ". "
 		}
-		return stall(reason, failure+"To try again: "+f.annotate(v1.AnnotationRequest, "after-"+last.Name)+f.orAbandon()).
+		return stall(reason, failure+"To try again: "+f.askAgain(last.Name)+f.orAbandon()).
 			settling(v1.OutcomeFailed, last.Name, last.LastAttemptedCommit)
 	}
 	next := progress(v1.ReasonRetrying, failure+"The next attempt is at "+at.UTC().Format(time.RFC3339)+".").waking(at)

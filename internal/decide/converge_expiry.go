@@ -35,7 +35,7 @@ func (d *draft) scheduleExpiry() (wake time.Time) {
 		d.Status.Expiry = nil
 	case expiry != nil && expiry.Expired:
 		expired = fmt.Sprintf("The Stack expired at %s (spec.expireAfter), and its resources are destroyed. A new revision brings them back, and so does: %s",
-			expiry.At.UTC().Format(time.RFC3339), d.annotate(v1.AnnotationRequest, "after-"+d.Stack.RunName(d.Status.Sequence)))
+			expiry.At.UTC().Format(time.RFC3339), d.askAgain(d.Stack.RunName(d.Status.Sequence)))
 	default:
 		expiry = cmp.Or(expiry, &v1.Expiry{Since: d.timestamp()})
 		at, unread := expiry.Since.Add(after), ""

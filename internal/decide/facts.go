@@ -72,6 +72,9 @@ func (f facts) newlyAsked() bool {
 	return f.Status.ObservedGeneration != f.Stack.Generation || f.Status.ObservedReconcileRequest != f.Stack.Request()
 }
 
+// askAgain is the command that asks for a run after this one.
+func (f facts) askAgain(run string) string { return f.annotate(v1.AnnotationRequest, "after-"+run) }
+
 func (f facts) reached(at time.Time) bool { return !f.now.Before(at) }
 
 // timestamp is the time as the API server will store it.

@@ -125,7 +125,7 @@ func (f facts) reasonToReplace(run *v1.CurrentUpdate) string {
 	switch {
 	case f.Stack.Deleting() && run.StateID == "":
 		return "the Stack was deleted"
-	case f.Stack.Deleting() && !f.Stack.Spec.Destroys(), f.abandoned():
+	case f.Stack.Deleting() && !f.Stack.Spec.Destroys(), f.Abandoned():
 		return "the Stack is no longer to be destroyed"
 	case run.Purpose == v1.PurposeExpire && !f.Stack.Deleting() && !f.expiring():
 		return "the Stack is no longer due to expire"

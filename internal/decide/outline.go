@@ -41,7 +41,7 @@ func behind(stack *v1.Stack) string {
 		return "is being deleted"
 	case last == nil:
 		return "has not finished a run"
-	case last.Generation != stack.Generation || last.ReconcileRequest != stack.Request():
+	case !last.IsFor(stack):
 		return "has a change to apply"
 	case stack.Status.Expiry != nil && stack.Status.Expiry.Expired:
 		return "has expired"

@@ -117,7 +117,7 @@ func writesOutputs(run *v1.CurrentUpdate) bool {
 
 func (d *draft) rememberOutputs(run *v1.CurrentUpdate, result *protocol.Result) {
 	secret := d.Stack.OutputsSecretName()
-	again := d.annotate(v1.AnnotationRequest, "after-"+run.Name)
+	again := d.askAgain(run.Name)
 	var message string
 	switch result.OutputsProblem {
 	case "":

@@ -119,6 +119,6 @@ func (d *draft) acceptStates() {
 func askAboutState(f facts, last *v1.LastUpdate) *step {
 	return stall(v1.ReasonStateMissing, fmt.Sprintf("The %s changed nothing (run %s): %s\n"+
 		"Once the state is back, or the spec leads to it: %s\nIf what the run found is right, and the former resources are gone or no longer this Stack's: %s%s",
-		last.Type, last.Name, last.Message, f.annotate(v1.AnnotationRequest, "after-"+last.Name), f.annotate(v1.AnnotationAcceptState, last.Name), f.orAbandon(),
+		last.Type, last.Name, last.Message, f.askAgain(last.Name), f.annotate(v1.AnnotationAcceptState, last.Name), f.orAbandon(),
 	)).settling(v1.OutcomeFailed, last.Name, last.LastAttemptedCommit)
 }

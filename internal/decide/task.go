@@ -57,7 +57,7 @@ func (d *draft) advanceTask() *step {
 	if record.Outcome != "" {
 		return awaitNextTask(d.facts)
 	}
-	if d.taskStep = holdTask(d.facts, run); d.taskStep != nil {
+	if d.taskStep = awaitTaskInputs(d.facts, run); d.taskStep != nil {
 		return nil
 	}
 	record.Plan = d.planFor(run)
@@ -109,8 +109,8 @@ func (f facts) refusalOf(run v1.CurrentUpdate) string {
 	return ""
 }
 
-// holdTask says what a task waits for. That is shown on the task, and does not hold the Stack up.
-func holdTask(f facts, run v1.CurrentUpdate) *step {
+// awaitTaskInputs says what a task waits for. That is shown on the task, and does not hold the Stack up.
+func awaitTaskInputs(f facts, run v1.CurrentUpdate) *step {
 	if problem := cmp.Or(f.Inputs.Invalid, f.Inputs.Missing); problem != "" {
 		return progress(v1.ReasonSpecInvalid, problem)
 	}

@@ -14,7 +14,7 @@ import (
 // if the API server allows.
 func letGoAbandoned(f facts) *step {
 	run, left := OwnRun(&f.Status), f.Status.States
-	if !f.abandoned() || (run != nil && run.Claim == nil && !f.Trouble.Blind() && f.Trouble.Acting == "") {
+	if !f.Abandoned() || (run != nil && run.Claim == nil && !f.Trouble.Blind() && f.Trouble.Acting == "") {
 		return nil
 	}
 	if run != nil && run.Claim != nil && !slices.ContainsFunc(left, func(state v1.State) bool { return state.ID == run.Claim.State.ID }) {
@@ -29,9 +29,6 @@ func letGoAbandoned(f facts) *step {
 	}
 	return letGo().telling(Event{Warning: true, Reason: "Abandoned", Message: message})
 }
-
-// abandoned holds for a deleted Stack that a person has given up, or whose CRD is being deleted.
-func (f facts) abandoned() bool { return f.Stack.Deleting() && (f.Stack.Abandoned() || f.Uninstalling) }
 
 func letGo() *step { return progress(v1.ReasonProcessing, "The Stack is being removed.").doing(LetGo) }
 
@@ -59,7 +56,7 @@ func tearDown(f facts) *step {
 func destroyNewest(f facts, purpose v1.Purpose, trigger string) *step {
 	state := f.Status.States[len(f.Status.States)-1]
 	run := v1.CurrentUpdate{Purpose: purpose, Type: v1.OperationDestroy, Trigger: trigger, StateID: state.ID, Commit: state.Revision}
-	return cmp.Or(holdSuspended(f), awaitGone(f, f.Dependents), holdShared(f, state), awaitSharers(f, state),
+	return cmp.Or(awaitResume(f), awaitGone(f, f.Dependents), stallShared(f, state), awaitSharers(f, state),
 		awaitApproval(f, run), awaitAccountsFate(f), startApproved(f, run))
 }
 
@@ -103,7 +100,7 @@ func awaitGone(f facts, dependents []string) *step {
 
 // orAbandon adds the last way out to what holds up a deletion.
 func (f facts) orAbandon() string {
-	if !f.Stack.Deleting() || f.abandoned() {
+	if !f.Stack.Deleting() || f.Abandoned() {
 		return ""
 	}
 	return "\nTo let the Stack go and leave its resources: " + f.annotate(v1.AnnotationAbandon, "true")

@@ -80,8 +80,8 @@ func scope(stack *v1.Stack, global bool, backend string) string {
 	return stack.Namespace
 }
 
-// holdShared keeps a destroy from taking the resources of another Stack.
-func holdShared(f facts, state v1.State) *step {
+// stallShared keeps a destroy from taking the resources of another Stack.
+func stallShared(f facts, state v1.State) *step {
 	var names []string
 	for _, other := range f.Sharers[state.ID] {
 		if other.Namespace == f.Stack.Namespace {

@@ -48,7 +48,7 @@ func (s *Session) entryOf(ctx context.Context, stack *v1.Stack) (entry, error) {
 	case now.Phase == view.PhaseAwaitingApproval && plan != nil:
 		e.headline, e.problem = "awaits approval: "+protocol.DescribeChanges(plan.Changes), now.Message
 		return e, s.addRun(ctx, &e, stack, plan.Run)
-	case last != nil && last.Generation == stack.Generation && last.ReconcileRequest == stack.Request() && stack.Status.LastSeen != nil &&
+	case last != nil && last.IsFor(stack) && stack.Status.LastSeen != nil &&
 		last.LastAttemptedCommit == stack.Status.LastSeen.Revision:
 		return s.entryOfLast(ctx, stack)
 	case now.Phase == view.PhaseFailed:

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 )
 
 // downloadDirs says where each package manager keeps its downloads on the cache volume.
@@ -112,19 +110,4 @@ func copyOutOfImage(from, to string) error {
 	return err
 }
 
-// createFile writes a new file. Of the mode it keeps who may execute it.
-func createFile(path string, mode os.FileMode, content io.Reader) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666|mode&0o111)
-	if err != nil {
-		return err
-	}
-	buffer := copyBuffers.Get().(*[copyBytes]byte)
-	defer copyBuffers.Put(buffer)
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, buffer[:]) // a bare file would take over, with a new buffer
-	return errors.Join(err, file.Close())
-}
-
 const copyBytes = 256 << 10
-
-// copyBuffers spares each of a tree's many small files a buffer of its own.
-var copyBuffers = sync.Pool{New: func() any { return new([copyBytes]byte) }}

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"strings"
 
 	sdk "github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
@@ -100,4 +101,24 @@ func (e *engine) findHolder(ctx context.Context) (held holder, err error) {
 	}
 	held.update, err = held.cloud.UpdateInProgress(ctx, held.stack)
 	return held, err
+}
+
+func isCloud(backend string) bool {
+	return backend == "" || strings.HasPrefix(backend, "https://") || strings.HasPrefix(backend, "http://")
+}
+
+var updateLink = regexp.MustCompile(`/([-.\w]+)/[^/]+/[^/]+/updates/\d+$`)
+
+// owner is the organization that the update went to, if it went to Pulumi Cloud.
+func (w *workspace) owner() string {
+	if !isCloud(w.backend()) {
+		return ""
+	}
+	if match := updateLink.FindStringSubmatch(w.facts.shown.unmaskedPermalink); match != nil {
+		return match[1]
+	}
+	if owner, _, qualified := strings.Cut(w.stack, "/"); qualified {
+		return owner
+	}
+	return ""
 }

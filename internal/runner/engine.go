@@ -59,7 +59,7 @@ func (e *engine) show(ctx context.Context, op pulumi.Operation) (*pulumi.Report,
 		shown.steps = append(shown.steps, masked)
 	}
 	for _, v := range report.Violations {
-		mask := func(text string) string { return e.secrets.String(protocol.Plain(e.secrets.String(text))) }
+		mask := func(text string) string { return plainMasked(e.secrets, text) }
 		shown.violations = append(shown.violations, protocol.Violation{URN: mask(v.URN), Pack: mask(v.Pack), Rule: mask(v.Rule), Message: mask(v.Message), Mandatory: v.Mandatory})
 	}
 	e.facts.shown = shown
@@ -120,25 +120,4 @@ func (e *engine) heldByStranger(lock pulumi.Lock) bool {
 
 func during(dead v1.DeadRun, at time.Time, slack time.Duration) bool {
 	return !at.Before(dead.Since.Add(-slack)) && !at.After(dead.Until.Add(slack))
-}
-
-// importOver puts a resource in the place of its pending create. It uses `pulumi import`, which fails
-// on a wrong ID; the refresh flag for pending creates would drop the entry and import nothing.
-// The entry of a deleted predecessor is renamed out of the way, and the next operation drops it.
-func (e *engine) importOver(ctx context.Context, state *pulumi.State, op v1.PendingOperation, id string) error {
-	e.say("importing %s as %s", id, op.URN)
-	_, name := protocol.SplitURN(op.URN)
-	replaces, suffix := state.Resources[op.URN] != nil, "-replaced-in-"+e.request.Run
-	if replaces {
-		if err := e.cli.Rename(ctx, op.URN, name+suffix); err != nil {
-			return err
-		}
-	}
-	report, err := e.run(ctx, func() (*pulumi.Report, error) { return e.cli.Import(ctx, op, id) })
-	if err != nil && replaces && report.Changes["import"] == 0 {
-		if undoErr := e.cli.Rename(e.shield.alive, op.URN+suffix, name); undoErr != nil {
-			e.say("%s stays in the state as %s: %v", name, name+suffix, undoErr)
-		}
-	}
-	return err
 }

@@ -133,8 +133,3 @@ func (env environment) login() string {
 	_ = json.Unmarshal(content, &credentials) // the CLI reports a file that it cannot read
 	return credentials.Current
 }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
@@ -150,24 +149,4 @@ func (s *stackFinder) nothingToDestroy() error {
 		return errPending
 	}
 	return errNothingToDo
-}
-
-func isCloud(backend string) bool {
-	return backend == "" || strings.HasPrefix(backend, "https://") || strings.HasPrefix(backend, "http://")
-}
-
-var updateLink = regexp.MustCompile(`/([-.\w]+)/[^/]+/[^/]+/updates/\d+$`)
-
-// owner is the organization that the update went to, if it went to Pulumi Cloud.
-func (w *workspace) owner() string {
-	if !isCloud(w.backend()) {
-		return ""
-	}
-	if match := updateLink.FindStringSubmatch(w.facts.shown.unmaskedPermalink); match != nil {
-		return match[1]
-	}
-	if owner, _, qualified := strings.Cut(w.stack, "/"); qualified {
-		return owner
-	}
-	return ""
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"time"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
@@ -97,10 +96,4 @@ func (w *workspace) keepCompiled(r recipe) {
 		}
 	}
 	w.aim(w.stack)
-}
-
-// touch notes the use of a file, and reports whether it is there.
-func touch(path string) bool {
-	now := time.Now()
-	return os.Chtimes(path, now, now) == nil
 }

@@ -80,8 +80,7 @@ func resultOf(request *protocol.Request, f facts, secrets *mask.Set) protocol.Re
 	}
 	if f.failure != nil {
 		result.Outcome, result.Reason, result.Final = v1.OutcomeFailed, f.failure.reason, f.failure.final
-		// Taking out escape sequences can break a secret up or put one together, so masking comes both before and after.
-		result.Message = protocol.Clip(secrets.String(protocol.Plain(secrets.String(f.failure.message))), protocol.MaxMessageBytes)
+		result.Message = protocol.Clip(plainMasked(secrets, f.failure.message), protocol.MaxMessageBytes)
 		for _, blocker := range f.failure.blockers {
 			result.Blockers = append(result.Blockers, protocol.ShowURN(blocker, secrets.String))
 		}
@@ -114,3 +113,8 @@ func failForGood(reason, format string, args ...any) *failure {
 }
 
 const maxLogBytes = 256 << 10
+
+// plainMasked masks both before and after it takes out escape sequences, which can break a secret up or put one together.
+func plainMasked(secrets *mask.Set, text string) string {
+	return secrets.String(protocol.Plain(secrets.String(text)))
+}

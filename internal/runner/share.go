@@ -46,20 +46,6 @@ func (p *pod) discard(fixed string) {
 	}
 }
 
-// removeTree also removes the directories that Go's module cache makes read-only.
-func removeTree(root string) error {
-	if os.RemoveAll(root) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o770) // the removal reports what this could not change
-		}
-		return nil
-	})
-	return os.RemoveAll(root)
-}
-
 // refuseStateOnShare keeps a state out of a directory that looks as if it lasted, and goes with the run.
 func (w *workspace) refuseStateOnShare() error {
 	dir, isFile := w.backendDir()

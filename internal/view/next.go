@@ -77,7 +77,7 @@ func NextSteps(stack *v1.Stack) []NextStep {
 	if closed := stack.Status.Window; closed != nil {
 		steps = append(steps, NextStep{Action: ActionOverride, Input: closed.Input, Why: "start now, outside the windows"})
 	}
-	if Holds(stack, v1.ConditionExpiring) != nil {
+	if TrueCondition(stack, v1.ConditionExpiring) != nil {
 		steps = append(steps, NextStep{Action: ActionExtend, Why: "keep the resources for longer"})
 	}
 	wait := NextStep{Action: ActionWait, Why: "follow it to the end"}
@@ -106,10 +106,10 @@ func NextSteps(stack *v1.Stack) []NextStep {
 }
 
 func stepsAtRest(stack *v1.Stack) (steps []NextStep) {
-	if stale := Holds(stack, v1.ConditionOutputsStale); stale != nil && stale.Reason != v1.ReasonOutputsTooLarge {
+	if stale := TrueCondition(stack, v1.ConditionOutputsStale); stale != nil && stale.Reason != v1.ReasonOutputsTooLarge {
 		steps = append(steps, NextStep{Action: ActionRetry, Why: "write the outputs again"})
 	}
-	if check := stack.Status.LastDriftCheck; check != nil && Holds(stack, v1.ConditionDrifted) != nil {
+	if check := stack.Status.LastDriftCheck; check != nil && TrueCondition(stack, v1.ConditionDrifted) != nil {
 		return append(steps, NextStep{Action: ActionDiff, Run: check.Name, Why: "see what has drifted"},
 			NextStep{Action: ActionRefresh, Why: "take that into the state, so that the next update undoes it"})
 	}

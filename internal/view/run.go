@@ -239,3 +239,8 @@ func Whole(changes []protocol.Change) []protocol.Change {
 		return (change.Op == "create-replacement" || change.Op == "delete-replaced") && replaced[change.URN] && change.State != protocol.StepFailed
 	})
 }
+
+// LogbookLabels selects the logbooks of a Stack.
+func LogbookLabels(stack string) map[string]string {
+	return map[string]string{v1.LabelStackName: v1.LabelValue(stack), v1.LabelComponent: v1.ComponentRun}
+}

@@ -40,7 +40,7 @@ type Stack struct {
 func StackOf(stack *v1.Stack) Stack {
 	s := Stack{
 		Namespace: stack.Namespace, Name: stack.Name, State: StateOf(stack),
-		Deleting: stack.Deleting(), Suspended: stack.Suspended(), Pin: stack.Pin(), Drifted: Holds(stack, v1.ConditionDrifted) != nil,
+		Deleting: stack.Deleting(), Suspended: stack.Suspended(), Pin: stack.Pin(), Drifted: TrueCondition(stack, v1.ConditionDrifted) != nil,
 		Settled: stack.Verdict(), CurrentUpdate: stack.Status.CurrentUpdate, LastUpdate: stack.Status.LastUpdate,
 		PendingPlan: stack.Status.PendingPlan, PendingOperations: stack.Status.PendingOperations, Operation: stack.Status.Operation,
 		Rules: RulesOf(stack),
@@ -50,7 +50,7 @@ func StackOf(stack *v1.Stack) Stack {
 	}
 	for _, kind := range []string{v1.ConditionSourceUnavailable, v1.ConditionOutputsStale, v1.ConditionWillAbandon, v1.ConditionPinned,
 		v1.ConditionExpiring, v1.ConditionForgeFailing, v1.ConditionNotifyFailing, v1.ConditionCleanupFailing} {
-		if c := Holds(stack, kind); c != nil {
+		if c := TrueCondition(stack, kind); c != nil {
 			s.Warnings = append(s.Warnings, Paragraph(kind+": "+c.Message))
 		}
 	}
@@ -88,7 +88,7 @@ func StateOf(stack *v1.Stack) State {
 		return s
 	}
 	for _, kind := range []string{v1.ConditionStalled, v1.ConditionReconciling, v1.ConditionReady} {
-		if c := Holds(stack, kind); c != nil {
+		if c := TrueCondition(stack, kind); c != nil {
 			s.Reason, s.Message = Line(c.Reason), Paragraph(c.Message)
 			break
 		}
@@ -114,9 +114,9 @@ func PhaseOf(stack *v1.Stack) Phase {
 		}
 	}
 	switch {
-	case stack.Status.ObservedGeneration != stack.Generation || stack.Status.ObservedReconcileRequest != stack.Request():
+	case stack.Unobserved():
 		return PhaseUnseen
-	case Holds(stack, v1.ConditionStalled) != nil:
+	case TrueCondition(stack, v1.ConditionStalled) != nil:
 		return PhaseStalled
 	case stack.Status.CurrentUpdate != nil:
 		return PhaseRunning
@@ -129,7 +129,7 @@ func PhaseOf(stack *v1.Stack) Phase {
 // answered reports whether the status still asks a question that an annotation has answered.
 // Annotations do not change the generation, so nothing else shows that such a status is stale.
 func answered(stack *v1.Stack) bool {
-	status, reconciling := &stack.Status, Holds(stack, v1.ConditionReconciling)
+	status, reconciling := &stack.Status, TrueCondition(stack, v1.ConditionReconciling)
 	switch {
 	case reconciling != nil && reconciling.Reason == v1.ReasonSuspended && !stack.Suspended():
 		return true
@@ -156,8 +156,8 @@ func DestroyKeepsFailing(stack *v1.Stack) bool {
 	return last != nil && (stack.Deleting() || (stack.Status.Expiry != nil && stack.Status.Expiry.FailedRun == last.Name)) && last.State == v1.OutcomeFailed && StalledBy(stack, last.Reason)
 }
 
-// Holds returns a condition if it is true.
-func Holds(stack *v1.Stack, kind string) *metav1.Condition {
+// TrueCondition returns a condition if it is true.
+func TrueCondition(stack *v1.Stack, kind string) *metav1.Condition {
 	if c := meta.FindStatusCondition(stack.Status.Conditions, kind); c != nil && c.Status == metav1.ConditionTrue {
 		return c
 	}
@@ -166,7 +166,7 @@ func Holds(stack *v1.Stack, kind string) *metav1.Condition {
 
 // StalledBy reports whether the Stack is stalled for this reason.
 func StalledBy(stack *v1.Stack, reason string) bool {
-	c := Holds(stack, v1.ConditionStalled)
+	c := TrueCondition(stack, v1.ConditionStalled)
 	return c != nil && c.Reason == reason
 }
 
@@ -193,22 +193,22 @@ func (s Stack) Marks() (marks []string) {
 	return marks
 }
 
-// Need is why a Stack needs a person.
-type Need string
+// Attention is why a Stack needs a person.
+type Attention string
 
 // The needs.
 const (
-	NeedsApproval  Need = "awaiting-approval"
-	NeedsWayOut    Need = "stalled"
-	NeedsMending   Need = "failed"
-	NeedsDriftSeen Need = "drifted"
+	NeedsApproval  Attention = "awaiting-approval"
+	NeedsWayOut    Attention = "stalled"
+	NeedsMending   Attention = "failed"
+	NeedsDriftSeen Attention = "drifted"
 )
 
 // Needs lists them in the order in which people see to them.
-var Needs = []Need{NeedsApproval, NeedsWayOut, NeedsMending, NeedsDriftSeen}
+var Needs = []Attention{NeedsApproval, NeedsWayOut, NeedsMending, NeedsDriftSeen}
 
 // NeedOf is empty for a Stack that needs nobody. A preview's failure is its pull request's concern.
-func NeedOf(stack *v1.Stack) Need {
+func NeedOf(stack *v1.Stack) Attention {
 	switch phase := PhaseOf(stack); {
 	case stack.PreviewOf() != "":
 	case phase == PhaseAwaitingApproval || UnapprovedOperationPlan(stack) != nil:
@@ -217,7 +217,7 @@ func NeedOf(stack *v1.Stack) Need {
 		return NeedsWayOut
 	case phase == PhaseFailed:
 		return NeedsMending
-	case Holds(stack, v1.ConditionDrifted) != nil:
+	case TrueCondition(stack, v1.ConditionDrifted) != nil:
 		return NeedsDriftSeen
 	}
 	return ""

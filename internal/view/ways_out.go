@@ -24,7 +24,7 @@ func waysOut(stack *v1.Stack) []NextStep {
 		return []NextStep{{Action: ActionUnlock, Why: "confirm that the lost pod is dead"}}
 	case reason == v1.ReasonStateMissing:
 		return []NextStep{{Action: ActionRetry, Why: "look again, once the state is back"}, {Action: ActionAcceptState, Why: "confirm that it is really gone or replaced"}}
-	case len(stack.Status.PendingCreates()) > 0 && Holds(stack, v1.ConditionStalled) != nil:
+	case len(stack.Status.PendingCreates()) > 0 && TrueCondition(stack, v1.ConditionStalled) != nil:
 		return []NextStep{{Action: ActionResolve, Why: "import or discard the pending creates"}}
 	case last != nil && last.State == v1.OutcomeFailed && (reason == last.Reason || reason == v1.ReasonRetrying || reason == v1.ReasonPreviewFailed):
 		return append(mending(stack, last.Reason), afterFailure(last.Name)...)

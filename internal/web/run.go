@@ -11,10 +11,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/view"
 )
@@ -45,7 +45,7 @@ func (s runScreen) Cut() bool   { return s.Extent == view.Partial }
 func (v *visit) run() error {
 	logbook := &corev1.ConfigMap{}
 	if err := v.Get(v.ctx, client.ObjectKey{Namespace: v.namespace, Name: v.r.PathValue("run")}, logbook); apierrors.IsNotFound(err) ||
-		(err == nil && (logbook.Labels[v1.LabelStackName] != v1.LabelValue(v.name) || logbook.Labels[v1.LabelComponent] != v1.ComponentRun)) {
+		(err == nil && !labels.SelectorFromSet(view.LogbookLabels(v.name)).Matches(labels.Set(logbook.Labels))) {
 		return refuse(http.StatusNotFound, "The Stack has no such run. Only its latest runs are kept.")
 	} else if err != nil {
 		return err

@@ -68,8 +68,7 @@ func (v *visit) stack() error {
 		}
 	}
 	var logbooks corev1.ConfigMapList
-	if err := v.List(v.ctx, &logbooks, client.InNamespace(v.namespace),
-		client.MatchingLabels{v1.LabelStackName: v1.LabelValue(v.name), v1.LabelComponent: v1.ComponentRun}); err != nil {
+	if err := v.List(v.ctx, &logbooks, client.InNamespace(v.namespace), client.MatchingLabels(view.LogbookLabels(v.name))); err != nil {
 		screen.RunsProblem = err.Error()
 	}
 	screen.Runs = view.History(logbooks.Items)

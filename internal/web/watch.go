@@ -32,7 +32,7 @@ const (
 type row struct {
 	metav1.ObjectMeta
 	view.State
-	Need              view.Need
+	Need              view.Attention
 	Marks             []string
 	Revision, PlanRun string
 	Last              time.Time

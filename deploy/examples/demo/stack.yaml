@@ -48,7 +48,6 @@ spec:
         spec:
           containers:
             - name: pulumi
-              image: pulumi-with-ledger
               volumeMounts:
                 - name: state
                   mountPath: /state
