@@ -102,7 +102,7 @@ func describe(field schema) (kind string, inner schema, suffix string) {
 		return "any", field, ""
 	case field.Format == "date-time":
 		return "time", field, ""
-	case field.Pattern != "":
+	case strings.Contains(field.Pattern, "ms|s|m|h"):
 		return "duration", field, ""
 	}
 	return field.Type, field, ""
