@@ -27,4 +27,4 @@ fi
 hack/tools.sh kubernetes containerd rclone gitea helm nodejs pnpm-package pulumi pulumi-kubernetes
 
 # Specs mostly wait, so there are more processes than cores.
-go tool ginkgo --procs "${E2E_PROCS:-6}" --timeout 60m --keep-going "$@" ./e2e/harness ./e2e
+go tool ginkgo --procs "${E2E_PROCS:-6}" --timeout 90m --keep-going "$@" ./e2e/harness ./e2e

@@ -15,7 +15,8 @@ number=$2
 dir=$state/nodes/$name
 PATH=$(<"$state/kubernetes"):$bin:$PATH
 
-daemon() { "$@" &>"$dir/log/${1##*/}" & }
+# The cluster is short of processor time before it is short of memory, so its daemons collect garbage less often.
+daemon() { GOGC=300 "$@" &>"$dir/log/${1##*/}" & }
 
 private_mounts() {
   mount --make-rshared /
