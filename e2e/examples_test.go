@@ -17,7 +17,10 @@ import (
 	"github.com/stackjob/stackjob/jobtemplate"
 )
 
-var yamlBlock = regexp.MustCompile("(?s)```yaml\n((?:apiVersion|spec):.*?)```")
+var (
+	yamlBlock    = regexp.MustCompile("(?s)```yaml\n((?:apiVersion|spec):.*?)```")
+	ownNamespace = regexp.MustCompile(`(?m)^  namespace: .*\n`)
+)
 
 // examples returns each Stack and Program that deploy/examples and the manual show. A bare spec is made into a Stack.
 func examples(repo string) (documents []string) {
@@ -29,7 +32,7 @@ func examples(repo string) (documents []string) {
 		return texts
 	}
 	for _, text := range append(read("deploy/examples/*.yaml"), read("deploy/examples/demo/stack.yaml")...) {
-		documents = append(documents, strings.Split(strings.ReplaceAll(text, "  namespace: demo\n", ""), "\n---\n")...)
+		documents = append(documents, strings.Split(text, "\n---\n")...)
 	}
 	for _, page := range append(read("README.md"), read("docs/*.md")...) {
 		for _, block := range yamlBlock.FindAllStringSubmatch(page, -1) {
@@ -53,7 +56,7 @@ var _ = Describe("each example", func() {
 		Expect(len(documents)).To(BeNumerically(">=", 10))
 		for _, document := range documents {
 			apply := w.KubectlCommand(ctx, "apply", "--dry-run=server", "--validate=strict", "-f", "-")
-			apply.Stdin = strings.NewReader(document)
+			apply.Stdin = strings.NewReader(ownNamespace.ReplaceAllString(document, ""))
 			Expect(workspace.Output(apply)).To(ContainSubstring("(server dry run)"), document)
 
 			if strings.Contains(document, "\nkind: Stack\n") {

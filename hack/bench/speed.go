@@ -21,6 +21,7 @@ import (
 
 const (
 	samples = 5
+	singles = 7
 	burst   = 30
 	bursts  = 3
 )
@@ -30,27 +31,32 @@ const (
 type contender func(ctx context.Context, name string, version int) (job string, done milestone, err error)
 
 type sample struct {
-	job          string
-	began, ended time.Time
+	job string
+	// ended is when its user knows of the success, and complete when its Job is Complete.
+	began, ended, complete time.Time
 }
 
 func (b *bench) speed(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
 	defer cancel()
 	// The first of each fills the page cache. After that they take turns, so that drift hits both alike.
-	var bare, ours [2][]sample
-	for i := range samples + 1 {
+	var bare, withInit, ours [2][]sample
+	for i := range singles + 1 {
 		for version := range 2 {
-			theirs, err := b.measure(ctx, b.bareJob(), version, fmt.Sprint("bare", i))
-			if err != nil {
-				return err
-			}
-			mine, err := b.measure(ctx, b.stack, version, fmt.Sprint("stack", i))
-			if err != nil {
-				return err
-			}
-			if i > 0 {
-				bare[version], ours[version] = append(bare[version], theirs), append(ours[version], mine)
+			for _, turn := range []struct {
+				name   string
+				deploy contender
+				into   *[]sample
+			}{{"bare", b.bareJob(), &bare[version]}, {"init", b.bareJob("true"), &withInit[version]}, {"stack", b.stack, &ours[version]}} {
+				// The kubelet looks at its containers once a second, and each sample would otherwise begin at the same point of that second.
+				time.Sleep(time.Duration(i) * time.Second / singles)
+				taken, err := b.measure(ctx, turn.deploy, version, fmt.Sprint(turn.name, i))
+				if err != nil {
+					return err
+				}
+				if i > 0 {
+					*turn.into = append(*turn.into, taken)
+				}
 			}
 		}
 	}
@@ -77,8 +83,11 @@ func (b *bench) speed(ctx context.Context) error {
 		a, b := medianTime(theirs).Seconds(), medianTime(mine).Seconds()
 		fmt.Fprintf(table, "%s\t%.2f s\t%.2f s\t%.2f\t%.2f\n", what, a, b, b/a, target)
 	}
-	row("new Stack to Ready", bare[0], ours[0], 1.25)
-	row("changed Program to Ready", bare[1], ours[1], 1.25)
+	for version, what := range []string{"new Stack", "changed Program"} {
+		row(what+" to Ready", bare[version], ours[version], 1.25)
+		row(what+" to Job Complete", bare[version], untilComplete(ours[version]), 1.15)
+		row("  a bare Job with an empty init container", bare[version], withInit[version], 1.15)
+	}
 	row(fmt.Sprint(burst, " new Stacks at once"), bareBursts, ourBursts, 1.2)
 	for i := range bursts {
 		row(fmt.Sprint("  burst ", i+1), bareBursts[i:i+1], ourBursts[i:i+1], 1.2)
@@ -104,6 +113,14 @@ func numbered(prefix string) (names []string) {
 	return names
 }
 
+func untilComplete(all []sample) (stretched []sample) {
+	for _, s := range all {
+		s.ended = s.complete
+		stretched = append(stretched, s)
+	}
+	return stretched
+}
+
 func medianTime(all []sample) time.Duration {
 	var times []time.Duration
 	for _, s := range all {
@@ -124,7 +141,7 @@ func (b *bench) measure(ctx context.Context, deploy contender, version int, name
 			}
 			results[i] = sample{job: job, began: began}
 			if results[i].ended, err = b.timeline.await(ctx, job, done); err == nil {
-				_, err = b.timeline.await(ctx, job, jobEnded)
+				results[i].complete, err = b.timeline.await(ctx, job, jobEnded)
 			}
 			return err
 		})
@@ -200,8 +217,8 @@ func (b *bench) result(ctx context.Context, run string) (*protocol.Result, error
 
 func (b *bench) breakDown(ctx context.Context, table *tabwriter.Writer, byVersion [2][]sample) error {
 	phases := []string{"apply to Job", "Job to claim (pod start, fetch)", "select or create the stack", "configure", "pulumi up",
-		"result to Ready", "Ready to Job Complete"}
-	var times [2][7][]time.Duration
+		"result to Ready", "Ready to the pod's phase Succeeded", "from there to Job Complete"}
+	var times [2][8][]time.Duration
 	for version, all := range byVersion {
 		for _, s := range all {
 			result, err := b.result(ctx, s.job)
@@ -214,7 +231,7 @@ func (b *bench) breakDown(ctx context.Context, table *tabwriter.Writer, byVersio
 			}
 			inPod := func(phase string) time.Duration { return time.Duration(result.Phases[phase] * float64(time.Second)) }
 			for i, took := range []time.Duration{at(jobCreated).Sub(s.began), at(claimed).Sub(at(jobCreated)), inPod("select"),
-				inPod("configure"), inPod("operate"), at(ready).Sub(at(reported)), at(jobEnded).Sub(at(ready))} {
+				inPod("configure"), inPod("operate"), at(ready).Sub(at(reported)), at(podEnded).Sub(at(ready)), at(jobEnded).Sub(at(podEnded))} {
 				times[version][i] = append(times[version][i], took)
 			}
 		}

@@ -27,6 +27,7 @@ const (
 	claimed    milestone = "claimed"
 	reported   milestone = "reported"
 	ready      milestone = "Ready"
+	podEnded   milestone = "pod ended"
 	jobEnded   milestone = "Job ended"
 )
 
@@ -39,7 +40,7 @@ type timeline struct {
 
 func watchNamespace(ctx context.Context, ns *harness.Namespace) (*timeline, error) {
 	t := &timeline{times: map[string]map[milestone]time.Time{}}
-	for _, list := range []client.ObjectList{&batchv1.JobList{}, &corev1.ConfigMapList{}, &v1.StackList{}} {
+	for _, list := range []client.ObjectList{&batchv1.JobList{}, &corev1.PodList{}, &corev1.ConfigMapList{}, &v1.StackList{}} {
 		watch, err := ns.Cluster.Client.Watch(ctx, list, &client.ListOptions{Namespace: ns.Name, Raw: &metav1.ListOptions{ResourceVersion: harness.AnyVersion}})
 		if err != nil {
 			return nil, err
@@ -73,6 +74,8 @@ func (t *timeline) take(object runtime.Object) {
 		if decide.JobFinished(object) && object.Status.Succeeded == 0 {
 			t.failed = fmt.Errorf("the Job %s failed", object.Name)
 		}
+	case *corev1.Pod:
+		note(object.Labels[batchv1.JobNameLabel], podEnded, decide.PodFinished(object))
 	case *corev1.ConfigMap:
 		logbook := protocol.ReadLogbook(object)
 		note(object.Name, claimed, logbook.Claim != nil)
