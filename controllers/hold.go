@@ -66,7 +66,7 @@ func (r *holdReconciler) Reconcile(ctx context.Context, request reconcile.Reques
 	err = r.act(ctx, request.Name, chores, objects)
 	// The guard learns a moment late that a Stack has gone, and the cache that an object has been deleted.
 	if ctx.Err() != nil || lostRace(err) || refusedByGuard(err) || (apierrors.IsInvalid(err) && strings.Contains(err.Error(), "no new finalizers")) {
-		return reconcile.Result{RequeueAfter: time.Second}, nil
+		return reconcile.Result{RequeueAfter: time.Second}, nil //nolint:nilerr // each of these passes by itself
 	}
 	return reconcile.Result{RequeueAfter: chores.Wake}, err
 }

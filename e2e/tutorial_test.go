@@ -27,13 +27,13 @@ var _ = It("The tutorial works as it is written", Serial, teardownTimeout, func(
 	}
 	DeferCleanup(cluster.InstallOperator, cluster.Tag(ctx, image.Stackjob))
 	repo, variables := cluster.Workspace().Repo, filepath.Join(GinkgoT().TempDir(), "variables")
-	must(os.WriteFile(variables, []byte("unset KUBECONFIG\n"), 0o600))
+	must(os.WriteFile(variables, nil, 0o600))
 	steps := tutorialStep.FindAllStringSubmatch(string(value(os.ReadFile(filepath.Join(repo, "docs", "tutorial.md")))), -1)
 	Expect(len(steps)).To(BeNumerically(">", 10))
 	for _, step := range steps {
 		script, printed := step[1], step[2]
 		By(script)
-		shell := `cd "$0"; . "$1"` + "\n"
+		shell := `cd "$0"; KUBECONFIG=/dev/null; . "$1"` + "\n"
 		if command, _, serves := strings.Cut(script, "# serves until"); serves {
 			server := startAsUser(ctx, nil, "bash", "-ec", shell+"exec "+command, repo, variables)
 			Eventually(server).Should(gbytes.Say(`http://\S+\n`))

@@ -30,7 +30,8 @@ resources: [$(realpath --relative-to "$overlay" deploy/default)]
 images: [{name: stackjob, newName: ${operator%:*}, newTag: "${operator##*:}"}]
 patches:
   - target: {kind: Deployment}
-    patch: '[{op: add, path: /spec/template/spec/containers/0/args/-, value: "--default-image=$pulumi"}]'
+    patch: |
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--default-image=$pulumi"}
 YAML
 kubectl apply -k "$overlay"
 go build -o "$bin/kubectl-stackjob" .

@@ -65,10 +65,12 @@ func (s *Session) entryOf(ctx context.Context, stack *v1.Stack) (entry, error) {
 func (s *Session) entryOfLast(ctx context.Context, stack *v1.Stack) (entry, error) {
 	last := stack.Status.LastUpdate
 	e := s.plainEntry(stack, success, "applied")
-	if last.Type == v1.OperationPreview {
+	switch last.Type {
+	case v1.OperationPreview:
 		e.headline = "planned"
-	} else if last.Type == v1.OperationDestroy {
+	case v1.OperationDestroy:
 		e.headline = "destroyed"
+	default:
 	}
 	if last.State != v1.OutcomeSucceeded {
 		e.state, e.headline, e.problem = failure, string(last.Type)+" failed: "+last.Reason, view.Paragraph(last.Message)

@@ -22,13 +22,18 @@ func (s calmSink) WithValues(pairs ...any) logr.LogSink {
 }
 
 // Error passes over what was in flight when the operator was told to stop, and over what a
-// terminating namespace refuses, such as an Event.
+// namespace refuses that is terminating or gone. The count of a repeated Event is written minutes later.
 func (s calmSink) Error(err error, message string, pairs ...any) {
-	if errors.Is(err, context.Canceled) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+	if errors.Is(err, context.Canceled) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || namespaceGone(err) {
 		debug(s.LogSink, err, message, pairs)
 	} else {
 		s.LogSink.Error(err, message, pairs...)
 	}
+}
+
+func namespaceGone(err error) bool {
+	refusal, is := errors.AsType[*apierrors.StatusError](err)
+	return is && apierrors.IsNotFound(err) && refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Kind == "namespaces"
 }
 
 // managerSink is for the manager's own lines. A manager that is told to stop gives up its lease, and

@@ -30,12 +30,14 @@ var _ = Describe("The log", func() {
 		Expect(lines).To(ConsistOf(ContainSubstring("connection refused")))
 	})
 
-	It("has an error for a refused Event, unless its namespace is terminating", func() {
+	It("has an error for a refused Event, unless its namespace is terminating or gone", func() {
 		terminating := apierrors.NewForbidden(corev1.Resource("events"), "app", errors.New("the namespace is going"))
 		terminating.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
 		logger.Error(terminating, "Refused")
 		logger.Error(apierrors.NewForbidden(corev1.Resource("events"), "app", errors.New("no rights")), "Refused")
-		Expect(lines).To(ConsistOf(ContainSubstring("no rights")))
+		logger.Error(apierrors.NewNotFound(corev1.Resource("namespaces"), "pr-7"), "Refused")
+		logger.Error(apierrors.NewNotFound(corev1.Resource("secrets"), "cloud"), "Refused")
+		Expect(lines).To(ConsistOf(ContainSubstring("no rights"), ContainSubstring("cloud")))
 	})
 
 	It("has the manager's own errors until it is told to stop, and those of its parts throughout", func() {

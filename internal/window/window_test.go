@@ -31,7 +31,7 @@ const (
 
 var _ = DescribeTable("A run may start", func(text, now, want string) {
 	calendar, problem := window.Parse(windows(text))
-	Expect(problem).To(BeNil())
+	Expect(problem).NotTo(HaveOccurred())
 	at, err := time.Parse("2006-01-02 15:04", now)
 	Expect(err).NotTo(HaveOccurred())
 	got := "never"
