@@ -39,7 +39,8 @@ var _ = It("The tutorial works as it is written", Serial, teardownTimeout, func(
 			Eventually(server).Should(gbytes.Say(`http://\S+\n`))
 			v := (&world{ctx: ctx}).browse(strings.TrimSpace(string(server.Out.Contents())))
 			v.do(chromedp.Navigate(v.address + "/stacks/tutorial/hello"))
-			v.sees("main", "hello", "Ready", "Good evening")
+			v.sees("h1", "hello ready")
+			v.sees("#outputs", "Good evening")
 			Eventually(server.Interrupt().Exited).Should(BeClosed())
 			continue
 		}
