@@ -91,16 +91,11 @@ func storedStacks() *unstructured.UnstructuredList {
 	return stored
 }
 
-func readable(stored *unstructured.Unstructured) *v1.Stack {
-	stack, _ := lenient.Decode[v1.Stack](stored.Object)
-	return stack
-}
-
 // stacks lists Stacks, and returns the version from which a watch goes on.
 func (c *cluster) stacks(ctx context.Context, options ...client.ListOption) (stacks []*v1.Stack, version string, err error) {
 	list := storedStacks()
 	err = c.List(ctx, list, options...)
-	return mapped(list.Items, func(stored unstructured.Unstructured) *v1.Stack { return readable(&stored) }), list.GetResourceVersion(), err
+	return mapped(list.Items, func(stored unstructured.Unstructured) *v1.Stack { return lenient.Stack(&stored) }), list.GetResourceVersion(), err
 }
 
 // whoAmI is empty if the cluster does not say.

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/lenient"
 )
 
 // stackName accepts `app` and also `stack/app`, as kubectl prints it.
@@ -69,7 +70,7 @@ func (t target) get(ctx context.Context) (*v1.Stack, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the Stack %s: %w", t.key(t.name), err)
 	}
-	return readable(stored), nil
+	return lenient.Stack(stored), nil
 }
 
 func (t target) missing() error {
@@ -108,6 +109,6 @@ func (t target) annotate(ctx context.Context, stack *v1.Stack, d decision) error
 	if err != nil {
 		return fmt.Errorf("setting %s on the Stack %s: %w", key, t.key(t.name), err)
 	}
-	*stack = *readable(stored)
+	*stack = *lenient.Stack(stored)
 	return nil
 }

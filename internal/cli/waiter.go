@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/lenient"
 	"github.com/stackjob/stackjob/internal/view"
 )
 
@@ -160,7 +161,7 @@ func (w *waiter) listAndWatch(ctx context.Context) (done bool, err error) {
 		if !ok || event.Type == watch.Error {
 			break // an error event carries no Stack, and calls for a new list as the end of the watch does
 		}
-		if stack = readable(stored); event.Type == watch.Deleted {
+		if stack = lenient.Stack(stored); event.Type == watch.Deleted {
 			stack = nil
 		}
 		if w.see(ctx, stack) {

@@ -16,6 +16,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -34,6 +35,13 @@ func Decode[T any](object map[string]any) (*T, Problems) {
 		s.problems = append(s.problems, Problem{Detail: err.Error()})
 	}
 	return &typed, s.problems
+}
+
+// Stack decodes a Stack for showing, without its managed fields. The Stack's conditions name any value that is left out.
+func Stack(stored *unstructured.Unstructured) *v1.Stack {
+	stored.SetManagedFields(nil)
+	stack, _ := Decode[v1.Stack](stored.Object)
+	return stack
 }
 
 // sieve walks a JSON value along its Go type, and returns a copy without what the type cannot hold.

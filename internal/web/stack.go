@@ -17,6 +17,7 @@ import (
 
 	opv1 "github.com/stackjob/stackjob/apis/operations/v1"
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/lenient"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/view"
 )
@@ -51,7 +52,7 @@ func (v *visit) readStack() (*v1.Stack, error) {
 	stored := &unstructured.Unstructured{}
 	stored.SetGroupVersionKind(v1.GroupVersion.WithKind("Stack"))
 	err := v.Get(v.ctx, client.ObjectKey{Namespace: v.namespace, Name: v.name}, stored)
-	return readable(stored), err
+	return lenient.Stack(stored), err
 }
 
 // stack shows as much as the visitor may read. Only the Stack itself is needed.

@@ -75,7 +75,7 @@ func (v *visitor) watchOf(namespace string) (*watch, error) {
 		informer := dynamicinformer.NewFilteredDynamicInformer(stacks, v1.GroupVersion.WithResource("stacks"), namespace, 0, nil, nil).Informer()
 		_ = informer.SetTransform(func(object any) (any, error) { // it has not started
 			if stored, whole := object.(*unstructured.Unstructured); whole {
-				return rowOf(readable(stored)), nil
+				return rowOf(lenient.Stack(stored)), nil
 			}
 			return object, nil
 		})
@@ -83,13 +83,6 @@ func (v *visitor) watchOf(namespace string) (*watch, error) {
 		go informer.RunWithContext(v.life)
 	}
 	return v.watches[namespace], nil
-}
-
-// readable leaves out a value that Go's types cannot hold, which the Stack's conditions name.
-func readable(stored *unstructured.Unstructured) *v1.Stack {
-	unstructured.RemoveNestedField(stored.Object, "metadata", "managedFields")
-	stack, _ := lenient.Decode[v1.Stack](stored.Object)
-	return stack
 }
 
 // mayList asks the API server at each visit, since a watch goes on after its right has been taken away.
