@@ -114,7 +114,7 @@ var _ = Describe("outputs", func() {
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: "dev", Name: "app-outputs",
 				Labels:      map[string]string{v1.LabelComponent: v1.ComponentOutputs, v1.LabelStackName: "app"},
-				Annotations: map[string]string{v1.AnnotationSecretOutputs: `["password","key"]`},
+				Annotations: map[string]string{v1.AnnotationStack: "app", v1.AnnotationSecretOutputs: `["password","key"]`},
 			},
 			Data: map[string][]byte{"ports": []byte(`[80]`), "password": []byte("hunter2"), "key": []byte("pem"), "large": []byte("text")},
 		}

@@ -23,7 +23,7 @@ var _ = Describe("outputs whose names are not keys of a Secret", func() {
 		}
 		secret := &corev1.Secret{Data: map[string][]byte{}, ObjectMeta: metav1.ObjectMeta{
 			Namespace: "dev", Name: "app-outputs", Labels: map[string]string{v1.LabelComponent: v1.ComponentOutputs, v1.LabelStackName: "app"},
-			Annotations: map[string]string{v1.AnnotationSecretOutputs: secretKeys, protocol.AnnotationOutputNames: names},
+			Annotations: map[string]string{v1.AnnotationStack: "app", v1.AnnotationSecretOutputs: secretKeys, protocol.AnnotationOutputNames: names},
 		}}
 		for key, text := range data {
 			secret.Data[key] = []byte(text)
