@@ -45,9 +45,11 @@ verify: ## Fail if a generated file or go.mod is out of date
 generate: ## Write the generated files
 	hack/generate.sh
 
+# The simulation has one goroutine, and the race detector would make it ten times as slow.
 unit: ## Run the unit tests with the race detector, and the controller against a real API server
 	hack/tools.sh kubernetes etcd helm promtool
-	CGO_ENABLED=1 go test -race -timeout 30m $$(go list ./... | grep -vE '/e2e(/harness)?$$')
+	CGO_ENABLED=1 go test -race -timeout 30m $$(go list ./... | grep -vE '/(e2e|e2e/harness|sim)$$')
+	go test ./internal/decide/sim
 
 e2e: ## Run the end-to-end suite; ARGS='--focus drift' narrows it
 	@hack/e2e.sh $(ARGS)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -102,7 +103,7 @@ var _ = Describe("a pull request", func() {
 			pull.shows("applied: update 1")
 			g.statuses("main", "stackjob/network success")
 		}
-		Eventually(ctx, g.previews).Should(BeEmpty())
+		Eventually(ctx, g.previews).WithPolling(time.Second).Should(BeEmpty())
 	})
 
 	It("is no approval after a second merge, a direct push or drift in between", teardownTimeout, func(ctx context.Context) {
@@ -161,13 +162,13 @@ var _ = Describe("a pull request", func() {
 
 		g.setSecretKey("forge", "token", g.token)
 		g.statuses("main", "stackjob/network success")
-		Eventually(ctx, g.previews).Should(BeEmpty())
+		Eventually(ctx, g.previews).WithPolling(time.Second).Should(BeEmpty())
 		g.await("network", "in touch again", func(s *v1.Stack) bool { return view.TrueCondition(s, v1.ConditionForgeFailing) == nil })
 
 		By("deleting the previews of a Stack that no longer asks for them")
 		broken.call(http.MethodPatch, giteaRepo+"/pulls"+broken.path, `{"state": "open"}`)
-		Eventually(ctx, g.previews).Should(HaveLen(1))
+		Eventually(ctx, g.previews).WithPolling(time.Second).Should(HaveLen(1))
 		edit(g.world, "network", func(s *v1.Stack) { s.Spec.Forge, s.Spec.PullRequests = nil, nil })
-		Eventually(ctx, g.previews).Should(BeEmpty())
+		Eventually(ctx, g.previews).WithPolling(time.Second).Should(BeEmpty())
 	})
 })

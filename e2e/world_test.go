@@ -51,6 +51,8 @@ func value[T any](result T, err error) T {
 // newStack returns a Stack for the Program of the same name, without creating either.
 func (w *world) newStack(name string, changes ...func(*v1.Stack)) *v1.Stack {
 	stack := fixture.Stack(w.Namespace, name, cluster.Tag(w.ctx, image.Pulumi))
+	// The suite is short of processor time, and with such small states this saves a sixth of Pulumi's.
+	stack.Spec.EnvRefs["GOGC"] = fixture.Literal("400")
 	for _, change := range changes {
 		change(stack)
 	}
