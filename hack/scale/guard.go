@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,10 +9,12 @@ import (
 	"path/filepath"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stackjob/stackjob/e2e/fixture"
@@ -53,7 +56,23 @@ func (b *bench) guardCost(ctx context.Context) error {
 		}
 		report(fmt.Sprintf("deleting %s beside %d Stacks", c.what, perNamespace), "%d ms with the guard, %d ms without", with.Milliseconds(), c.without.Milliseconds())
 	}
-	return nil
+	return cmp.Or(b.guardFloor(ctx, secret), b.installGuard(ctx, namespace))
+}
+
+// guardFloor times a guard that looks at nothing, which shows what the API server spends on each Stack by itself.
+func (b *bench) guardFloor(ctx context.Context, spare client.Object) error {
+	err := b.api.Patch(ctx, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: "stackjob-guard"}},
+		client.RawPatch(types.MergePatchType, []byte(`{"spec":{"matchConditions":[{"name":"never","expression":"false"}]}}`)))
+	if err = cmp.Or(err, until(ctx, func() bool { return err != nil || !b.guards(ctx, spare.GetNamespace()) })); err != nil {
+		return err
+	}
+	took, err := b.timeDeletion(ctx, spare)
+	report("  with a policy whose condition is `false`", "%d ms", took.Milliseconds())
+	return err
+}
+
+func (b *bench) guards(ctx context.Context, namespace string) bool {
+	return apierrors.IsForbidden(b.api.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, client.DryRunAll))
 }
 
 func (b *bench) timeDeletion(ctx context.Context, object client.Object) (time.Duration, error) {
@@ -74,7 +93,5 @@ func (b *bench) installGuard(ctx context.Context, namespace string) error {
 	if _, err := workspace.Output(apply); err != nil {
 		return err
 	}
-	return until(ctx, func() bool {
-		return apierrors.IsForbidden(b.api.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, client.DryRunAll))
-	})
+	return until(ctx, func() bool { return b.guards(ctx, namespace) })
 }

@@ -33,6 +33,7 @@ func until(ctx context.Context, done func() bool) error {
 func (b *bench) round(ctx context.Context, from, to int) error {
 	fmt.Printf("%d Stacks\n", to)
 	b.operator.stop()
+	b.operator.pace = time.Duration(to) * time.Second / 4000
 	if err := b.seedStacks(ctx, from, to); err != nil {
 		return err
 	}
@@ -78,7 +79,11 @@ func (b *bench) restart(ctx context.Context, stacks int) error {
 	if err := b.operator.start(ctx); err != nil {
 		return err
 	}
-	if _, err := b.operator.await(ctx, func(_, now counters) bool { return now.passes > 0 }); err != nil {
+	err := until(ctx, func() bool {
+		now, err := b.operator.counters(ctx)
+		return err == nil && now.passes > 0
+	})
+	if err != nil {
 		return err
 	}
 	report("restart, until the cache is full", "%.0f s", time.Since(began).Seconds())

@@ -23,6 +23,8 @@ type operator struct {
 	binary, kubeconfig string
 	metrics, profiles  string
 	cmd                *exec.Cmd
+	// pace is the time between two scrapes. One costs more the more Stacks there are, and must not become the operator's main work.
+	pace time.Duration
 }
 
 func freeAddress() (string, error) {
@@ -94,7 +96,7 @@ func (o *operator) counters(ctx context.Context) (counters, error) {
 
 // await scrapes the metrics until two readings in a row satisfy done.
 func (o *operator) await(ctx context.Context, done func(before, now counters) bool) (now counters, err error) {
-	err = wait.PollUntilContextTimeout(ctx, time.Second, 30*time.Minute, false, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, o.pace, 30*time.Minute, false, func(ctx context.Context) (bool, error) {
 		before := now
 		now, err = o.counters(ctx)
 		return err == nil && done(before, now), nil
