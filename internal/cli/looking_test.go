@@ -129,7 +129,7 @@ var _ = Describe("outputs", func() {
 	})
 
 	It("masks all that the status lacks if the list of secret ones cannot be read", func(ctx context.Context) {
-		secret.Annotations = nil
+		delete(secret.Annotations, v1.AnnotationSecretOutputs)
 		Expect(newWorld(stack, secret).prints(ctx, "outputs", "app", "-o", "json")).To(
 			MatchJSON(`{"ports":[80],"password":"[secret]","key":"[secret]","large":"[secret]"}`))
 	})
