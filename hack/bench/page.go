@@ -22,7 +22,8 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-const fleetSize = 5000
+// The fleet includes the Stacks whose plans are timed.
+const plans, fleetSize = 3, 5000
 
 // page times each screen in Chromium, small and large.
 func (b *bench) page(ctx context.Context) error {
@@ -60,28 +61,41 @@ func (b *bench) page(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, size := range [][2]int{{3, 100}, {100, fleetSize}} {
+	for _, size := range [][2]int{{plans, 100}, {100, fleetSize}} {
 		err := b.addStacks(ctx, size[0], size[1])
 		if err := cmp.Or(err, timeScreen(tab, fmt.Sprintf("%d Stacks", size[1]), address+"?namespace="+b.Name,
 			fmt.Sprintf(`document.querySelector("#all .count")?.textContent == %d`, size[1]))); err != nil {
 			return err
 		}
 	}
-	return b.Client.DeleteAllOf(ctx, &v1.Stack{}, client.InNamespace(b.Name))
+	return b.removeStacks(ctx)
 }
 
-// addStacks makes Stacks that lack their Program, so that each needs attention and has its message.
-func (b *bench) addStacks(ctx context.Context, from, to int) error {
+// eachStack is for Stacks that lack their Program, so that each needs attention and has its message.
+func (b *bench) eachStack(from, to int, do func(*v1.Stack) error) error {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i := from; i < to; i++ {
-		group.Go(func() error {
-			return b.Client.Create(ctx, fixture.Stack(b.Namespace, fmt.Sprint("service-", i), b.image))
-		})
+		group.Go(func() error { return do(fixture.Stack(b.Namespace, fmt.Sprint("service-", i), b.image)) })
 	}
+	return group.Wait()
+}
+
+// removeStacks is needed because they are too many for one request, or for the removal of the namespace.
+func (b *bench) removeStacks(ctx context.Context) error {
+	return b.eachStack(plans, fleetSize, func(stack *v1.Stack) error {
+		return cmp.Or(b.Client.Delete(ctx, stack), wait.PollUntilContextCancel(ctx, 100*time.Millisecond, false, func(ctx context.Context) (bool, error) {
+			err := b.Client.Get(ctx, client.ObjectKeyFromObject(stack), stack)
+			return err != nil, client.IgnoreNotFound(err)
+		}))
+	})
+}
+
+func (b *bench) addStacks(ctx context.Context, from, to int) error {
+	err := b.eachStack(from, to, func(stack *v1.Stack) error { return b.Client.Create(ctx, stack) })
 	// The operator writes to each of them twice, which must be over before anything is timed.
 	seen := "none"
-	return cmp.Or(group.Wait(), wait.PollUntilContextCancel(ctx, 5*time.Second, false, func(ctx context.Context) (bool, error) {
+	return cmp.Or(err, wait.PollUntilContextCancel(ctx, 5*time.Second, false, func(ctx context.Context) (bool, error) {
 		former, err := seen, error(nil)
 		seen, err = b.Kubectl(ctx, "get", "stacks", "-o", "jsonpath={..resourceVersion}")
 		return seen == former, err

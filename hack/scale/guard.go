@@ -60,9 +60,10 @@ func (b *bench) guardCost(ctx context.Context) error {
 }
 
 // guardFloor times a guard that looks at nothing, which shows what the API server spends on each Stack by itself.
+// The condition keeps its name, so that the next apply restores it.
 func (b *bench) guardFloor(ctx context.Context, spare client.Object) error {
 	err := b.api.Patch(ctx, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: "stackjob-guard"}},
-		client.RawPatch(types.MergePatchType, []byte(`{"spec":{"matchConditions":[{"name":"never","expression":"false"}]}}`)))
+		client.RawPatch(types.MergePatchType, []byte(`{"spec":{"matchConditions":[{"name":"may-be-needed","expression":"false"}]}}`)))
 	if err = cmp.Or(err, until(ctx, func() bool { return err != nil || !b.guards(ctx, spare.GetNamespace()) })); err != nil {
 		return err
 	}
