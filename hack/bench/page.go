@@ -84,10 +84,13 @@ func (b *bench) eachStack(from, to int, do func(*v1.Stack) error) error {
 // removeStacks is needed because they are too many for one request, or for the removal of the namespace.
 func (b *bench) removeStacks(ctx context.Context) error {
 	return b.eachStack(plans, fleetSize, func(stack *v1.Stack) error {
-		return cmp.Or(b.Client.Delete(ctx, stack), wait.PollUntilContextCancel(ctx, 100*time.Millisecond, false, func(ctx context.Context) (bool, error) {
+		if err := b.Client.Delete(ctx, stack); err != nil {
+			return err
+		}
+		return wait.PollUntilContextCancel(ctx, 100*time.Millisecond, false, func(ctx context.Context) (bool, error) {
 			err := b.Client.Get(ctx, client.ObjectKeyFromObject(stack), stack)
 			return err != nil, client.IgnoreNotFound(err)
-		}))
+		})
 	})
 }
 

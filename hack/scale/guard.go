@@ -64,7 +64,10 @@ func (b *bench) guardCost(ctx context.Context) error {
 func (b *bench) guardFloor(ctx context.Context, spare client.Object) error {
 	err := b.api.Patch(ctx, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: "stackjob-guard"}},
 		client.RawPatch(types.MergePatchType, []byte(`{"spec":{"matchConditions":[{"name":"may-be-needed","expression":"false"}]}}`)))
-	if err = cmp.Or(err, until(ctx, func() bool { return err != nil || !b.guards(ctx, spare.GetNamespace()) })); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := until(ctx, func() bool { return !b.guards(ctx, spare.GetNamespace()) }); err != nil {
 		return err
 	}
 	took, err := b.timeDeletion(ctx, spare)
