@@ -184,3 +184,16 @@ var _ = Describe("A StackOperation", func() {
 		Expect(statuses).To(ConsistOf(HaveField("Outcome", v1.OutcomeFailed)))
 	})
 })
+
+var _ = DescribeTable("An operation without its Stack", func(age time.Duration, run string, outcome v1.Outcome, wait time.Duration) {
+	now := time.Now()
+	task := opv1.StackOperation{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(now.Add(-age))}, Status: opv1.Status{Run: run}}
+	statuses, wake := decide.TasksWithoutStack([]opv1.StackOperation{task}, now)
+	Expect(statuses).To(ConsistOf(HaveField("Outcome", outcome)))
+	Expect(meta.FindStatusCondition(statuses[0].Conditions, v1.ConditionReady)).To(HaveField("Reason", v1.ReasonStackNotFound))
+	Expect(wake).To(Equal(wait))
+},
+	Entry("waits for one that is applied with it", 10*time.Second, "", v1.Outcome(""), 20*time.Second),
+	Entry("fails after 30 seconds", 30*time.Second, "", v1.OutcomeFailed, time.Duration(0)),
+	Entry("fails at once if its run had begun", time.Second, "app-1", v1.OutcomeFailed, time.Duration(0)),
+)
