@@ -59,6 +59,7 @@ chaos: ## Inject random faults into real Stacks, and count the damage
 
 bench: ## Compare the operator with a bare Job
 	go run ./hack/bench speed
+	go run ./hack/bench burst
 	go run ./hack/bench secrets
 	go run ./hack/bench typescript
 	go run ./hack/bench webhook

@@ -1,6 +1,7 @@
 // Command bench measures the operator on the local cluster.
 //
 //	bench speed      against a bare Job that runs the same program
+//	bench burst      the same, with 30 at once
 //	bench secrets    with one secret configuration value, and with many
 //	bench typescript with spec.cache, against `pulumi up` by hand
 //	bench large      with programs that are very large, or print very much
@@ -28,11 +29,11 @@ type bench struct {
 func main() {
 	fixture.Main(func(ctx context.Context) error {
 		benchmarks := map[string]func(*bench, context.Context) error{
-			"speed": (*bench).speed, "secrets": (*bench).secrets, "typescript": (*bench).typeScript, "large": (*bench).large,
+			"speed": (*bench).speed, "burst": (*bench).burst, "secrets": (*bench).secrets, "typescript": (*bench).typeScript, "large": (*bench).large,
 			"webhook": (*bench).webhook, "page": (*bench).page,
 		}
 		if len(os.Args) != 2 || benchmarks[os.Args[1]] == nil {
-			return errors.New("usage: bench speed|secrets|typescript|large|webhook|page")
+			return errors.New("usage: bench speed|burst|secrets|typescript|large|webhook|page")
 		}
 		return fixture.InNamespace(ctx, "bench", func(ns *harness.Namespace) (err error) {
 			b := &bench{Namespace: ns}

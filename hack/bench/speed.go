@@ -39,15 +39,11 @@ type sample struct {
 func (b *bench) speed(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
 	defer cancel()
-	// The first of each fills the page cache. After that they take turns, so that drift hits both alike.
+	// The first of each fills the page cache.
 	var bare, withInit, ours [2][]sample
 	for i := range singles + 1 {
 		for version := range 2 {
-			for _, turn := range []struct {
-				name   string
-				deploy contender
-				into   *[]sample
-			}{{"bare", b.bareJob(), &bare[version]}, {"init", b.bareJob("true"), &withInit[version]}, {"stack", b.stack, &ours[version]}} {
+			for _, turn := range b.turns(&bare[version], &withInit[version], &ours[version]) {
 				// The kubelet looks at its containers once a second, and each sample would otherwise begin at the same point of that second.
 				time.Sleep(time.Duration(i) * time.Second / singles)
 				taken, err := b.measure(ctx, turn.deploy, version, fmt.Sprint(turn.name, i))
@@ -60,42 +56,15 @@ func (b *bench) speed(ctx context.Context) error {
 			}
 		}
 	}
-	var bareBursts, twoContainerBursts, ourBursts []sample
-	for i := range bursts {
-		theirs, err := b.measure(ctx, b.bareJob(), 0, numbered(fmt.Sprint("bare-burst", i, "-"))...)
-		if err != nil {
-			return err
-		}
-		floor, err := b.measure(ctx, b.bareJob("true"), 0, numbered(fmt.Sprint("init-burst", i, "-"))...)
-		if err != nil {
-			return err
-		}
-		mine, err := b.measure(ctx, b.stack, 0, numbered(fmt.Sprint("stack-burst", i, "-"))...)
-		if err != nil {
-			return err
-		}
-		bareBursts, twoContainerBursts, ourBursts = append(bareBursts, theirs), append(twoContainerBursts, floor), append(ourBursts, mine)
-	}
 
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\tbare Job\tstackjob\tratio\ttarget")
-	row := func(what string, theirs, mine []sample, target float64) {
-		a, b := medianTime(theirs).Seconds(), medianTime(mine).Seconds()
-		fmt.Fprintf(table, "%s\t%.2f s\t%.2f s\t%.2f\t%.2f\n", what, a, b, b/a, target)
-	}
+	table := newComparison()
 	for version, what := range []string{"new Stack", "changed Program"} {
-		row(what+" to Ready", bare[version], ours[version], 1.25)
-		row(what+" to Job Complete", bare[version], untilComplete(ours[version]), 1.15)
-		row("  a bare Job with an empty init container", bare[version], withInit[version], 1.15)
+		table.row(what+" to Ready", bare[version], ours[version], 1.25)
+		table.row(what+" to Job Complete", bare[version], untilComplete(ours[version]), 1.15)
+		table.row("  a bare Job with an empty init container", bare[version], withInit[version], 1.15)
 	}
-	row(fmt.Sprint(burst, " new Stacks at once"), bareBursts, ourBursts, 1.2)
-	for i := range bursts {
-		row(fmt.Sprint("  burst ", i+1), bareBursts[i:i+1], ourBursts[i:i+1], 1.2)
-	}
-	floor := medianTime(twoContainerBursts).Seconds()
-	fmt.Fprintf(table, "  bare Jobs with an empty init container\t%.2f s\t\t%.2f\n", floor, floor/medianTime(bareBursts).Seconds())
 	fmt.Fprintln(table, "\nmedian seconds\tnew\tchanged")
-	if err := b.breakDown(ctx, table, ours); err != nil {
+	if err := b.breakDown(ctx, table.Writer, ours); err != nil {
 		return err
 	}
 	var running corev1.PodList
@@ -104,6 +73,53 @@ func (b *bench) speed(ctx context.Context) error {
 	}
 	fmt.Fprintf(table, "\nrunning pods at rest\t%d\n", len(running.Items))
 	return table.Flush()
+}
+
+// burst deploys many new Stacks at once, and stops the clock when the last is Ready.
+func (b *bench) burst(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
+	defer cancel()
+	var bare, withInit, ours []sample
+	for i := range bursts {
+		for _, turn := range b.turns(&bare, &withInit, &ours) {
+			taken, err := b.measure(ctx, turn.deploy, 0, numbered(fmt.Sprint(turn.name, i, "-"))...)
+			if err != nil {
+				return err
+			}
+			*turn.into = append(*turn.into, taken)
+		}
+	}
+	table := newComparison()
+	table.row(fmt.Sprint(burst, " new Stacks at once"), bare, ours, 1.2)
+	for i := range bursts {
+		table.row(fmt.Sprint("  burst ", i+1), bare[i:i+1], ours[i:i+1], 1.2)
+	}
+	table.row("  bare Jobs with an empty init container", bare, withInit, 1.2)
+	return table.Flush()
+}
+
+// A turn is a contender, and where its samples go. Contenders take turns, so that drift hits all alike.
+type turn struct {
+	name   string
+	deploy contender
+	into   *[]sample
+}
+
+func (b *bench) turns(bare, withInit, ours *[]sample) []turn {
+	return []turn{{"bare", b.bareJob(), bare}, {"init", b.bareJob("true"), withInit}, {"stack", b.stack, ours}}
+}
+
+type comparison struct{ *tabwriter.Writer }
+
+func newComparison() comparison {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\tbare Job\tstackjob\tratio\ttarget")
+	return comparison{table}
+}
+
+func (c comparison) row(what string, theirs, mine []sample, target float64) {
+	a, b := medianTime(theirs).Seconds(), medianTime(mine).Seconds()
+	fmt.Fprintf(c, "%s\t%.2f s\t%.2f s\t%.2f\t%.2f\n", what, a, b, b/a, target)
 }
 
 func numbered(prefix string) (names []string) {
