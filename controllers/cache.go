@@ -1,13 +1,9 @@
 package controllers
 
 import (
-	"context"
-	"errors"
 	"slices"
 	"time"
 	"unique"
-
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -37,16 +33,6 @@ var (
 	stackKind     = stackVersion.GroupKind()
 	// dependentsKind stands for all the Stacks that have the named one as a prerequisite.
 	dependentsKind = schema.GroupKind{Kind: "dependents"}
-)
-
-// Indexes of the cache.
-const (
-	ownerIndex        = "stack"
-	prerequisiteIndex = "prerequisite"
-	markIndex         = "mark"
-	soughtIndex       = "sought"
-	repositoryIndex   = "repository"
-	heldIndex         = "held"
 )
 
 func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
@@ -92,7 +78,7 @@ func slim(cached any) (any, error) {
 	switch object := cached.(type) {
 	case *metav1.PartialObjectMetadata:
 		if slimMetadata(&object.ObjectMeta); !mayBeHeld(object) { // the holds read theirs without a copy
-			return newCachedMetadata(object.ObjectMeta), nil
+			return newCachedMetadata(&object.ObjectMeta), nil
 		}
 	case *rbacv1.RoleBinding:
 		slimMetadata(&object.ObjectMeta)
@@ -138,25 +124,3 @@ func pick(all map[string]string, keys ...string) (picked map[string]string) {
 
 // shared returns one copy of a string that many objects have.
 func shared(text string) string { return unique.Make(text).Value() }
-
-func addIndexes(ctx context.Context, mgr manager.Manager) error {
-	indexer := mgr.GetFieldIndexer()
-	errs := []error{
-		indexer.IndexField(ctx, &cachedStack{}, prerequisiteIndex, prerequisiteNames),
-		indexer.IndexField(ctx, &cachedStack{}, markIndex, func(stack client.Object) []string { return stack.(*cachedStack).marks }),
-		indexer.IndexField(ctx, &cachedStack{}, soughtIndex, func(stack client.Object) []string { return stack.(*cachedStack).sought }),
-	}
-	for _, object := range []client.Object{&batchv1.Job{}, &corev1.Pod{}, &rbacv1.Role{}, metadataOf(configMapVersion), metadataOf(secretVersion)} {
-		errs = append(errs, indexer.IndexField(ctx, object, ownerIndex, func(object client.Object) []string {
-			if name := ownerName(object); name != "" {
-				return []string{name}
-			}
-			return nil
-		}))
-	}
-	// The metrics count Programs on a replica that is not the leader too.
-	_, err := mgr.GetCache().GetInformer(ctx, metadataOf(programVersion))
-	return errors.Join(append(errs, err)...)
-}
-
-func prerequisiteNames(object client.Object) []string { return object.(*cachedStack).Prerequisites }

@@ -13,44 +13,60 @@ import (
 )
 
 // cachedMetadata is how the cache keeps the metadata of a logbook or a Secret that the operator has made. These are most of its objects,
-// and two maps for each would be most of its memory. Whoever reads the cache gets a PartialObjectMetadata.
+// and an ObjectMeta with two maps for each would be most of its memory. Whoever reads the cache gets a PartialObjectMetadata.
 type cachedMetadata struct {
-	metav1.ObjectMeta
-	class      unique.Handle[metadataClass]
-	run, ended string
+	// Object has the fields that are seldom set, and so is usually noMetadata.
+	metav1.Object
+	name, resourceVersion, run, ended string
+	owner                             unique.Handle[metadataOwner]
+	class                             unique.Handle[metadataClass]
 }
 
-// metadataClass is what the like objects of a Stack have in common.
-type metadataClass struct{ stack, stackUID, component, purpose, operation string }
+type (
+	metadataOwner struct{ namespace, stack, uid string }
+	metadataClass struct{ component, purpose, operation string }
+)
 
-func newCachedMetadata(object metav1.ObjectMeta) *cachedMetadata {
+var noMetadata = &metav1.ObjectMeta{}
+
+// newCachedMetadata takes what slimMetadata has left.
+func newCachedMetadata(object *metav1.ObjectMeta) *cachedMetadata {
 	labels, annotations := object.Labels, object.Annotations
-	object.Labels, object.Annotations = nil, nil
-	cached := &cachedMetadata{ObjectMeta: object, run: labels[v1.LabelRun], ended: annotations[protocol.AnnotationEnded], class: unique.Make(metadataClass{
-		stack: annotations[v1.AnnotationStack], stackUID: labels[v1.LabelStackUID],
-		component: labels[v1.LabelComponent], purpose: labels[v1.LabelPurpose], operation: labels[v1.LabelOperation],
-	})}
-	if cached.run == object.Name {
-		cached.run = object.Name // the same bytes
+	cached := &cachedMetadata{
+		Object: noMetadata, name: object.Name, resourceVersion: object.ResourceVersion, run: labels[v1.LabelRun], ended: annotations[protocol.AnnotationEnded],
+		owner: unique.Make(metadataOwner{namespace: object.Namespace, stack: annotations[v1.AnnotationStack], uid: labels[v1.LabelStackUID]}),
+		class: unique.Make(metadataClass{component: labels[v1.LabelComponent], purpose: labels[v1.LabelPurpose], operation: labels[v1.LabelOperation]}),
+	}
+	if cached.run == cached.name {
+		cached.run = cached.name // the same bytes
+	}
+	if object.Generation != 0 || object.DeletionTimestamp != nil || len(object.OwnerReferences) > 0 {
+		cached.Object = &metav1.ObjectMeta{Generation: object.Generation, DeletionTimestamp: object.DeletionTimestamp, OwnerReferences: object.OwnerReferences}
 	}
 	return cached
 }
 
+func (c *cachedMetadata) GetName() string            { return c.name }
+func (c *cachedMetadata) GetNamespace() string       { return c.owner.Value().namespace }
+func (c *cachedMetadata) GetResourceVersion() string { return c.resourceVersion }
+
 func (c *cachedMetadata) GetLabels() map[string]string {
 	class := c.class.Value()
 	return withoutEmpty(map[string]string{
-		v1.LabelComponent: class.component, v1.LabelStackUID: class.stackUID, v1.LabelRun: c.run, v1.LabelPurpose: class.purpose, v1.LabelOperation: class.operation,
+		v1.LabelComponent: class.component, v1.LabelStackUID: c.owner.Value().uid, v1.LabelRun: c.run, v1.LabelPurpose: class.purpose, v1.LabelOperation: class.operation,
 	})
 }
 
 func (c *cachedMetadata) GetAnnotations() map[string]string {
-	return withoutEmpty(map[string]string{v1.AnnotationStack: c.class.Value().stack, protocol.AnnotationEnded: c.ended})
+	return withoutEmpty(map[string]string{v1.AnnotationStack: c.owner.Value().stack, protocol.AnnotationEnded: c.ended})
 }
 
 func (c *cachedMetadata) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 
 func (c *cachedMetadata) DeepCopyObject() runtime.Object {
-	object := &metav1.PartialObjectMetadata{ObjectMeta: *c.DeepCopy()}
+	object := &metav1.PartialObjectMetadata{}
+	c.Object.(*metav1.ObjectMeta).DeepCopyInto(&object.ObjectMeta)
+	object.Name, object.Namespace, object.ResourceVersion = c.name, c.GetNamespace(), c.resourceVersion
 	object.Labels, object.Annotations = c.GetLabels(), c.GetAnnotations()
 	return object
 }

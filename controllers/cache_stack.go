@@ -107,16 +107,17 @@ func (c *cachedStack) DeepCopyObject() runtime.Object {
 	return &copied
 }
 
+// cachedStackList has pointers, so that a list of all Stacks for the metrics copies none.
 type cachedStackList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata"`
-	Items           []cachedStack `json:"items"`
+	Items           []*cachedStack `json:"items"`
 }
 
 func (l *cachedStackList) DeepCopyObject() runtime.Object {
 	copied := &cachedStackList{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy()}
-	for i := range l.Items {
-		copied.Items = append(copied.Items, *l.Items[i].DeepCopyObject().(*cachedStack))
+	for _, stack := range l.Items {
+		copied.Items = append(copied.Items, stack.DeepCopyObject().(*cachedStack))
 	}
 	return copied
 }

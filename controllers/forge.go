@@ -61,7 +61,7 @@ type readCredential struct {
 	version string
 }
 
-func setupForges(ctx context.Context, mgr manager.Manager, stacks *stackReconciler, wake func(types.NamespacedName)) error {
+func setupForges(mgr manager.Manager, stacks *stackReconciler, wake func(types.NamespacedName)) error {
 	r := &forgeReconciler{stacks: stacks, board: newForgeBoard(wake), work: make(chan event.TypedGenericEvent[string], 1024), repositories: map[string]*repository{}}
 	stacks.forges = r
 	gather := func(object client.Object, q workQueue) {
@@ -76,9 +76,7 @@ func setupForges(ctx context.Context, mgr manager.Manager, stacks *stackReconcil
 			return err
 		}
 	}
-	return errors.Join(mgr.GetFieldIndexer().IndexField(ctx, &cachedStack{}, repositoryIndex, func(stack client.Object) []string {
-		return strings.Fields(stack.(*cachedStack).repository)
-	}), builder.ControllerManagedBy(mgr).Named("forge").
+	return builder.ControllerManagedBy(mgr).Named("forge").
 		Watches(&cachedStack{}, handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, q workQueue) { gather(e.Object, q) },
 			UpdateFunc: func(_ context.Context, e event.UpdateEvent, q workQueue) {
@@ -90,7 +88,7 @@ func setupForges(ctx context.Context, mgr manager.Manager, stacks *stackReconcil
 		WatchesRawSource(source.Channel(r.work, handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, id string) []reconcile.Request {
 			return []reconcile.Request{{NamespacedName: types.NamespacedName{Name: id}}}
 		}))).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 8}).Complete(r))
+		WithOptions(controller.Options{MaxConcurrentReconciles: 8}).Complete(r)
 }
 
 // pushed brings the next polls of a repository forward, of git and of its forge.
@@ -142,7 +140,7 @@ func (r *forgeReconciler) Reconcile(ctx context.Context, request reconcile.Reque
 // observe finds the Stacks of a repository with their previews, and the previews that no Stack asks for any more.
 func (r *forgeReconciler) observe(ctx context.Context, id string) (all forge.Group, orphans []*v1.Stack, err error) {
 	var cached cachedStackList
-	err = r.stacks.cache.List(ctx, &cached, client.MatchingFields{repositoryIndex: id}, client.UnsafeDisableDeepCopy)
+	err = r.stacks.cache.List(ctx, &cached, repositoryIndex.is(id), client.UnsafeDisableDeepCopy)
 	parents, found := map[types.NamespacedName]*v1.Stack{}, []*v1.Stack{}
 	for _, item := range cached.Items {
 		switch stack := item.whole; {

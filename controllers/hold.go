@@ -39,16 +39,13 @@ type holdReconciler struct {
 	events events.EventRecorder
 }
 
-func setupHolds(ctx context.Context, mgr manager.Manager, api client.Client) error {
+func setupHolds(mgr manager.Manager, api client.Client) error {
 	toNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: object.GetNamespace()}}}
 	})
 	holds := builder.ControllerManagedBy(mgr).Named("hold").Watches(&cachedStack{}, toNamespace,
 		builder.WithPredicates(changed(func(old, updated *cachedStack) bool { return !reflect.DeepEqual(old.needy, updated.needy) })))
 	for kind, empty := range holdableKinds {
-		if err := mgr.GetFieldIndexer().IndexField(ctx, empty.object(), heldIndex, concernsHolds); err != nil {
-			return err
-		}
 		holds = holds.Watches(empty.object(), toNamespace, builder.WithPredicates(predicate.NewPredicateFuncs(mayBeHeld),
 			changed(func(old, updated client.Object) bool {
 				return !reflect.DeepEqual(holdable(kind, old), holdable(kind, updated))
@@ -113,7 +110,7 @@ func (r *holdReconciler) finishDeletion(ctx context.Context, object client.Objec
 // desertBindings lets go of the RoleBindings whose deletion a decision calls off.
 func (r *stackReconciler) desertBindings(ctx context.Context, stack *v1.Stack, decision decide.Decision) error {
 	var bindings rbacv1.RoleBindingList
-	err := r.cache.List(ctx, &bindings, client.InNamespace(stack.Namespace), client.MatchingFields{heldIndex: heldIndex}, client.UnsafeDisableDeepCopy)
+	err := r.cache.List(ctx, &bindings, client.InNamespace(stack.Namespace), heldIndex.is(mayHold), client.UnsafeDisableDeepCopy)
 	for i := range bindings.Items {
 		if binding := holdable(refs.RoleBinding, &bindings.Items[i]); binding.Held && decide.Deserts(stack, decision, binding) {
 			err = errors.Join(err, client.IgnoreNotFound(r.api.Patch(ctx, objectFor(stack.Namespace, binding.Need), dropNeededPatch)))

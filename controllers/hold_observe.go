@@ -36,11 +36,14 @@ func isUsers(object client.Object) bool { return object.GetLabels()[v1.LabelComp
 
 func mayBeHeld(object client.Object) bool { return isUsers(object) || len(object.GetFinalizers()) > 0 }
 
+// mayHold is the one value of heldIndex.
+const mayHold = "true"
+
 // concernsHolds indexes what a pass has to see although no Stack names it.
 func concernsHolds(object client.Object) []string {
 	_, isBinding := object.(*rbacv1.RoleBinding)
 	if seen := holdable("", object); seen.Held || (isUsers(object) && (isBinding || seen.StandsInFor != "")) {
-		return []string{heldIndex}
+		return []string{mayHold}
 	}
 	return nil
 }
@@ -54,15 +57,15 @@ func (r *holdReconciler) observe(ctx context.Context, namespace string) (stacks 
 		return nil, nil, err
 	}
 	var named []v1.Need
-	for i := range cached.Items {
-		if stacks = append(stacks, cached.Items[i].needy); stacks[i].Destroys {
-			named = append(named, stacks[i].Needs...)
+	for _, stack := range cached.Items {
+		if stacks = append(stacks, stack.needy); stack.needy.Destroys {
+			named = append(named, stack.needy.Needs...)
 		}
 	}
 	objects = holdables{}
 	for kind, empty := range holdableKinds {
 		list := empty.list()
-		if err := r.cache.List(ctx, list, client.InNamespace(namespace), client.MatchingFields{heldIndex: heldIndex}, client.UnsafeDisableDeepCopy); err != nil {
+		if err := r.cache.List(ctx, list, client.InNamespace(namespace), heldIndex.is(mayHold), client.UnsafeDisableDeepCopy); err != nil {
 			return nil, nil, err
 		}
 		_ = meta.EachListItem(list, func(item runtime.Object) error { // it is a list

@@ -87,8 +87,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		return // the cache is still filling, and a zero would be wrong
 	}
 	count := 0
-	for i := range stacks.Items {
-		stack := &stacks.Items[i]
+	for _, stack := range stacks.Items {
 		if !r.owns(stack) {
 			continue
 		}

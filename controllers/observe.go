@@ -192,7 +192,7 @@ func (r *stackReconciler) observeNeighbours(ctx context.Context, seen *observati
 	}
 	watch.add(dependentsKind, seen.Stack.Name)
 	var dependents cachedStackList
-	err := r.cache.List(ctx, &dependents, client.InNamespace(seen.Stack.Namespace), client.MatchingFields{prerequisiteIndex: seen.Stack.Name})
+	err := r.cache.List(ctx, &dependents, client.InNamespace(seen.Stack.Namespace), prerequisiteIndex.is(seen.Stack.Name))
 	for _, dependent := range dependents.Items {
 		if dependent.Expired {
 			continue

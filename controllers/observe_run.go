@@ -38,7 +38,7 @@ func (r *stackReconciler) findOurs(ctx context.Context, seen *observation, name 
 // observeNewestRun finds the Stack's newest logbook, by which a status that is out of date shows.
 func (r *stackReconciler) observeNewestRun(ctx context.Context, seen *observation, _ *subscription) error {
 	logbooks := metadataListOf(configMapVersion)
-	err := r.cache.List(ctx, logbooks, client.InNamespace(seen.Stack.Namespace), client.MatchingFields{ownerIndex: seen.Stack.Name})
+	err := r.cache.List(ctx, logbooks, client.InNamespace(seen.Stack.Namespace), ownerIndex.is(seen.Stack.Name))
 	for _, logbook := range logbooks.Items {
 		if madeFor(seen.Stack, &logbook) && v1.RunSequence(logbook.Name) > v1.RunSequence(seen.NewestRun.Name) {
 			seen.NewestRun = logbook.ObjectMeta
@@ -93,7 +93,7 @@ func (r *stackReconciler) observeRun(ctx context.Context, seen *observation, _ *
 
 func (r *stackReconciler) observePodsAndLogbook(ctx context.Context, seen *observation, live bool) error {
 	stack, name := seen.Stack, seen.Stack.Status.CurrentUpdate.Name
-	reader, options := r.cache, []client.ListOption{client.MatchingFields{ownerIndex: stack.Name}}
+	reader, options := r.cache, []client.ListOption{ownerIndex.is(stack.Name)}
 	if live {
 		reader, options = r.api, nil
 	}

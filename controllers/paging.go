@@ -40,6 +40,9 @@ func newPagingInformer(source toolscache.ListerWatcher, example runtime.Object, 
 			return err
 		})
 	}
+	if _, isStack := example.(*cachedStack); !isStack { // no other kind is listed by its namespace alone
+		indexers = toolscache.Indexers{}
+	}
 	paged := &toolscache.ListWatch{ListWithContextFunc: list, WatchFuncWithContext: inner.WatchWithContext}
 	return toolscache.NewSharedIndexInformer(paged, example, resync, indexers)
 }

@@ -60,8 +60,8 @@ func Setup(ctx context.Context, mgr manager.Manager, api client.Client, registry
 		kinds: map[schema.GroupVersionKind]error{},
 	}
 	r.metrics, r.courier = newMetrics(r), notify.NewCourier(ctx, options.NotifyHosts, options.Page, decide.NoticeLife, wake)
-	if err := errors.Join(addIndexes(ctx, mgr), mgr.Add(r.poller), registry.Register(r.metrics), setupPrograms(mgr, api), setupHolds(ctx, mgr, r.api),
-		setupForges(ctx, mgr, r, wake)); err != nil {
+	if err := errors.Join(addIndexes(ctx, mgr.GetCache()), mgr.Add(r.poller), registry.Register(r.metrics), setupPrograms(mgr, api), setupHolds(mgr, r.api),
+		setupForges(mgr, r, wake)); err != nil {
 		return err
 	}
 

@@ -43,14 +43,14 @@ func (r *stackReconciler) seekers(ctx context.Context, stack client.Object) []re
 	return found
 }
 
-func (r *stackReconciler) stacksWith(ctx context.Context, index string, marks []string) (found []reconcile.Request, err error) {
+func (r *stackReconciler) stacksWith(ctx context.Context, index index, marks []string) (found []reconcile.Request, err error) {
 	for _, mark := range marks {
 		var stacks cachedStackList
-		if err := r.cache.List(ctx, &stacks, client.MatchingFields{index: mark}, client.UnsafeDisableDeepCopy); err != nil {
+		if err := r.cache.List(ctx, &stacks, index.is(mark), client.UnsafeDisableDeepCopy); err != nil {
 			return nil, err
 		}
-		for i := range stacks.Items {
-			found = append(found, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&stacks.Items[i])})
+		for _, stack := range stacks.Items {
+			found = append(found, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(stack)})
 		}
 	}
 	return found, nil

@@ -34,7 +34,7 @@ func (r *stackReconciler) seedQueue(ctx context.Context) error {
 		}
 	}
 	for _, stack := range stacks.Items {
-		if key := client.ObjectKeyFromObject(&stack); !r.owns(&stack) {
+		if key := client.ObjectKeyFromObject(stack); !r.owns(stack) {
 			delete(runs, key)
 		} else if stack.runInSlot != "" {
 			runs[key] = append(runs[key], stack.runInSlot)

@@ -24,8 +24,13 @@ import (
 // Strategic merge patches, which cannot conflict with the kubelet's and the Job controller's writes.
 var (
 	dropOutcomePatch = metadataPatch(`"$deleteFromPrimitiveList/finalizers":[%q]`, v1.OutcomeFinalizer)
-	retirePatch      = metadataPatch(`"$deleteFromPrimitiveList/finalizers":[%q],"labels":{%q:null}`, v1.OutcomeFinalizer, v1.LabelLive)
+	retirePatch      = metadataPatch(retired)
+	// The Job controller acts on a pod's end after a second, and on a change of the Job's spec at once. This
+	// change has no other effect, since a Job never has more pods than it lacks completions.
+	hastenPatch = client.RawPatch(types.StrategicMergePatchType, []byte(`{"metadata":{`+retired+`},"spec":{"parallelism":2}}`))
 )
+
+const retired = `"$deleteFromPrimitiveList/finalizers":["` + v1.OutcomeFinalizer + `"],"labels":{"` + v1.LabelLive + `":null}`
 
 func metadataPatch(format string, args ...any) client.Patch {
 	return client.RawPatch(types.StrategicMergePatchType, fmt.Appendf(nil, `{"metadata":{`+format+`}}`, args...))
@@ -40,7 +45,7 @@ func (r *stackReconciler) belongings(ctx context.Context, key types.NamespacedNa
 	)
 	logbooks, secrets := metadataListOf(configMapVersion), metadataListOf(secretVersion)
 	for _, list := range []client.ObjectList{&jobs, &pods, &roles, logbooks, secrets} {
-		if err := r.cache.List(ctx, list, client.InNamespace(key.Namespace), client.MatchingFields{ownerIndex: key.Name}); err != nil {
+		if err := r.cache.List(ctx, list, client.InNamespace(key.Namespace), ownerIndex.is(key.Name)); err != nil {
 			return decide.Belongings{}, err
 		}
 	}
@@ -101,6 +106,10 @@ func (r *stackReconciler) sweep(ctx context.Context, key types.NamespacedName, s
 		}
 	}
 	type meta = metav1.ObjectMeta
+	each(chores.HastenJobs, func(m meta) error {
+		_ = r.api.Patch(ctx, &batchv1.Job{ObjectMeta: m}, hastenPatch) // if a policy refuses that, the Job is retired when it has finished
+		return nil
+	})
 	each(chores.Revoke, func(m meta) error { return r.api.Delete(ctx, &rbacv1.Role{ObjectMeta: m}) })
 	for _, end := range chores.EndJobs {
 		if err := r.endJob(ctx, key.Namespace, end); client.IgnoreNotFound(err) != nil {

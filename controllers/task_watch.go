@@ -24,7 +24,7 @@ type taskWatch struct {
 
 func newTaskWatch(client dynamic.Interface, namespaces []string) *taskWatch {
 	w := &taskWatch{byNamespace: map[string]toolscache.SharedIndexInformer{}}
-	indexers := toolscache.Indexers{ownerIndex: func(task any) ([]string, error) { return []string{stackOfTask(task).String()}, nil }}
+	indexers := toolscache.Indexers{ownerIndex.field: func(task any) ([]string, error) { return []string{stackOfTask(task).String()}, nil }}
 	for _, namespace := range namespaces {
 		w.byNamespace[namespace] = dynamicinformer.NewFilteredDynamicInformer(client, opv1.GroupVersion.WithResource("stackoperations"),
 			namespace, 0, indexers, func(options *metav1.ListOptions) { options.LabelSelector = "!" + opv1.LabelFinished }).Informer()
@@ -68,7 +68,7 @@ func (w *taskWatch) start(ctx context.Context, wake func(types.NamespacedName)) 
 func (w *taskWatch) unfinished(stack types.NamespacedName) (names []string) {
 	for _, namespace := range []string{stack.Namespace, metav1.NamespaceAll} {
 		if informer := w.byNamespace[namespace]; informer != nil {
-			tasks, _ := informer.GetIndexer().ByIndex(ownerIndex, stack.String()) // the index exists
+			tasks, _ := informer.GetIndexer().ByIndex(ownerIndex.field, stack.String()) // the index exists
 			for _, task := range tasks {
 				names = append(names, task.(*unstructured.Unstructured).GetName())
 			}

@@ -33,7 +33,7 @@ func until(ctx context.Context, done func() bool) error {
 func (b *bench) round(ctx context.Context, from, to int) error {
 	fmt.Printf("%d Stacks\n", to)
 	b.operator.stop()
-	b.operator.pace = time.Duration(to) * time.Second / 4000
+	b.operator.pace = time.Duration(to) * time.Second / 2000
 	if err := b.seedStacks(ctx, from, to); err != nil {
 		return err
 	}
@@ -79,6 +79,7 @@ func (b *bench) restart(ctx context.Context, stacks int) error {
 	if err := b.operator.start(ctx); err != nil {
 		return err
 	}
+	full := time.Since(began)
 	err := until(ctx, func() bool {
 		now, err := b.operator.counters(ctx)
 		return err == nil && now.passes > 0
@@ -86,7 +87,7 @@ func (b *bench) restart(ctx context.Context, stacks int) error {
 	if err != nil {
 		return err
 	}
-	report("restart, until the cache is full", "%.0f s", time.Since(began).Seconds())
+	report("restart, until the cache is full", "%.0f s, and %.0f s to the first pass", full.Seconds(), time.Since(began).Seconds())
 	if err := b.timeEdits(ctx, "from an edit to its Job, just after that"); err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 type operator struct {
 	binary, kubeconfig string
 	metrics, profiles  string
+	probes             string
 	cmd                *exec.Cmd
 	// pace is the time between two scrapes. One costs more the more Stacks there are, and must not become the operator's main work.
 	pace time.Duration
@@ -35,18 +36,24 @@ func freeAddress() (string, error) {
 	return listener.Addr().String(), listener.Close()
 }
 
+// start returns when the operator is ready, which is when its cache is full.
 func (o *operator) start(ctx context.Context) (err error) {
 	o.stop()
-	if o.metrics, err = freeAddress(); err != nil {
-		return err
-	}
-	if o.profiles, err = freeAddress(); err != nil {
-		return err
+	for _, address := range []*string{&o.metrics, &o.profiles, &o.probes} {
+		if *address, err = freeAddress(); err != nil {
+			return err
+		}
 	}
 	o.cmd = exec.CommandContext(ctx, o.binary, "operator", "--runner-image=stackjob", "--zap-log-level=error",
-		"--metrics-bind-address="+o.metrics, "--pprof-bind-address="+o.profiles)
+		"--metrics-bind-address="+o.metrics, "--pprof-bind-address="+o.profiles, "--health-probe-bind-address="+o.probes)
 	o.cmd.Env, o.cmd.Stderr = append(os.Environ(), "KUBECONFIG="+o.kubeconfig, "GOMEMLIMIT=300MiB"), os.Stderr
-	return o.cmd.Start()
+	if err := o.cmd.Start(); err != nil {
+		return err
+	}
+	return until(ctx, func() bool {
+		answer, _ := fetch(ctx, o.probes+"/readyz") // it is not listening yet
+		return answer == "ok"
+	})
 }
 
 func (o *operator) stop() {

@@ -41,6 +41,8 @@ type Belongings struct {
 type Chores struct {
 	// RetireJobs and RetirePods lose their finalizer and their live label, and so leave the cache.
 	RetireJobs, RetirePods []string
+	// HastenJobs are retired too. Their pods have ended, which the Job controller is made to notice at once.
+	HastenJobs []string
 	// UnholdJobs and UnholdPods lose their finalizer, but are still watched.
 	UnholdJobs, UnholdPods []string
 	// BuryPods are deleted without a grace period, and retired.
@@ -141,9 +143,18 @@ func (s *sweeper) sweepJob(job *batchv1.Job) {
 	case !s.over(job):
 	case JobFinished(job) || job.DeletionTimestamp != nil:
 		s.RetireJobs = append(s.RetireJobs, job.Name)
+	case s.bound(job):
+		s.HastenJobs = append(s.HastenJobs, job.Name)
 	case s.orphan(job) && slices.Contains(job.Finalizers, v1.OutcomeFinalizer):
 		s.UnholdJobs = append(s.UnholdJobs, job.Name)
 	}
+}
+
+// bound reports whether a Job is bound to finish without another pod. A pod that was deleted may have been so for a suspension.
+func (s *sweeper) bound(job *batchv1.Job) bool {
+	return !ptr.Deref(job.Spec.Suspend, false) && slices.ContainsFunc(s.have.Pods, func(pod corev1.Pod) bool {
+		return pod.Labels[v1.LabelRun] == job.Name && PodFinished(&pod) && pod.DeletionTimestamp == nil
+	})
 }
 
 func (s *sweeper) sweepLogbooks() {

@@ -47,6 +47,12 @@ var _ = Describe("Sweep", func() {
 	withSidecar := endedStatus("")
 	withSidecar.Phase = corev1.PodRunning
 	eighth := []string{"r-8"}
+	podAhead := func(change func(*batchv1.Job, *corev1.Pod)) decide.Belongings {
+		have := live("r-8", endedStatus(""))
+		have.Jobs[0].Status.Conditions = nil
+		change(&have.Jobs[0], &have.Pods[0])
+		return have
+	}
 
 	DescribeTable("for a Stack",
 		func(have decide.Belongings, chores decide.Chores) {
@@ -55,6 +61,11 @@ var _ = Describe("Sweep", func() {
 		Entry("holds a run until it is recorded", live("r-9", endedStatus("")), decide.Chores{Busy: 1}),
 		Entry("holds a run that is newer than the status", live("r-10", endedStatus("")), decide.Chores{Busy: 1}),
 		Entry("lets a recorded run go", live("r-8", endedStatus("")), decide.Chores{Busy: 1, RetireJobs: eighth, RetirePods: eighth, Revoke: eighth}),
+		Entry("hastens a Job whose pod has ended", podAhead(func(*batchv1.Job, *corev1.Pod) {}), decide.Chores{Busy: 1, HastenJobs: eighth, RetirePods: eighth}),
+		Entry("keeps a suspended Job, which may have another pod", podAhead(func(job *batchv1.Job, _ *corev1.Pod) { job.Spec.Suspend = new(true) }),
+			decide.Chores{Busy: 1, RetirePods: eighth}),
+		Entry("keeps a Job whose pod was deleted, as by a suspension that is over",
+			podAhead(func(_ *batchv1.Job, pod *corev1.Pod) { pod.DeletionTimestamp = &metav1.Time{Time: epoch} }), decide.Chores{Busy: 1, RetirePods: eighth}),
 		Entry("counts a recorded run whose pod is still there", live("r-8", runningStatus()), decide.Chores{Busy: 2}),
 		Entry("does not wait for a sidecar", live("r-8", withSidecar),
 			decide.Chores{Busy: 2, EndJobs: []decide.JobEnd{{Job: "r-8"}}, BuryPods: eighth}),

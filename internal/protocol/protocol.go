@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"sync"
 )
 
 // Version is the version of every document that this build writes.
@@ -72,10 +73,15 @@ func (h Header) check() error {
 
 type document interface{ check() error }
 
+// packers are used again, since each has a megabyte of tables.
+var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
 // Pack encodes a document as compressed JSON.
 func Pack[D document](doc D) ([]byte, error) {
 	var packed bytes.Buffer
-	writer := gzip.NewWriter(&packed)
+	writer := packers.Get().(*gzip.Writer)
+	defer packers.Put(writer)
+	writer.Reset(&packed)
 	if err := json.NewEncoder(writer).Encode(doc); err != nil {
 		return nil, err
 	}

@@ -414,7 +414,7 @@ func (w *world) sweep(m *member, stack *v1.Stack) (problem string) {
 				p.write(func(stored *corev1.Pod) { stored.Finalizers = nil })
 			}
 		}
-		if retire := allowed(chores.RetireJobs, r.Name, patching); retire || allowed(chores.UnholdJobs, r.Name, patching) {
+		if retire := allowed(slices.Concat(chores.RetireJobs, chores.HastenJobs), r.Name, patching); retire || allowed(chores.UnholdJobs, r.Name, patching) {
 			r.retired = retire
 			r.writeJob(func(job *batchv1.Job) { job.Finalizers = nil })
 		}

@@ -35,6 +35,8 @@ type feed[K comparable] struct {
 
 	started  int
 	listedAt time.Time
+	// idleUntil is when the next listing is due, unless something changes.
+	idleUntil time.Time
 	// hastened says that a push was announced after the last listing began.
 	hastened bool
 	// retry is the present backoff, or zero if the last listing answered everyone.

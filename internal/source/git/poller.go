@@ -92,7 +92,7 @@ func (p *Poller[K]) Get(key K, q Query) Answer {
 	f.subs[key] = sub
 	sub.ask(q, f.started)
 	sub.answer = f.answer(sub)
-	p.poke()
+	p.poke(f)
 	return sub.answer
 }
 
@@ -104,7 +104,7 @@ func (p *Poller[K]) Refresh(key K) {
 		f := p.feeds[sub.query.Remote]
 		sub.await(f.started)
 		sub.answer = f.answer(sub)
-		p.poke()
+		p.poke(f)
 	}
 }
 
@@ -115,9 +115,9 @@ func (p *Poller[K]) Hasten(repository string) {
 	for _, f := range p.feeds {
 		if _, path, _ := Locate(f.remote.URL); strings.HasSuffix(strings.ToLower("/"+path), strings.ToLower("/"+repository)) {
 			f.hastened = true
+			p.poke(f)
 		}
 	}
-	p.poke()
 }
 
 // Forget ends the key's subscription. A remote that has none left is no longer polled.
@@ -127,7 +127,6 @@ func (p *Poller[K]) Forget(key K) {
 	if sub, ok := p.subs[key]; ok {
 		delete(p.subs, key)
 		p.leaveFeed(key, sub.query.Remote)
-		p.poke()
 	}
 }
 
@@ -135,6 +134,7 @@ func (p *Poller[K]) leaveFeed(key K, remote Remote) {
 	f := p.feeds[remote]
 	delete(f.subs, key)
 	if len(f.subs) > 0 {
+		p.poke(f)
 		return
 	}
 	delete(p.feeds, remote)
@@ -145,7 +145,9 @@ func (p *Poller[K]) leaveFeed(key K, remote Remote) {
 	}
 }
 
-func (p *Poller[K]) poke() {
+// poke has a feed that has changed looked at again.
+func (p *Poller[K]) poke(f *feed[K]) {
+	f.idleUntil = time.Time{}
 	select {
 	case p.wake <- struct{}{}:
 	default:
@@ -173,8 +175,12 @@ func (p *Poller[K]) dispatch(ctx context.Context, calls *sync.WaitGroup) time.Du
 	defer p.mu.Unlock()
 	sleep := never
 	for _, f := range p.feeds {
-		if wait := f.untilListing(); wait > 0 {
+		if wait := time.Until(f.idleUntil); wait > 0 {
 			sleep = min(sleep, wait)
+			continue
+		}
+		if wait := f.untilListing(); wait > 0 {
+			sleep, f.idleUntil = min(sleep, wait), time.Now().Add(wait)
 		} else {
 			ctx, cancel := context.WithCancel(ctx)
 			f.cancelListing = cancel
@@ -235,7 +241,7 @@ func (p *Poller[K]) publish(f *feed[K], update func()) {
 			changed = append(changed, key)
 		}
 	}
-	p.poke()
+	p.poke(f)
 	// A receiver that blocks, as a controller's queue may at shutdown, must hold up neither polling nor Start.
 	go func() {
 		for _, key := range changed {
