@@ -95,7 +95,7 @@ type ConfigItem struct {
 	Absent bool `json:"absent,omitempty"`
 }
 
-// Teardown says which state a destroy must empty.
+// Teardown names the state that a run works on in place of the spec's: for a destroy, and for an operation on a deleted Stack.
 type Teardown struct {
 	State v1.State `json:"state"`
 	// Runtime is the project's runtime, for a state without retained files.
