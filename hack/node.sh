@@ -20,7 +20,7 @@ daemon() { GOGC=300 "$@" &>"$dir/log/${1##*/}" & }
 
 private_mounts() {
   mount --make-rshared /
-  # Where both versions of cgroups are mounted, runc would put groups at the root of this one, outside the node's tree.
+  # Where both versions of cgroups are mounted, the runtime would put groups at the root of this one, outside the node's tree.
   if findmnt /sys/fs/cgroup/unified >/dev/null; then umount /sys/fs/cgroup/unified; fi
   mkdir -p "$dir"/var/{log,lib/stackjob}
   mount -t tmpfs tmpfs /run

@@ -125,8 +125,10 @@ for tool; do
     link usr/bin/etcd
     ;;
   containerd)
-    once containerd-1.6.20 debian containerd=1.6.20 runc=1.1.5 busybox-static=1:1.35.0
-    link usr/bin/{containerd,containerd-shim-runc-v2,ctr} usr/sbin/runc bin/busybox
+    once containerd-1.6.20 debian containerd=1.6.20 busybox-static=1:1.35.0
+    link usr/bin/{containerd,containerd-shim-runc-v2,ctr} bin/busybox
+    once crun-1.27 conda crun=1.27
+    link bin/crun
     ;;
   pulumi)
     once "pulumi-$pulumi_version" go_tool github.com/pulumi/pulumi/pkg/v3/cmd/pulumi "$pulumi_version" \

@@ -42,7 +42,7 @@ own_cgroups() {
 }
 
 # join_cgroups NODE: moves this shell one step down from where it is, so the caller's limits still hold.
-# runc puts each container's cgroup beside or below the daemons', so that one tree holds all there is to remove.
+# The runtime puts each container's cgroup beside or below the daemons', so that one tree holds all there is to remove.
 join_cgroups() {
   local parent tree dir
   for parent in $(own_cgroups); do
