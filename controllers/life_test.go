@@ -143,3 +143,41 @@ var _ = Describe("A Stack at rest", func() {
 		Expect(w.begun[3:]).To(Equal([]string{"web destroy 2", "db destroy 2"}))
 	})
 })
+
+var _ = Describe("Prerequisites", func() {
+	buildsOn := func(names ...string) func(*v1.Stack) {
+		return func(s *v1.Stack) {
+			for _, name := range names {
+				s.Spec.Prerequisites = append(s.Spec.Prerequisites, v1.Prerequisite{Name: name, Requirement: &v1.Requirement{SucceededWithinDuration: "1h"}})
+			}
+		}
+	}
+
+	It("that form a diamond are deployed from the base, and destroyed from the top", func() {
+		w := newWorld()
+		startOperator(w.options(), faithful)
+		stacks := []*v1.Stack{w.stack("base"), w.stack("left", buildsOn("base")), w.stack("right", buildsOn("base")), w.stack("top", buildsOn("left", "right"))}
+		w.await(stacks[3], "Ready")
+		for _, stack := range stacks {
+			remove(stack)
+		}
+		w.await(stacks[0], "Gone")
+		up, down := BeElementOf("left up 1", "right up 1"), BeElementOf("left destroy 2", "right destroy 2")
+		Expect(w.begun).To(HaveExactElements("base up 1", up, up, "top up 1", "top destroy 2", down, down, "base destroy 2"))
+	})
+
+	It("are asked to run again when their last success is too old", func() {
+		w := newWorld()
+		o := startOperator(w.options(), faithful)
+		network := w.stack("network")
+		w.await(network, "Ready")
+		first := network.Status.LastUpdate.Name
+		o.stop()
+		patchStatus(network, `{"lastUpdate":{"lastResyncTime":"2020-01-01T00:00:00Z"}}`)
+		startOperator(w.options(), faithful)
+		w.await(w.stack("web", buildsOn("network")), "Ready")
+		Expect(w.begun).To(Equal([]string{"network up 1", "network up 1", "web up 1"}))
+		Expect(reread(network)).To(BeTrue())
+		Expect(network.Request()).To(Equal("after-" + first))
+	})
+})

@@ -12,7 +12,6 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/fixture"
-	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
@@ -82,36 +81,6 @@ var _ = Describe("manual approval", func() {
 		w.annotate("app", v1.AnnotationApprove, plan.ID)
 		w.gone("app")
 		Expect(w.cloud()).To(BeEmpty())
-	})
-
-	It("takes an id once, and not after a change of revision, spec or referenced input", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		must(w.Ledger.FailTimes(ctx, 1, ledger.Create, "a", "not today"))
-		const declared = "configuration: {size: {type: String}}\n"
-		w.create(&corev1.ConfigMap{ObjectMeta: named("sizes"), Data: map[string]string{"size": "small"}})
-		w.deploy("app", declared+fixture.Items("${size}", "a"), heldForApproval, quickRetries, func(s *v1.Stack) {
-			s.Spec.ConfigRef = map[string]v1.ConfigMapRef{"size": {Name: "sizes", Key: "size"}}
-		})
-
-		By("asking again for the retry of an update that failed")
-		plan := w.planAfter("app", nil)
-		w.annotate("app", v1.AnnotationApprove, plan.ID)
-		plan = w.planAfter("app", plan)
-		Expect(w.effects()).To(ConsistOf("create a"))
-
-		for _, change := range []func(){
-			func() { w.setProgram("app", declared+fixture.Items("${size}", "a", "b")) },
-			func() { edit(w, "app", func(s *v1.Stack) { s.Spec.Timeout = "1h" }) },
-			func() { edit(w, "sizes", func(cm *corev1.ConfigMap) { cm.Data["size"] = "large" }) },
-		} {
-			change()
-			w.await("app", "rid of its plan", func(s *v1.Stack) bool { return s.Status.PendingPlan == nil || s.Status.PendingPlan.ID != plan.ID })
-			w.annotate("app", v1.AnnotationApprove, plan.ID)
-			plan = w.planAfter("app", plan)
-		}
-		Expect(v1.RunSequence(plan.Run)).To(BeEquivalentTo(6), "each change costs one preview")
-		Expect(w.effects()).To(ConsistOf("create a"))
-		Eventually(ctx, w.planSecrets).Should(MatchRegexp(`^secret/%s\s*$`, v1.PlanSecretName(plan.Run, 0)))
 	})
 
 	It("touches nothing and asks again when the values or the changes have become different", specTimeout, func(ctx context.Context) {

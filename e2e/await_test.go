@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -17,15 +18,33 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/e2e/harness"
 	"github.com/stackjob/stackjob/internal/protocol"
 )
+
+// until repeats a look at one object until it succeeds. It waits for a change in between, which spares the API server most of the suite's requests.
+func (w *world) until(kind client.ObjectList, name string, look func() error) {
+	GinkgoHelper()
+	changes := value(cluster.Client.Watch(w.ctx, kind, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: harness.AnyVersion}},
+		client.InNamespace(w.Name), client.MatchingFields{metav1.ObjectNameField: name}))
+	defer changes.Stop()
+	var pause time.Duration
+	Eventually(w.ctx, func() error {
+		select {
+		case <-changes.ResultChan():
+		case <-time.After(pause):
+		}
+		pause = 3 * time.Second
+		return look()
+	}).WithPolling(50 * time.Millisecond).Should(Succeed())
+}
 
 // await waits until the operator has seen the Stack as it is, and done holds. Every status on
 // the way has to be one that kstatus reads rightly.
 func (w *world) await(name, what string, done func(*v1.Stack) bool) *v1.Stack {
 	GinkgoHelper()
 	var stack *v1.Stack
-	Eventually(w.ctx, func() (err error) {
+	w.until(&v1.StackList{}, name, func() (err error) {
 		if stack, err = find[v1.Stack](w, name); err != nil {
 			return err
 		}
@@ -36,7 +55,7 @@ func (w *world) await(name, what string, done func(*v1.Stack) bool) *v1.Stack {
 			return plainError(fmt.Sprintf("the Stack %s is not %s: %s", name, what, message(stack)))
 		}
 		return nil
-	}).Should(Succeed())
+	})
 	return stack
 }
 
@@ -130,40 +149,44 @@ func (w *world) currentRun(name string) string {
 // gone waits until the Stack no longer exists.
 func (w *world) gone(name string) {
 	GinkgoHelper()
-	Eventually(w.ctx, func() error {
+	w.until(&v1.StackList{}, name, func() error {
 		stack, err := find[v1.Stack](w, name)
 		if apierrors.IsNotFound(err) {
 			return nil
 		}
 		return errors.Join(err, plainError(fmt.Sprintf("the Stack %s is still there: %s", name, message(stack))))
-	}).Should(Succeed())
+	})
 }
 
 // jobEnd waits until a Job has ended, and says how.
 func (w *world) jobEnd(run string) (end batchv1.JobConditionType) {
 	GinkgoHelper()
-	Eventually(w.ctx, func() (batchv1.JobConditionType, error) {
+	w.until(&batchv1.JobList{}, run, func() error {
 		job, err := find[batchv1.Job](w, run)
 		for _, condition := range job.Status.Conditions {
 			if (condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed) && condition.Status == corev1.ConditionTrue {
 				end = condition.Type
+				return nil
 			}
 		}
-		return end, err
-	}).ShouldNot(BeEmpty(), "the Job %s has not ended", run)
+		return errors.Join(err, plainError("the Job "+run+" has not ended"))
+	})
 	return end
 }
 
 // result waits until a run's ConfigMap has a result.
 func (w *world) result(run string) (result *protocol.Result) {
 	GinkgoHelper()
-	Eventually(w.ctx, func() (err error) {
+	w.until(&corev1.ConfigMapList{}, run, func() error {
 		cm, err := find[corev1.ConfigMap](w, run)
 		if err == nil {
 			result, err = protocol.ParseResult(cm.Data[protocol.KeyResult])
 		}
-		return err
-	}).Should(Succeed(), "the run %s has no result", run)
+		if err != nil {
+			return fmt.Errorf("the run %s has no result: %w", run, err)
+		}
+		return nil
+	})
 	return result
 }
 

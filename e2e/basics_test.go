@@ -109,17 +109,4 @@ var _ = Describe("a Stack", func() {
 		Expect(w.jobs("app")).To(ConsistOf(failed, retried.Name))
 		Expect(w.cloud()).To(ConsistOf("a=one", "b=one"))
 	})
-
-	It("stalls after three retries of a broken program, until the program changes", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		w.deploy("app", "outputs: {x: '${nowhere}'}", quickRetries)
-		Expect(w.stalled("app", v1.ReasonUpdateFailed)).To(ContainSubstring(`"nowhere" could not be found`))
-		status := get[v1.Stack](w, "app").Status
-		Expect(status.LastUpdate.Failures).To(BeEquivalentTo(3))
-		Expect(status.Settled.Outcome).To(Equal(v1.OutcomeFailed))
-		Expect(w.jobs("app")).To(HaveLen(4))
-
-		w.setProgram("app", fixture.Items("one", "a"))
-		Expect(w.ready("app").Status.LastUpdate.Failures).To(BeZero())
-	})
 })

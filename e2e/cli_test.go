@@ -18,17 +18,9 @@ import (
 	"github.com/stackjob/stackjob/e2e/workspace"
 )
 
-// buildCLI builds the checkout's binary under a name, and returns its path.
-func buildCLI(ctx context.Context, name string) string {
-	GinkgoHelper()
-	path := filepath.Join(GinkgoT().TempDir(), name)
-	value(workspace.Output(exec.CommandContext(ctx, "go", "build", "-C", cluster.Workspace().Repo, "-o", path, ".")))
-	return path
-}
-
 var builtCLI string
 
-// cliBinary is the checkout's binary, for specs that do not mind its name.
+// cliBinary is the checkout's binary.
 func cliBinary(ctx context.Context) string {
 	GinkgoHelper()
 	if builtCLI == "" {
@@ -37,18 +29,17 @@ func cliBinary(ctx context.Context) string {
 	return builtCLI
 }
 
-// The specs are ordered only so that they share one build of the binary.
-var _ = Describe("The CLI, as a kubectl plugin", Ordered, ContinueOnFailure, func() {
+var _ = Describe("The CLI, as a kubectl plugin", func() {
 	var (
 		bin string
 		ns  *harness.Namespace
 	)
-	BeforeAll(func(ctx context.Context) {
-		binary := buildCLI(ctx, "stackjob")
-		bin = filepath.Dir(binary)
+	BeforeEach(func(ctx context.Context) {
+		ns, bin = cluster.Namespace(ctx), GinkgoT().TempDir()
+		binary := filepath.Join(bin, "stackjob")
+		value(workspace.Output(exec.CommandContext(ctx, "cp", cliBinary(ctx), binary)))
 		exitsWith(0, startAsUser(ctx, []string{bin}, binary, "install-plugin"))
 	})
-	BeforeEach(func(ctx context.Context) { ns = cluster.Namespace(ctx) })
 
 	kubectl := func(ctx context.Context, args ...string) *gexec.Session {
 		GinkgoHelper()

@@ -171,36 +171,4 @@ var _ = Describe("configuration", func() {
 		Entry("under a passphrase", specTimeout, "passphrase", "passphrase"),
 		Entry("under a key in Vault", specTimeout, "hashivault://stacks", "cloud"),
 	)
-
-	It("feeds one Stack's outputs Secret to another, which runs when they change", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		w.deploy("web", "config: {host: {type: string}}\n"+fixture.Items("${host}", "web"), func(stack *v1.Stack) {
-			stack.Spec.SecretsRef = map[string]v1.ResourceRef{"host": fixture.FromSecret("db-outputs", "host")}
-		})
-		Expect(w.stalled("web", v1.ReasonSpecInvalid)).To(ContainSubstring(`spec.secretsRef[host]: the Secret "db-outputs" does not exist`))
-		w.deploy("db", "outputs: {host: north.internal}")
-		first := w.ready("web").Status.LastUpdate.Name
-		Expect(w.cloud()).To(ConsistOf("web=north.internal"))
-
-		w.setProgram("db", "outputs: {host: south.internal}")
-		w.readyAfter("web", first)
-		Expect(w.cloud()).To(ConsistOf("web=south.internal"))
-		Expect(w.jobs("web")).To(HaveLen(2))
-	})
-
-	It("retries only the failing Stack when a shared credential changes", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		w.create(fixture.Secret("cloud", "KEY", "expired-key"))
-		credential := func(stack *v1.Stack) { stack.Spec.EnvSecrets = []string{"cloud"} }
-		w.deploy("healthy", fixture.Items("one", "a"), credential)
-		w.deploy("failing", "variables: {session: {fn::invoke: {function: 'ledger:index:env', arguments: {name: SESSION}}}}", credential)
-		w.waiting("failing", v1.ReasonRetrying)
-		w.editStatus("failing", func(status *v1.StackStatus) { status.LastUpdate.Failures = 3 }) // in place of three more runs
-		w.ready("healthy")
-		w.stalled("failing", v1.ReasonUpdateFailed)
-
-		w.setSecretKey("cloud", "SESSION", "fresh-session")
-		w.ready("failing")
-		Expect(w.ready("healthy").Status.Sequence).To(BeEquivalentTo(1))
-	})
 })

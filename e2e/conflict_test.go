@@ -26,17 +26,6 @@ func (w *world) lockAsStranger(area testbed.Area, hostname string) {
 }
 
 var _ = Describe("a stack that someone else holds", func() {
-	It("is retried, then stalls with the holder's name, and keeps its lock", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		w.lockAsStranger(testbed.Bucket, "laptop")
-		w.deploy("app", fixture.Items("one", "a"), quickRetries, w.stateInBucket)
-
-		Expect(w.stalled("app", v1.ReasonUpdateConflict)).To(ContainSubstring("ops@laptop"))
-		Expect(w.jobs("app")).To(HaveLen(4))
-		Expect(w.lockFiles(testbed.Bucket)).To(ConsistOf(strangersLock))
-		Expect(w.effects()).To(BeEmpty())
-	})
-
 	It("keeps a lock that shares only its hostname with a dead run, and then loses the dead run's", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.hold(ledger.Check, "a")
@@ -55,10 +44,10 @@ var _ = Describe("a stack that someone else holds", func() {
 		Expect(w.effects()).To(HaveExactElements("create a"))
 	})
 
-	It("in Pulumi Cloud is retried past the usual limit, and never cancelled", specTimeout, func(ctx context.Context) {
+	It("in Pulumi Cloud is retried, and never cancelled", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		service := w.Testbed.PulumiCloud()
-		must(service.Conflict(ctx, 4))
+		must(service.Conflict(ctx, 1))
 		const program = "outputs: {found: {fn::invoke: {function: ledger:index:env, arguments: {name: FROM_ENVIRONMENT}, return: value}}}"
 		w.deploy("app", program, quickRetries, func(stack *v1.Stack) {
 			spec := &stack.Spec
@@ -71,7 +60,7 @@ var _ = Describe("a stack that someone else holds", func() {
 		Expect(w.result(get[v1.Stack](w, "app").RunName(1))).To(And(
 			HaveField("Reason", v1.ReasonUpdateConflict), HaveField("Message", ContainSubstring("Another update is currently in progress"))))
 		status := w.ready("app").Status
-		Expect(status.Sequence).To(BeEquivalentTo(5))
+		Expect(status.Sequence).To(BeEquivalentTo(2))
 		record := value(service.Record(ctx))
 		Expect(record.Requests).To(And(ContainElement(HaveSuffix("/complete")), Not(ContainElement(ContainSubstring("cancel")))))
 

@@ -9,7 +9,7 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-var _ = Describe("a Helm release in mid-operation", func() {
+var _ = Describe("a Helm release in mid-operation", early, func() {
 	It("is mended when the Stack's own run died in its install, upgrade or rollback", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.create(holdHelm())

@@ -1,6 +1,8 @@
 package e2e_test
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	batchv1 "k8s.io/api/batch/v1"
@@ -149,7 +151,7 @@ func (h heldRun) leftNothing() {
 	GinkgoHelper()
 	h.gone("app")
 	Expect(h.cloud()).To(BeEmpty())
-	Eventually(h.ctx, h.kubectl).WithArguments("get", "jobs,pods,roles", "-l", v1.LabelLive, "-o", "name").Should(BeEmpty())
+	Eventually(h.ctx, h.kubectl).WithArguments("get", "jobs,pods,roles", "-l", v1.LabelLive, "-o", "name").WithPolling(time.Second).Should(BeEmpty())
 }
 
 // throughLife gives a Stack's update, and then its destroy, to see, which has to bring each to its end.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -143,7 +144,7 @@ var _ = Describe("a StackOperation", func() {
 		})
 		p.stalled("app", v1.ReasonUpdateConflict)
 		var status string
-		Eventually(ctx, func() string { status = p.types(0, "status app"); return status }).Should(ContainSubstring("--holder"))
+		Eventually(ctx, func() string { status = p.types(0, "status app"); return status }).WithPolling(time.Second).Should(ContainSubstring("--holder"))
 
 		Expect(p.does(2, "unlock app --holder ops@desktop")).To(ContainSubstring("ops@laptop holds a lock"))
 		Expect(p.lockFiles(testbed.Bucket)).To(ConsistOf(strangersLock))

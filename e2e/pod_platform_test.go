@@ -39,7 +39,7 @@ func (w *world) injectAs(platform string) {
 	probe := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "probe", Labels: map[string]string{v1.LabelRun: "probe"}}, Spec: *injector.Spec.DeepCopy()}
 	w.create(injector)
 	Eventually(w.ctx, func() corev1.PodPhase { return get[corev1.Pod](w, injector.Name).Status.Phase }).Should(Equal(corev1.PodRunning))
-	Eventually(w.ctx, w.kubectl).WithArguments("logs", injector.Name).Should(MatchRegexp(`(?s)END CERTIFICATE.*END CERTIFICATE`))
+	Eventually(w.ctx, w.kubectl).WithArguments("logs", injector.Name).WithPolling(time.Second).Should(MatchRegexp(`(?s)END CERTIFICATE.*END CERTIFICATE`))
 
 	webhook := &admissionv1.MutatingWebhookConfiguration{ObjectMeta: named(w.Name), Webhooks: []admissionv1.MutatingWebhook{{
 		Name: "injector.e2e.stackjob.io", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(admissionv1.SideEffectClassNone),

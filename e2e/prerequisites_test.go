@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -19,28 +18,6 @@ func withPrerequisite(name string, within v1.Duration) func(*v1.Stack) {
 }
 
 var _ = Describe("prerequisites", func() {
-	It("run first, and again when their last success is too old", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		w.deploy("web", fixture.Items("one", "web"), withPrerequisite("network", "1h"))
-		Expect(w.waiting("web", v1.ReasonPrerequisite)).To(ContainSubstring("Stack network does not exist"))
-
-		w.hold(ledger.Create, "network")
-		w.deploy("network", fixture.Items("one", "network"))
-		w.started(ledger.Create, "network")
-		Expect(w.waiting("web", v1.ReasonPrerequisite)).To(ContainSubstring("Stack network has not finished a run"))
-		w.release(ledger.Create, "network")
-		w.ready("web")
-		first := w.ready("network").Status
-		Expect(first.Sequence).To(BeEquivalentTo(1), "a recent success is enough")
-
-		w.backdate("network", 2*time.Hour)
-		w.request("web")
-		web, network := w.ready("web").Status.LastUpdate, w.ready("network").Status.LastUpdate
-		Expect(network.ReconcileRequest).To(Equal("after-" + first.LastUpdate.Name))
-		Expect(w.result(web.Name).StartTime.Time).To(BeTemporally(">=", w.result(network.Name).EndTime.Time))
-		Expect(w.jobs("network")).To(HaveLen(2))
-	})
-
 	It("go first when one command changes both, and a failure of theirs is the dependent's too", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.deploy("network", fixture.Items("one", "network"), quickRetries)

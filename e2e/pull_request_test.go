@@ -69,7 +69,7 @@ func (w *world) previews() []string {
 	return strings.Fields(w.kubectl("get", "stacks", "-l", v1.LabelPreviewOf, "-o", "name"))
 }
 
-var _ = Describe("a pull request", func() {
+var _ = Describe("a pull request", early, func() {
 	It("shows its plan, follows a push, and its merge is the approval by each method", teardownTimeout, func(ctx context.Context) {
 		g := deployNetwork(ctx)
 		g.statuses("main", "stackjob/network success")

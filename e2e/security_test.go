@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -119,7 +120,7 @@ var _ = Describe("someone else's object with one of the operator's names", func(
 
 		w.deleteStack("app")
 		w.gone("app")
-		Eventually(ctx, w.kubectl).WithArguments("get", "roles,jobs", "-l", v1.LabelLive, "-o", "name").Should(BeEmpty())
+		Eventually(ctx, w.kubectl).WithArguments("get", "roles,jobs", "-l", v1.LabelLive, "-o", "name").WithPolling(time.Second).Should(BeEmpty())
 		for _, object := range append(inTheWay, outputs) {
 			must(w.Client.Get(ctx, client.ObjectKeyFromObject(object), object))
 			Expect(object.GetDeletionTimestamp()).To(BeNil())

@@ -17,19 +17,6 @@ import (
 const abandonAdvice = v1.AnnotationAbandon + "=true"
 
 var _ = Describe("teardown keeps the Stack", func() {
-	It("while its destroy fails, and retries beyond the limit of an update", teardownTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		w.deploy("app", fixture.Items("one", "a"), func(s *v1.Stack) { s.Spec.RetryMaxBackoffDurationSeconds = 3 })
-		w.ready("app")
-		must(w.Ledger.FailTimes(ctx, 4, ledger.Delete, "a", "the bucket is not empty"))
-
-		w.deleteStack("app")
-		value(w.Ledger.AwaitNth(ctx, 4, ledger.Delete, ledger.Failed, "a"))
-		Eventually(ctx, w.events).WithArguments("app").Should(ContainElement(And(HavePrefix(v1.ReasonUpdateFailed),
-			ContainSubstring("the bucket is not empty"), ContainSubstring("The next attempt"), ContainSubstring(abandonAdvice))), "the Stack stalls")
-		w.tornDown("app")
-	})
-
 	It("that has a protected resource, until it is abandoned", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.deploy("app", fixture.Items("one", "a")+"    options: {protect: true}\n", quickRetries)

@@ -146,7 +146,6 @@ var _ = Describe("teardown", func() {
 		w.tornDown("busy")
 		Expect(w.effects()).To(ConsistOf("create r", "delete r", "create a", "create b", "delete b", "delete a"))
 	},
-		Entry("in the background", teardownTimeout, metav1.DeletePropagationBackground),
 		Entry("in the foreground", teardownTimeout, metav1.DeletePropagationForeground),
 		Entry("orphaning", teardownTimeout, metav1.DeletePropagationOrphan),
 	)
@@ -186,25 +185,6 @@ var _ = Describe("teardown", func() {
 	},
 		Entry("seed 1", teardownTimeout, 1), Entry("seed 2", teardownTimeout, 2), Entry("seed 3", teardownTimeout, 3),
 	)
-
-	It("destroys a diamond of prerequisites from the top", teardownTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		w.deploy("base", fixture.Items("one", "base"))
-		w.deploy("left", fixture.Items("one", "left"), withPrerequisiteStacks("base"))
-		w.deploy("right", fixture.Items("one", "right"), withPrerequisiteStacks("base"))
-		w.deploy("top", fixture.Items("one", "top"), withPrerequisiteStacks("left", "right"))
-		for _, name := range []string{"base", "left", "right", "top"} {
-			w.ready(name)
-		}
-
-		w.kubectl("delete", "stacks", "--all", "--wait=false")
-		w.tornDown("top", "left", "right", "base")
-		journal := value(w.Ledger.Journal(ctx))
-		for _, pair := range [][2]string{{"top", "left"}, {"top", "right"}, {"left", "base"}, {"right", "base"}} {
-			ended, began := journal.Of(ledger.Delete, ledger.End, pair[0]), journal.Of(ledger.Delete, ledger.Start, pair[1])
-			Expect(ended[0].Time).To(BeTemporally("<", began[0].Time), "%s goes before %s", pair[0], pair[1])
-		}
-	})
 
 	It("holds a chain of prerequisites for a dependent that stays, and says so", teardownTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"context"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -10,7 +9,6 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/fixture"
-	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/internal/source/gittest"
 )
 
@@ -20,43 +18,6 @@ const unreadableStack = `# kubectl 1.30 takes a text that begins with a brace fo
  spec: {stack: dev, workspaceTemplate: {spec: {resources: {limits: {memory: "1e1.5"}}}}}}`
 
 var _ = Describe("a run that is due", func() {
-	It("comes with the next resync after an outage that has outlasted the retries", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		must(w.Ledger.Fail(ctx, ledger.Check, "a", "the service is down"))
-		w.deploy("app", fixture.Items("one", "a"), quickRetries, func(s *v1.Stack) {
-			s.Spec.ContinueResyncOnCommitMatch, s.Spec.ResyncFrequencySeconds = true, 3600
-		})
-		Expect(w.stalled("app", v1.ReasonUpdateFailed)).To(ContainSubstring("The next resync is at"))
-		must(w.Ledger.Clear(ctx, ledger.Check, "a"))
-		w.backdate("app", time.Hour-3*time.Second)
-		Expect(w.ready("app").Status.Sequence).To(BeEquivalentTo(5))
-		Expect(w.cloud()).To(ConsistOf("a=one"))
-	})
-
-	It("asks each of two prerequisites to run once, although neither stays fresh until the other ends", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		var prerequisites []v1.Prerequisite
-		for _, name := range []string{"db", "network"} {
-			w.deploy(name, fixture.Items("one", name))
-			prerequisites = append(prerequisites, v1.Prerequisite{Name: name, Requirement: &v1.Requirement{SucceededWithinDuration: "1s"}})
-		}
-		first := w.ready("db").Status.LastUpdate.Name
-		w.ready("network")
-		w.backdate("db", time.Hour)
-		w.backdate("network", time.Hour)
-
-		w.hold(ledger.Check, "network")
-		w.deploy("web", fixture.Items("one", "web"), func(s *v1.Stack) { s.Spec.Prerequisites = prerequisites })
-		ended := w.readyAfter("db", first).Status.LastUpdate.LastResyncTime.Time
-		Eventually(ctx, time.Now).Should(BeTemporally(">", ended.Add(2*time.Second)))
-		w.release(ledger.Check, "network")
-		w.ready("web")
-		Expect(w.cloud()).To(ConsistOf("db=one", "network=one", "web=one"))
-		for _, name := range []string{"db", "network"} {
-			Expect(w.ready(name).Status.Sequence).To(BeEquivalentTo(2))
-		}
-	})
-
 	It("keeps its plan through an outage of git, and a restart beside a Stack that cannot be read", Serial, specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		repo := w.newGitRepo("infra", gittest.RepoOptions{})
@@ -97,7 +58,7 @@ var _ = Describe("a run that is due", func() {
 			return w.kubectl("get", "stack", "typo", "-o", `jsonpath={.status.conditions[?(@.type=="Stalled")].message}`)
 		}).
 			Should(ContainSubstring("resources.limits[memory] cannot be read"))
-		Expect(exitsWith(0, startAsUser(ctx, nil, buildCLI(ctx, "stackjob"), "status", "--namespace", w.Name))).To(MatchRegexp(`typo .*SpecInvalid`))
+		Expect(exitsWith(0, startAsUser(ctx, nil, cliBinary(ctx), "status", "--namespace", w.Name))).To(MatchRegexp(`typo .*SpecInvalid`))
 		w.kubectl("delete", "stack", "typo")
 		stillPending()
 

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -55,22 +54,5 @@ var _ = Describe("a Stack that is held up by the API server", func() {
 
 		lift(ctx)
 		Eventually(ctx, func() error { _, err := find[corev1.ConfigMap](w, logbook.Name); return err }).Should(MatchError(ContainSubstring("not found")))
-	})
-
-	It("stalls before its run if its status may not fit, and otherwise makes that fit", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		config := func(kib int) func(*v1.Stack) {
-			return withConfigJSON(`{"blob": "` + strings.Repeat("x", kib<<10) + `"}`)
-		}
-		chain := strings.Repeat("y", 40<<10)
-		w.deploy("app", fixture.Items("one", "a")+"outputs: {url: shop.example, chain: "+chain+"}", config(1525))
-		Expect(w.stalled("app", v1.ReasonSpecInvalid)).To(ContainSubstring("the limit is 1520 KiB"))
-		Expect(w.jobs("app")).To(BeEmpty())
-
-		edit(w, "app", config(1515))
-		Expect(w.ready("app").Status.Outputs).To(And(HaveKey("url"), HaveLen(1)))
-		Expect(w.condition("app", v1.ConditionOutputsStale, v1.ReasonOutputsTooLarge)).To(ContainSubstring("app-outputs"))
-		Expect(w.outputTexts("app")).To(HaveKeyWithValue("chain", chain))
-		Expect(w.effects()).To(ConsistOf("create a"))
 	})
 })

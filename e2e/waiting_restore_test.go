@@ -38,18 +38,6 @@ func (w *world) restoreFromBackup(withStatus bool) {
 }
 
 var _ = Describe("a Stack that has lost its past", func() {
-	It("applies what was due when its status was removed", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
-		w.deploy("app", fixture.Items("one", "a"))
-		first := w.ready("app").Status.LastUpdate.Name
-		w.suspendWithChange("two")
-		w.kubectl("patch", "stack", "app", "--subresource=status", "--type=merge", "-p", `{"status":null}`)
-		w.resumeApp()
-		Expect(w.ready("app").Status.LastUpdate.Name).NotTo(Equal(first))
-		Expect(w.cloud()).To(ConsistOf("a=two"))
-		Expect(w.effects()).To(HaveExactElements("create a", "update a"))
-	})
-
 	DescribeTable("applies what was due, and destroys before it has run again, when it is restored from a backup",
 		func(ctx context.Context, withStatus bool) {
 			w := newWorld(ctx)

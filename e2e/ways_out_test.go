@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -23,6 +25,12 @@ var asking = []string{"abandon", "accept-state", "override", "refresh", "teardow
 // printed waits until `stackjob status` shows a reason, and returns the command line that it prints, of which the pattern is the start.
 func (w *world) printed(stack, reason, pattern string) string {
 	GinkgoHelper()
+	w.until(&v1.StackList{}, stack, func() error { // the CLI is too costly to poll for the whole of a run
+		if seen, err := find[v1.Stack](w, stack); err != nil || !strings.Contains(string(value(json.Marshal(seen.Status))), `"reason":"`+reason+`"`) {
+			return errors.Join(err, plainError("the Stack "+stack+" does not have the reason "+reason+": "+message(seen)))
+		}
+		return nil
+	})
 	var status string
 	command := regexp.MustCompile(`(?m)\b(` + pattern + `.*?)(?: +# .*)?$`)
 	Eventually(w.ctx, func() string {

@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -126,14 +129,15 @@ func (w *world) setProgram(name, program string) {
 
 func (w *world) annotate(stack, key, text string) {
 	GinkgoHelper()
-	w.kubectl("annotate", "stack", stack, "--overwrite", key+"="+text)
+	must(w.Client.Patch(w.ctx, &v1.Stack{ObjectMeta: named(stack)},
+		client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, key, value(json.Marshal(text))))))
 }
 
 // request asks for a run, and returns the request's value.
 func (w *world) request(stack string) string {
 	GinkgoHelper()
 	request := utilrand.String(8)
-	edit(w, stack, func(s *v1.Stack) { metav1.SetMetaDataAnnotation(&s.ObjectMeta, v1.AnnotationRequest, request) })
+	w.annotate(stack, v1.AnnotationRequest, request)
 	return request
 }
 

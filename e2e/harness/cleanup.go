@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,11 +17,16 @@ import (
 
 var stackKind = schema.GroupVersionKind{Group: "pulumi.com", Version: "v1", Kind: "Stack"}
 
-// lingering lists the kinds that could hold a namespace up, each before what its objects would make again.
-var lingering = []schema.GroupVersionKind{
+// working lists the kinds that take processor time, each before what its objects would make again.
+var working = []schema.GroupVersionKind{
 	stackKind,
+	{Group: "apps", Version: "v1", Kind: "Deployment"},
 	{Group: "batch", Version: "v1", Kind: "Job"},
 	{Version: "v1", Kind: "Pod"},
+}
+
+// lingering lists the other kinds that could hold a namespace up.
+var lingering = []schema.GroupVersionKind{
 	{Version: "v1", Kind: "ConfigMap"},
 	{Version: "v1", Kind: "Secret"},
 	{Version: "v1", Kind: "ServiceAccount"},
@@ -40,20 +46,35 @@ func (n *Namespace) Delete(ctx context.Context) error {
 		if err := n.Cluster.Client.Delete(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: n.Name}}); client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		for _, kind := range lingering {
+		for _, kind := range slices.Concat(working, lingering) {
 			if err := n.purge(ctx, kind); err != nil {
 				return err
 			}
 		}
 		return client.IgnoreNotFound(n.Cluster.Client.Delete(ctx, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: n.Name}}))
 	})
-	// A pod that is being killed can still add a file to a directory that is being removed.
-	return errors.Join(err, eventually(ctx, 30*time.Second, func(ctx context.Context) error {
+	return errors.Join(err, n.closeTestbed(ctx))
+}
+
+// Quiet ends all that is at work in the namespace, and leaves the rest to go with the cluster.
+// To delete a namespace takes the API server a few hundred requests.
+func (n *Namespace) Quiet(ctx context.Context) error {
+	return errors.Join(eventually(ctx, time.Minute, func(ctx context.Context) (err error) {
+		for _, kind := range working {
+			err = errors.Join(err, n.purge(ctx, kind))
+		}
+		return err
+	}), n.closeTestbed(ctx))
+}
+
+// closeTestbed keeps trying, since a pod that is being killed can still add a file to a directory that is being removed.
+func (n *Namespace) closeTestbed(ctx context.Context) error {
+	return eventually(ctx, 30*time.Second, func(ctx context.Context) error {
 		if err := n.Testbed.Close(ctx); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil
-	}))
+	})
 }
 
 // purge deletes before it strips finalizers, since none can be added to an object that is being deleted.

@@ -184,6 +184,13 @@ func (c *Cluster) Image(ctx context.Context, name image.Name) (string, error) {
 	}
 	// The lock keeps another run from replacing the archive before it is loaded.
 	err := c.setup.Workspace.Locked("e2e-load-"+string(name), func() error {
+		// Another process of this run may have done the work.
+		note := filepath.Join(c.setup.Workspace.Cache, "images", string(name)+".loaded")
+		noted, _ := os.ReadFile(note)
+		if tag, ours := strings.CutPrefix(string(noted), c.setup.Run+" "); ours {
+			c.setup.Images[name] = tag
+			return nil
+		}
 		archive, err := image.Builder{Workspace: c.setup.Workspace}.Build(ctx, name)
 		if err != nil {
 			return err
@@ -192,7 +199,7 @@ func (c *Cluster) Image(ctx context.Context, name image.Name) (string, error) {
 			return err
 		}
 		c.setup.Images[name] = archive.Tag
-		return nil
+		return os.WriteFile(note, []byte(c.setup.Run+" "+archive.Tag), 0o600)
 	})
 	return c.setup.Images[name], err
 }

@@ -66,7 +66,11 @@ func (s *Suite) Namespace(ctx context.Context) *harness.Namespace {
 				return
 			}
 		}
-		failOn(namespace.Delete(ctx))
+		if os.Getenv("E2E_DISPOSABLE") != "" { // hack/e2e.sh is about to stop the cluster
+			failOn(namespace.Quiet(ctx))
+		} else {
+			failOn(namespace.Delete(ctx))
+		}
 	}, ginkgo.NodeTimeout(3*time.Minute))
 	ginkgo.DeferCleanup(func(ctx context.Context) { failOn(namespace.CheckOperatorLog(ctx)) })
 	return namespace
