@@ -2,8 +2,7 @@
 CACHE := $(or $(STACKJOB_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stackjob)
 export PATH := $(CACHE)/bin:$(PATH)
 export CGO_ENABLED := 0
-# Its findings are cached with their paths, and those of another checkout fail once that is gone.
-export GOLANGCI_LINT_CACHE := $(CACHE)/golangci-lint$(CURDIR)
+export GOLANGCI_LINT_CACHE := $(CACHE)/golangci-lint/cache
 
 IMAGE ?= stackjob
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
@@ -26,15 +25,19 @@ demo: ## Start a local cluster and run an example on it
 down: ## Stop the local cluster
 	hack/cluster.sh down
 
-test: check unit e2e ## Run every check and every test
+# verify goes first, since it rewrites files that the tests read.
+test: verify ## Run every check and every test
+	@hack/e2e.sh --beside $(MAKE) lint unit
 
 check: lint verify ## Run the checks that need no API server
 
+# golangci-lint caches its findings with their paths. Through a link, every checkout has the same ones.
 lint: ## Type-check, vet and lint the code, the scripts and the workflows
 	hack/tools.sh golangci-lint shellcheck actionlint
 	go build ./...
 	go vet ./...
-	golangci-lint run ./...
+	mkdir -p $(GOLANGCI_LINT_CACHE)
+	cd $(CACHE)/golangci-lint && flock lock sh -c 'ln -sfn "$$0" checkout && cd checkout && golangci-lint run ./...' '$(CURDIR)'
 	shellcheck -x .ci/run $$(git ls-files '*.sh')
 	actionlint .github/workflows/*.yaml deploy/examples/github-actions/*.yaml
 

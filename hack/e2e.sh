@@ -1,14 +1,23 @@
 #!/usr/bin/env bash
 # Runs the end-to-end suite on the cluster that E2E_KUBECONFIG names, or else on the local one.
 # Arguments go to Ginkgo. A local cluster that this script starts, it also stops.
+#
+#   hack/e2e.sh --focus drift
+#   hack/e2e.sh --beside make lint unit     the whole suite, and that command while the suite leaves the processor idle
 set -euo pipefail
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
 cd "$repo"
 
+beside=()
+if [[ ${1:-} == --beside ]]; then beside=("${@:2}"); fi
+disposable=
+
 if [[ -z ${E2E_KUBECONFIG:-} ]] && ! hack/cluster.sh status &>/dev/null; then
   trap 'hack/cluster.sh down' EXIT
+  disposable=true
   if ! hack/cluster.sh up; then
+    "${beside[@]}"
     cat >&2 <<'TEXT'
 
 ################################################################################
@@ -27,4 +36,19 @@ fi
 hack/tools.sh kubernetes containerd rclone gitea helm nodejs pnpm-package pulumi pulumi-kubernetes
 
 # Specs mostly wait, so there are more processes than cores.
-go tool ginkgo --procs "${E2E_PROCS:-6}" --timeout 90m --keep-going "$@" ./e2e/harness ./e2e
+ginkgo() { go tool ginkgo --procs "${E2E_PROCS:-6}" --timeout 90m --keep-going "$@"; }
+
+if ((${#beside[@]} == 0)); then
+  ginkgo "$@" ./e2e/harness ./e2e
+  exit
+fi
+
+# The command is given the weight of the cluster, which would otherwise starve it. Its output is held back until it ends.
+failed=0 output=$(mktemp)
+nice -n -5 "${beside[@]}" &>"$output" &
+ginkgo ./e2e/harness || failed=1
+ginkgo --label-filter Serial ./e2e || failed=1
+wait $! || failed=1
+cat "$output" && rm "$output"
+E2E_DISPOSABLE=$disposable ginkgo --label-filter '!Serial' ./e2e || failed=1
+exit $failed
