@@ -68,9 +68,12 @@ func (b *bench) finish(ctx context.Context, what string, began time.Time, passes
 	if err != nil {
 		return err
 	}
-	_, peak, err := b.operator.resident()
-	report(what, "%.0f s, %d runs; %.0f writes and a peak of %.0f MiB since the start", time.Since(began).Seconds(), b.simulator.completed.Load()-runs, after.writes, peak)
-	return err
+	_, peak, err1 := b.operator.resident()
+	cpu, err2 := b.operator.cpuTime()
+	report(what, "%.0f s, %d runs", time.Since(began).Seconds(), b.simulator.completed.Load()-runs)
+	report("  since the operator's start", "%.0f writes, %.0f reads, %.0f passes, %.1f s of a core, a peak of %.0f MiB",
+		after.writes, after.reads, after.passes, cpu.Seconds(), peak)
+	return errors.Join(err1, err2)
 }
 
 // restart edits some Stacks as soon as the operator begins to check them all.
