@@ -181,3 +181,19 @@ var _ = Describe("Prerequisites", func() {
 		Expect(network.Request()).To(Equal("after-" + first))
 	})
 })
+
+// The operator ignores a refusal of this write, so nothing else would show a wrong one.
+var _ = It("A Job's parallelism is raised when its pod has ended, and not before", func() {
+	w := newWorld()
+	startOperator(w.options(), faithful)
+	w.lingering = true
+	stack := w.stack("app")
+	Eventually(func() string { w.play(); return shows(stack) }).Should(Equal("Ready"))
+	job := &batchv1.Job{ObjectMeta: w.named(stack.RunName(1))}
+	parallelism := func() *int32 { reread(job); return job.Spec.Parallelism }
+	Expect(parallelism()).To(HaveValue(BeEquivalentTo(1)))
+
+	w.runs[job.UID].setPodStatus(corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{FinishedAt: metav1.Now()}})
+	Eventually(parallelism).Should(HaveValue(BeEquivalentTo(2)))
+	Expect(job.Spec.Completions).To(HaveValue(BeEquivalentTo(1)), "which keeps a second pod from starting")
+})
