@@ -68,8 +68,8 @@ type PullRequests struct {
 	PodTemplate *PodTemplate `json:"podTemplate,omitempty"`
 }
 
-// PreviewOf is for a Stack that previews a pull request, and returns the name of the Stack that it was made
-// from. For any other Stack it is empty.
+// PreviewOf is for a Stack that previews a pull request, a ref or a working tree, and returns the name of the Stack that it was
+// made from. For any other Stack it is empty.
 func (s *Stack) PreviewOf() string {
 	if owner := metav1.GetControllerOf(s); owner != nil && s.Spec.Preview && s.Labels[LabelPreviewOf] == LabelValue(owner.Name) {
 		return owner.Name
@@ -79,11 +79,16 @@ func (s *Stack) PreviewOf() string {
 
 // PreviewName returns the name of the Stack that is made from this Stack to preview a pull request.
 func (s *Stack) PreviewName(pullRequest int64) string {
+	return s.nameWithSuffix("-pr-" + strconv.FormatInt(pullRequest, 10))
+}
+
+// nameWithSuffix shortens a long name, so that the result is a valid name too.
+func (s *Stack) nameWithSuffix(suffix string) string {
 	name := s.Name
 	if len(name) > 200 {
 		name = shorten(name, 190) + "-" + Digest(name)[:8]
 	}
-	return name + "-pr-" + strconv.FormatInt(pullRequest, 10)
+	return name + suffix
 }
 
 // PullRequest is the number of the pull request to which the Stack reports, or zero.

@@ -31,8 +31,10 @@ const (
 	LabelGeneration = "stackjob.io/generation"
 	LabelRequest    = "stackjob.io/request"
 	LabelRevision   = "stackjob.io/revision"
-	// LabelPreviewOf is on a Stack that previews a pull request, and names the Stack that it was made from.
+	// LabelPreviewOf is on a Stack that previews a pull request, a ref or a working tree, and names the Stack that it was made from.
 	LabelPreviewOf = "stackjob.io/preview-of"
+	// LabelPersonalPreview is "true" on a Stack that `stackjob preview` has made for a ref or a working tree.
+	LabelPersonalPreview = "stackjob.io/personal-preview"
 	// LabelLive is on a run's Job, pod and Role. The operator watches only the Jobs and pods that have it, and removes it from them once
 	// they have finished and the run's result is recorded.
 	LabelLive = "stackjob.io/live"
@@ -93,7 +95,7 @@ const (
 	AnnotationRepository = "stackjob.io/repository"
 	// AnnotationStack holds the whole name of the Stack that an object belongs to.
 	AnnotationStack = "stackjob.io/stack"
-	// AnnotationRequestedBy is on the logbook of a StackOperation's run, and names the person who asked for the StackOperation.
+	// AnnotationRequestedBy is on a run's logbook, and names the person who asked for the StackOperation or the personal preview.
 	AnnotationRequestedBy = "stackjob.io/requested-by"
 	// AnnotationSecretOutputs lists the secret keys of an outputs Secret, as a JSON array.
 	AnnotationSecretOutputs = "pulumi.com/secrets"

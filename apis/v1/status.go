@@ -113,6 +113,8 @@ const (
 	PurposeExpire Purpose = "expire"
 	// PurposePullRequest makes the plan of a pull request.
 	PurposePullRequest Purpose = "review"
+	// PurposePersonal previews a ref or a working tree, for `stackjob preview`.
+	PurposePersonal Purpose = "personal"
 	// PurposePlan previews an update or a destroy for approval.
 	PurposePlan Purpose = "plan"
 	// PurposeDriftCheck previews a refresh.
@@ -158,7 +160,7 @@ type CurrentUpdate struct {
 	Commit string `json:"commit,omitempty"`
 	// The operation: up, preview, refresh, destroy, or what a StackOperation asks for.
 	Type Operation `json:"type,omitempty"`
-	// apply, finalize, expire, review, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+	// apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
 	// Empty if another operator started the update.
 	Purpose Purpose `json:"purpose,omitempty"`
 	// What started the run.

@@ -1619,6 +1619,20 @@ spec:
                   type: object
                 maxItems: 20
                 type: array
+              workingTree:
+                description: Files that `stackjob preview --dir` has sent. Only the
+                  short-lived Stack of that command may have them.
+                properties:
+                  dir:
+                    description: The project's directory among the files, if there
+                      is no git source.
+                    type: string
+                  secretName:
+                    description: The Secret that has the files.
+                    type: string
+                required:
+                - secretName
+                type: object
               workspaceReclaimPolicy:
                 description: 'Has no effect: no pod outlives its run.'
                 enum:
@@ -2533,7 +2547,7 @@ spec:
                     type: string
                   purpose:
                     description: |-
-                      apply, finalize, expire, review, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+                      apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
@@ -4867,6 +4881,20 @@ spec:
                   type: object
                 maxItems: 20
                 type: array
+              workingTree:
+                description: Files that `stackjob preview --dir` has sent. Only the
+                  short-lived Stack of that command may have them.
+                properties:
+                  dir:
+                    description: The project's directory among the files, if there
+                      is no git source.
+                    type: string
+                  secretName:
+                    description: The Secret that has the files.
+                    type: string
+                required:
+                - secretName
+                type: object
               workspaceReclaimPolicy:
                 description: 'Has no effect: no pod outlives its run.'
                 enum:
@@ -5780,7 +5808,7 @@ spec:
                     type: string
                   purpose:
                     description: |-
-                      apply, finalize, expire, review, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+                      apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
