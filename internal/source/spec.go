@@ -83,8 +83,8 @@ func underWorkingTree(spec Spec, stack *v1.Stack) (Spec, error) {
 	return checked(spec, refs.ValidateName(path.Child("secretName"), tree.SecretName), dirErr)
 }
 
-// pick chooses among a Stack's fields: git, else fluxSource, else programRef, else the source of its template.
-// If the template has a source of the same kind, its fields override the Stack's.
+// pick returns the first of these that is set: the git fields, fluxSource, programRef, and the source in workspaceTemplate. If the
+// template has a source of the same kind, its fields override the Stack's.
 func pick(stack *v1.Stack) (found Spec, err error) {
 	spec, path := &stack.Spec, field.NewPath("spec")
 	switch {
