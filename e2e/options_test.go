@@ -84,7 +84,7 @@ var _ = Describe("a Stack's options", func() {
 		edit(w, "app", func(stack *v1.Stack) { stack.Spec.UseLocalStackOnly = false })
 		last := w.ready("app").Status.LastUpdate
 		Expect(last.Type).To(Equal(v1.OperationPreview))
-		Expect(w.result(last.Name).Changes).To(HaveKeyWithValue("create", BeEquivalentTo(2)))
+		Expect(w.result(last.Name).Changes).To(HaveKeyWithValue("create", BeEquivalentTo(1)))
 
 		destroy := get[v1.Stack](w, "app").RunName(3)
 		w.deleteStack("app")

@@ -234,6 +234,9 @@ var _ = Describe("The component approvers", func() {
 		Expect(patch("author", onMerge)).To(beRefusedFor("approveOnMerge"))
 		Expect(patch("approver", onMerge)).To(Succeed())
 		Expect(patch("author", `{"forge": {"url": "https://mine.example"}}`)).To(beRefusedFor("changing the forge"))
+		Expect(kubectl("--as=author annotate stack app stackjob.io/approve-steps=abc")).To(beRefusedFor("approving a plan needs"))
+		Expect(patch("author", `{"planMatch": "Steps"}`)).To(beRefusedFor("planMatch"))
+		Expect(patch("approver", `{"planMatch": "Steps"}`)).To(Succeed())
 		Expect(patch("author", `{"approval": "Destructive"}`)).To(beRefusedFor("weakening"))
 		Expect(patch("approver", `{"approval": "Destructive"}`)).To(Succeed())
 

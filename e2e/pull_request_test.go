@@ -150,8 +150,11 @@ var _ = Describe("a pull request", early, func() {
 		for _, method := range []string{"squash", "merge"} {
 			pull = g.openPull(method, networkWord(method))
 			pull.shows("planned: update 1")
+			runs := get[v1.Stack](g.world, "network").Status.Sequence
 			pull.merge(method)
 			g.applies("a="+method, "b=new")
+			Expect(get[v1.Stack](g.world, "network").Status.Sequence).To(Equal(runs+1), "one Job plans and applies")
+			Expect(g.programRuns(g.ready("network").Status.LastUpdate.Name)).To(Equal(2))
 			pull.shows("applied: update 1")
 			g.statuses("main", "stackjob/network success")
 		}

@@ -17,7 +17,11 @@ import (
 
 // Logbook returns the ConfigMap of a run, before any pod has claimed it.
 func Logbook(stack *v1.Stack, run *v1.CurrentUpdate) *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: runMeta(stack, run), Data: map[string]string{protocol.KeyState: protocol.StateRunning}}
+	logbook := &corev1.ConfigMap{ObjectMeta: runMeta(stack, run), Data: map[string]string{protocol.KeyState: protocol.StateRunning}}
+	if run.Purpose == v1.PurposePlanAndApply {
+		logbook.Annotations[protocol.AnnotationPlansFirst] = "true"
+	}
+	return logbook
 }
 
 // OutputsSecret returns the empty Secret that the runner fills. RBAC cannot limit a create to

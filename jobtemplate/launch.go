@@ -1,7 +1,6 @@
 package jobtemplate
 
 import (
-	"fmt"
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -59,7 +58,7 @@ func Build(stack *v1.Stack, run *v1.CurrentUpdate, found Found, options Options)
 		if by, named := strings.CutPrefix(stack.Annotations[v1.AnnotationApprovedBy], plan.ID+" "); named {
 			launch.Logbook.Annotations[v1.AnnotationApprovedBy] = by
 		} else if merge := stack.Status.Merge; merge.Approves(plan.ID) {
-			launch.Logbook.Annotations[v1.AnnotationApprovedBy] = fmt.Sprintf("the merge of pull request %d", merge.PullRequest)
+			launch.Logbook.Annotations[v1.AnnotationApprovedBy] = theMergeOf(merge.PullRequest)
 		}
 	}
 	if by := stack.Annotations[v1.AnnotationRequestedBy]; by != "" && stack.IsPersonalPreview() {

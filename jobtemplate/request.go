@@ -56,7 +56,8 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 	request.States = knownStates(stack)
 	// If the resolve-pending annotation is invalid, the Stack's conditions report the error, and the run gets no answer.
 	request.Resolution, _ = stack.Resolution()
-	request.Plan = status.PlanToFollow(run.PlanID)
+	request.Plan, request.Leeway = planOf(stack, run), leewayOf(stack, run)
+	request.ValuesInSummary = spec.ValuesInComments
 	if i := slices.IndexFunc(status.States, func(state v1.State) bool { return state.ID == run.StateID }); i >= 0 {
 		request.Stack, request.Target = status.States[i].Stack, targetOf(stack, status.States[i])
 	}

@@ -55,6 +55,8 @@ const (
 	AnnotationRequest = "pulumi.com/reconciliation-request"
 	// AnnotationApprove holds the id of the plan to carry out.
 	AnnotationApprove = "stackjob.io/approve"
+	// AnnotationApproveSteps holds the id of a plan whose approval is for its steps, whatever their values.
+	AnnotationApproveSteps = "stackjob.io/approve-steps"
 	// AnnotationApprovedBy holds the plan's id, a space, and the name of the approver. On a logbook it holds only the approver.
 	AnnotationApprovedBy = "stackjob.io/approved-by"
 	// AnnotationCancel holds the name of the run to cancel.

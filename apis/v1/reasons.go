@@ -78,6 +78,7 @@ const (
 	ReasonDestroyIncomplete  = "DestroyIncomplete"
 	ReasonProtectedResource  = "ProtectedResource"
 	ReasonPolicyViolation    = "PolicyViolation"
+	ReasonPlanIncomplete     = "PlanIncomplete"
 	ReasonPendingOperations  = "PendingOperations"
 	ReasonHelmReleasePending = "HelmReleasePending"
 	ReasonProviderCrashed    = "ProviderCrashed"
@@ -110,7 +111,7 @@ func IsRunReason(reason string) bool {
 		ReasonRefreshChanges, ReasonDestroyIncomplete, ReasonProtectedResource, ReasonPendingOperations, ReasonHelmReleasePending,
 		ReasonProviderCrashed, ReasonKilled, ReasonOutcomeUnknown, ReasonCancelled, ReasonTimedOut, ReasonGraceExceeded,
 		ReasonEvicted, ReasonNodeShutdown, ReasonReplaced, ReasonPlanChanged, ReasonSourceUnavailable, ReasonSpecInvalid,
-		ReasonOperationInvalid, ReasonPolicyViolation, ReasonHostKeyUnknown:
+		ReasonOperationInvalid, ReasonPolicyViolation, ReasonHostKeyUnknown, ReasonPlanIncomplete:
 		return true
 	}
 	return false

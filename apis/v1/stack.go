@@ -151,6 +151,11 @@ type StackSpec struct {
 	// `Automatic` (the default); `Manual`: each plan with changes waits for approval; or `Destructive`: a plan waits only if it deletes,
 	// replaces, forgets or unprotects a resource.
 	Approval ApprovalPolicy `json:"approval,omitempty"`
+	// What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
+	// must change, but their values may differ, as a timestamp does.
+	PlanMatch PlanMatch `json:"planMatch,omitempty"`
+	// Shows the values of properties in comments on a forge, in summary.md and in `stackjob diff -o markdown`. Secrets stay masked.
+	ValuesInComments bool `json:"valuesInComments,omitempty"`
 	// Paths of Pulumi policy packs, from the project's directory. They check a preview first, so a violation changes nothing.
 	// +kubebuilder:validation:items:Pattern=`^[^,"\r\n]+$`
 	PolicyPacks []string `json:"policyPacks,omitempty"`
@@ -204,6 +209,17 @@ const (
 	EvictionFinish EvictionPolicy = "Finish"
 	EvictionBlock  EvictionPolicy = "Block"
 	EvictionCancel EvictionPolicy = "Cancel"
+)
+
+// PlanMatch says what an approved update is held to.
+//
+// +kubebuilder:validation:Enum=Values;Steps
+type PlanMatch string
+
+// The values of spec.planMatch.
+const (
+	PlanMatchValues PlanMatch = "Values"
+	PlanMatchSteps  PlanMatch = "Steps"
 )
 
 // ApprovalPolicy says whether changes wait for a person.

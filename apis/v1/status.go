@@ -52,6 +52,8 @@ type StackStatus struct {
 	NextDriftCheck *metav1.Time `json:"nextDriftCheck,omitempty"`
 	// The plan that waits for approval, or is being carried out.
 	PendingPlan *Plan `json:"pendingPlan,omitempty"`
+	// Why the last plan was not carried out in full. The next plan takes this over as its note.
+	PlanNote *PlanNote `json:"planNote,omitempty"`
 	// Whether a merged pull request approves the pending plan, under approveOnMerge.
 	Merge *Merge `json:"merge,omitempty"`
 	// The merges that approve nothing more, because an update has used their approval or deployed their commit.
@@ -117,6 +119,8 @@ const (
 	PurposePersonal Purpose = "personal"
 	// PurposePlan previews an update or a destroy for approval.
 	PurposePlan Purpose = "plan"
+	// PurposePlanAndApply makes the plan of an update, and applies it at once unless it needs a person.
+	PurposePlanAndApply Purpose = "plan-and-apply"
 	// PurposeDriftCheck previews a refresh.
 	PurposeDriftCheck Purpose = "drift-check"
 	// PurposeRecover cleans up after a killed run that is not going to be retried.
@@ -160,7 +164,7 @@ type CurrentUpdate struct {
 	Commit string `json:"commit,omitempty"`
 	// The operation: up, preview, refresh, destroy, or what a StackOperation asks for.
 	Type Operation `json:"type,omitempty"`
-	// apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+	// apply, finalize, expire, review, personal, plan, plan-and-apply, drift-check, recover, inspect, operate, edit or operation-plan.
 	// Empty if another operator started the update.
 	Purpose Purpose `json:"purpose,omitempty"`
 	// What started the run.
@@ -171,6 +175,8 @@ type CurrentUpdate struct {
 	StateID string `json:"stateID,omitempty"`
 	// The id of the plan that the run must follow.
 	PlanID string `json:"planID,omitempty"`
+	// For the purpose plan-and-apply: the merged pull request that approves the run's plan, if that plan is what it showed.
+	Merged *MergedPlan `json:"merged,omitempty"`
 	// The value of the override-window annotation that let the run start outside its window.
 	Override string `json:"override,omitempty"`
 	// A digest of the source's location.
@@ -329,6 +335,25 @@ type Plan struct {
 	Digest string `json:"digest,omitempty"`
 	// How many Secrets hold the plan.
 	Parts int32 `json:"parts,omitempty"`
+	// Why the plan before this one, for the same input, was not carried out in full.
+	Note string `json:"note,omitempty"`
+}
+
+// PlanNote says why a plan was not carried out in full.
+type PlanNote struct {
+	Input `json:",inline"`
+	// The revision of the source.
+	Revision string `json:"revision,omitempty"`
+	// What happened, and what a person can do about it.
+	Text string `json:"text"`
+}
+
+// MergedPlan is the plan that a merged pull request showed.
+type MergedPlan struct {
+	// The number of the pull request.
+	PullRequest int64 `json:"pullRequest"`
+	// The plan of the pull request's preview.
+	Plan Plan `json:"plan"`
 }
 
 // State identifies the state of a Pulumi stack.

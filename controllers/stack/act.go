@@ -63,7 +63,8 @@ func (r *Reconciler) carryOut(ctx context.Context, seen *observation, decision d
 		return r.launch(ctx, seen)
 	case decide.WriteResult:
 		// This update fails if a pod has claimed the run, or reported, since the logbook was read.
-		protocol.WriteReport(seen.logbook, markdown.WithSummary(seen.Stack.Name, protocol.Report{Result: decision.Result}))
+		report := protocol.Report{Result: decision.Result, Steps: decision.Steps}
+		protocol.WriteReport(seen.logbook, markdown.WithSummary(seen.Stack.Name, report))
 		return r.api.Update(ctx, seen.logbook)
 	case decide.Stop:
 		metav1.SetMetaDataAnnotation(&seen.logbook.ObjectMeta, protocol.AnnotationStop, v1.ReasonCancelled)

@@ -79,6 +79,12 @@ func (r *Reconciler) sweep(ctx context.Context, key types.NamespacedName, stack 
 			errs = append(errs, client.IgnoreNotFound(do(object{Namespace: key.Namespace, Name: name})))
 		}
 	}
+	for _, job := range chores.RelabelJobs {
+		errs = append(errs, r.relabel(ctx, &batchv1.Job{ObjectMeta: object{Namespace: key.Namespace, Name: job.Name}}, job))
+	}
+	for _, pod := range chores.RelabelPods {
+		errs = append(errs, r.relabel(ctx, &corev1.Pod{ObjectMeta: object{Namespace: key.Namespace, Name: pod.Name}}, pod))
+	}
 	each(chores.CompleteJobs, func(job object) error {
 		// A policy may refuse this patch. The Job then finishes a second later, and is unwatched as usual.
 		_ = r.api.Patch(ctx, &batchv1.Job{ObjectMeta: job}, completePatch)
@@ -104,6 +110,11 @@ func (r *Reconciler) sweep(ctx context.Context, key types.NamespacedName, stack 
 	})
 	each(chores.DeleteSecrets, func(secret object) error { return r.api.Delete(ctx, &corev1.Secret{ObjectMeta: secret}) })
 	return chores.Wake, firstError(errs...)
+}
+
+func (r *Reconciler) relabel(ctx context.Context, object client.Object, to sweep.Relabel) error {
+	patch := kube.MetadataPatch(`"labels":{%q:%q,%q:%q}`, v1.LabelPurpose, to.Purpose, v1.LabelOperation, to.Operation)
+	return client.IgnoreNotFound(r.api.Patch(ctx, object, patch))
 }
 
 func (r *Reconciler) forceDelete(ctx context.Context, pod metav1.ObjectMeta) error {

@@ -1049,6 +1049,14 @@ spec:
                 items:
                   type: string
                 type: array
+              planMatch:
+                description: |-
+                  What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
+                  must change, but their values may differ, as a timestamp does.
+                enum:
+                - Values
+                - Steps
+                type: string
               policyPacks:
                 description: Paths of Pulumi policy packs, from the project's directory.
                   They check a preview first, so a violation changes nothing.
@@ -1578,6 +1586,10 @@ spec:
               useLocalStackOnly:
                 description: Fail if the backend has no such stack, instead of creating
                   it.
+                type: boolean
+              valuesInComments:
+                description: Shows the values of properties in comments on a forge,
+                  in summary.md and in `stackjob diff -o markdown`. Secrets stay masked.
                 type: boolean
               windows:
                 description: When updates and destroys may start.
@@ -2535,6 +2547,79 @@ spec:
                     description: The Stack's generation.
                     format: int64
                     type: integer
+                  merged:
+                    description: 'For the purpose plan-and-apply: the merged pull
+                      request that approves the run''s plan, if that plan is what
+                      it showed.'
+                    properties:
+                      plan:
+                        description: The plan of the pull request's preview.
+                        properties:
+                          changes:
+                            additionalProperties:
+                              format: int32
+                              type: integer
+                            description: How many resources each kind of change affects.
+                              A plan without changes needs no approval.
+                            type: object
+                          configDigest:
+                            description: A digest of the Program and of the referenced
+                              values that count as configuration.
+                            type: string
+                          credentialsDigest:
+                            description: A digest of the referenced credentials, and
+                              of the answer to pending operations.
+                            type: string
+                          digest:
+                            description: A digest of the changes.
+                            type: string
+                          generation:
+                            description: The Stack's generation.
+                            format: int64
+                            type: integer
+                          id:
+                            description: The value for the approve annotation.
+                            type: string
+                          note:
+                            description: Why the plan before this one, for the same
+                              input, was not carried out in full.
+                            type: string
+                          operation:
+                            description: up, refresh, destroy, or what a StackOperation
+                              asks for.
+                            type: string
+                          parts:
+                            description: How many Secrets hold the plan.
+                            format: int32
+                            type: integer
+                          reconcileRequest:
+                            description: The request annotation.
+                            type: string
+                          revision:
+                            description: The revision of the source.
+                            type: string
+                          run:
+                            description: The run that made the plan. Its ConfigMap
+                              has the summary.
+                            type: string
+                          stateID:
+                            description: The entry of status.states that the plan
+                              is for. It is empty if the plan is for the state that
+                              the spec names.
+                            type: string
+                        required:
+                        - id
+                        - operation
+                        - run
+                        type: object
+                      pullRequest:
+                        description: The number of the pull request.
+                        format: int64
+                        type: integer
+                    required:
+                    - plan
+                    - pullRequest
+                    type: object
                   name:
                     description: Name of the Job and of its ConfigMap.
                     type: string
@@ -2547,7 +2632,7 @@ spec:
                     type: string
                   purpose:
                     description: |-
-                      apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+                      apply, finalize, expire, review, personal, plan, plan-and-apply, drift-check, recover, inspect, operate, edit or operation-plan.
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
@@ -2939,6 +3024,10 @@ spec:
                       id:
                         description: The value for the approve annotation.
                         type: string
+                      note:
+                        description: Why the plan before this one, for the same input,
+                          was not carried out in full.
+                        type: string
                       operation:
                         description: up, refresh, destroy, or what a StackOperation
                           asks for.
@@ -3050,6 +3139,10 @@ spec:
                   id:
                     description: The value for the approve annotation.
                     type: string
+                  note:
+                    description: Why the plan before this one, for the same input,
+                      was not carried out in full.
+                    type: string
                   operation:
                     description: up, refresh, destroy, or what a StackOperation asks
                       for.
@@ -3076,6 +3169,34 @@ spec:
                 - id
                 - operation
                 - run
+                type: object
+              planNote:
+                description: Why the last plan was not carried out in full. The next
+                  plan takes this over as its note.
+                properties:
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  revision:
+                    description: The revision of the source.
+                    type: string
+                  text:
+                    description: What happened, and what a person can do about it.
+                    type: string
+                required:
+                - text
                 type: object
               prerequisitesAsked:
                 description: When the Stack first asked a prerequisite to run again
@@ -4311,6 +4432,14 @@ spec:
                 items:
                   type: string
                 type: array
+              planMatch:
+                description: |-
+                  What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
+                  must change, but their values may differ, as a timestamp does.
+                enum:
+                - Values
+                - Steps
+                type: string
               policyPacks:
                 description: Paths of Pulumi policy packs, from the project's directory.
                   They check a preview first, so a violation changes nothing.
@@ -4840,6 +4969,10 @@ spec:
               useLocalStackOnly:
                 description: Fail if the backend has no such stack, instead of creating
                   it.
+                type: boolean
+              valuesInComments:
+                description: Shows the values of properties in comments on a forge,
+                  in summary.md and in `stackjob diff -o markdown`. Secrets stay masked.
                 type: boolean
               windows:
                 description: When updates and destroys may start.
@@ -5796,6 +5929,79 @@ spec:
                     description: The Stack's generation.
                     format: int64
                     type: integer
+                  merged:
+                    description: 'For the purpose plan-and-apply: the merged pull
+                      request that approves the run''s plan, if that plan is what
+                      it showed.'
+                    properties:
+                      plan:
+                        description: The plan of the pull request's preview.
+                        properties:
+                          changes:
+                            additionalProperties:
+                              format: int32
+                              type: integer
+                            description: How many resources each kind of change affects.
+                              A plan without changes needs no approval.
+                            type: object
+                          configDigest:
+                            description: A digest of the Program and of the referenced
+                              values that count as configuration.
+                            type: string
+                          credentialsDigest:
+                            description: A digest of the referenced credentials, and
+                              of the answer to pending operations.
+                            type: string
+                          digest:
+                            description: A digest of the changes.
+                            type: string
+                          generation:
+                            description: The Stack's generation.
+                            format: int64
+                            type: integer
+                          id:
+                            description: The value for the approve annotation.
+                            type: string
+                          note:
+                            description: Why the plan before this one, for the same
+                              input, was not carried out in full.
+                            type: string
+                          operation:
+                            description: up, refresh, destroy, or what a StackOperation
+                              asks for.
+                            type: string
+                          parts:
+                            description: How many Secrets hold the plan.
+                            format: int32
+                            type: integer
+                          reconcileRequest:
+                            description: The request annotation.
+                            type: string
+                          revision:
+                            description: The revision of the source.
+                            type: string
+                          run:
+                            description: The run that made the plan. Its ConfigMap
+                              has the summary.
+                            type: string
+                          stateID:
+                            description: The entry of status.states that the plan
+                              is for. It is empty if the plan is for the state that
+                              the spec names.
+                            type: string
+                        required:
+                        - id
+                        - operation
+                        - run
+                        type: object
+                      pullRequest:
+                        description: The number of the pull request.
+                        format: int64
+                        type: integer
+                    required:
+                    - plan
+                    - pullRequest
+                    type: object
                   name:
                     description: Name of the Job and of its ConfigMap.
                     type: string
@@ -5808,7 +6014,7 @@ spec:
                     type: string
                   purpose:
                     description: |-
-                      apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+                      apply, finalize, expire, review, personal, plan, plan-and-apply, drift-check, recover, inspect, operate, edit or operation-plan.
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
@@ -6200,6 +6406,10 @@ spec:
                       id:
                         description: The value for the approve annotation.
                         type: string
+                      note:
+                        description: Why the plan before this one, for the same input,
+                          was not carried out in full.
+                        type: string
                       operation:
                         description: up, refresh, destroy, or what a StackOperation
                           asks for.
@@ -6311,6 +6521,10 @@ spec:
                   id:
                     description: The value for the approve annotation.
                     type: string
+                  note:
+                    description: Why the plan before this one, for the same input,
+                      was not carried out in full.
+                    type: string
                   operation:
                     description: up, refresh, destroy, or what a StackOperation asks
                       for.
@@ -6337,6 +6551,34 @@ spec:
                 - id
                 - operation
                 - run
+                type: object
+              planNote:
+                description: Why the last plan was not carried out in full. The next
+                  plan takes this over as its note.
+                properties:
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  revision:
+                    description: The revision of the source.
+                    type: string
+                  text:
+                    description: What happened, and what a person can do about it.
+                    type: string
+                required:
+                - text
                 type: object
               prerequisitesAsked:
                 description: When the Stack first asked a prerequisite to run again

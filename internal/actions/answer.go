@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,6 +26,8 @@ type answer struct {
 	value string
 	// signature names a second annotation, which records who has made the decision. Only an approval has one.
 	signature string
+	// also has more annotations that belong to the decision. One whose value is nil is removed.
+	also map[string]*string
 	// newRequest says to give the Stack's request annotation a new value too. The Stack then runs again,
 	// and a wait that follows does not end at once with the outcome from before the decision.
 	newRequest bool
@@ -50,6 +53,7 @@ func (d answer) apply(ctx context.Context, c *cluster.Client, stack *v1.Stack) (
 	if d.value != "" {
 		annotations[d.annotation] = &d.value
 	}
+	maps.Copy(annotations, d.also)
 	// The signature is written only if the decision is new, so that it keeps the name of the person who decided first.
 	if d.signature != "" && stack.Annotations[d.annotation] != d.value {
 		if user := userName(ctx, c); user != "" {

@@ -15,6 +15,8 @@ import (
 type Approve struct {
 	// Plan is the id of the plan that the person has reviewed. If it is empty, the pending plan is shown and has to be confirmed.
 	Plan string
+	// Steps approves the plan's steps with any values, as spec.planMatch: Steps does for every plan.
+	Steps bool
 }
 
 func (a *Approve) Describe() Description {
@@ -29,7 +31,13 @@ plan that you have reviewed, it fails if another has taken its place. Without, i
 the pending plan and asks.`,
 			Example: "  stackjob approve app\n  stackjob approve app \"$plan\" --wait",
 		},
-		Params: []Param{{Name: "plan", Label: "The id of the plan", Presence: RequiredInForms, Choices: ChoiceOfPlans, Text: &a.Plan}},
+		Params: []Param{
+			{Name: "plan", Label: "The id of the plan", Presence: RequiredInForms, Choices: ChoiceOfPlans, Text: &a.Plan},
+			{
+				Name: "steps", Label: "Let the values differ, as a timestamp does", IsFlag: true, Presence: Optional, Switch: &a.Steps,
+				Help: "hold the update to the plan's resources and properties, but let their values differ",
+			},
+		},
 		MayAsk: true, CanWait: true,
 
 		ApproversAnnotation: v1.AnnotationApprove,
@@ -43,6 +51,10 @@ func (a *Approve) prepare(ctx context.Context, c *cluster.Client, stack *v1.Stac
 	}
 	message := fmt.Sprintf("Approved the plan %s of the Stack %s: %s.", plan.ID, stack.Name, protocol.DescribeChanges(plan.Changes))
 	approval := answer{annotation: v1.AnnotationApprove, value: plan.ID, signature: v1.AnnotationApprovedBy, message: view.Line(message)}
+	approval.also = map[string]*string{v1.AnnotationApproveSteps: nil}
+	if a.Steps {
+		approval.also[v1.AnnotationApproveSteps] = &plan.ID
+	}
 	if plan == stack.Status.StackOpPlan() {
 		approval.stackOp = stack.Status.Operation.Name
 	}
@@ -54,6 +66,9 @@ func (a *Approve) prepare(ctx context.Context, c *cluster.Client, stack *v1.Stac
 		return nil, err
 	}
 	confirmation := fmt.Sprintf("This approves the plan %s, and starts its %s.", plan.ID, plan.Operation)
+	if plan.Note != "" {
+		confirmation = plan.Note + " " + confirmation
+	}
 	return &Prepared{Plan: &diff, Confirmation: view.Line(confirmation), write: approval}, nil
 }
 

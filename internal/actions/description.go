@@ -85,7 +85,7 @@ type Param struct {
 	Presence Presence
 	Choices  Choices
 
-	// Exactly one of Text, List and Switch is set, and points to the action's field. The web page does not offer switches.
+	// Exactly one of Text, List and Switch is set, and points to the action's field. The web page offers a switch only if it has a Label.
 	Text   *string
 	List   *[]string
 	Switch *bool
@@ -128,6 +128,8 @@ func (p Param) Values() []string {
 		return *p.List
 	case p.Text != nil && *p.Text != "":
 		return []string{*p.Text}
+	case p.Switch != nil && *p.Switch:
+		return []string{"true"}
 	}
 	return nil
 }

@@ -106,5 +106,5 @@ func reportQuery(cmd *cobra.Command, s namedStack, query actions.Action, result 
 	if _, listsResources := query.(*actions.ListResources); listsResources {
 		return printResources(cmd, options.output, verdict.Run)
 	}
-	return printDiff(cmd, options.output, s.Name, verdict.Run)
+	return printDiff(cmd, options.output, s, verdict.Run)
 }

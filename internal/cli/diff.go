@@ -21,7 +21,9 @@ func (a *app) diffCommand() *cobra.Command {
 		Short: "Show what a plan would change, or what a run changed",
 		Long: `Show the changes resource by resource: of the pending plan if there is one, and
 otherwise of the latest run, not counting drift checks. RUN is a run's name, or the
-number that it ends with. The names of properties are shown, never their values.`,
+number that it ends with. Each property is shown with its value before and after, and
+secrets are masked. The format markdown is meant for a comment, so it has values only
+if the Stack has spec.valuesInComments.`,
 		Example: "  stackjob diff app\n  stackjob diff app -o markdown >comment.md",
 	}
 	a.takesStack(cmd, runNames)
@@ -34,7 +36,7 @@ number that it ends with. The names of properties are shown, never their values.
 		if !run.Ended() {
 			return view.Advise(fmt.Errorf("the run %s has not ended", run.Name), "follow it", view.VerbWait)
 		}
-		return printDiff(cmd, output, s.Name, run)
+		return printDiff(cmd, output, s, run)
 	})
 	return cmd
 }
@@ -52,13 +54,15 @@ func runToDiff(ctx context.Context, s namedStack, args []string) (*view.Run, err
 	return s.pickRun(ctx, args)
 }
 
-func printDiff(cmd *cobra.Command, output *format, stack string, run *view.Run) error {
+func printDiff(cmd *cobra.Command, output *format, s namedStack, run *view.Run) error {
 	diff, err := view.DiffOf(run)
 	if err != nil {
 		return err
 	}
 	if output.name == formatMarkdown {
-		return emit(cmd, output, diff, diffMarkdown(stack, diff))
+		stack, err := s.Get(cmd.Context())
+		withValues := err == nil && stack.Spec.ValuesInComments
+		return emit(cmd, output, diff, diffMarkdown(s.Name, diff, withValues))
 	}
 	return emit(cmd, output, diff, diffText(diff))
 }
@@ -75,11 +79,7 @@ func diffText(d view.Diff) string {
 		}
 	}
 	if len(d.Changes) > 0 {
-		rows := [][]string{{"  CHANGE", "TYPE", "NAME", "STATE", "PROPERTIES"}}
-		for _, c := range d.Changes {
-			rows = append(rows, []string{symbol(c.Op) + " " + c.Op, c.Type, c.Name, string(c.State), c.Details()})
-		}
-		text += "\n" + table(rows)
+		text += "\n" + changeTable(protocol.WithoutReplacementHalves(d.Changes))
 	}
 	if slices.ContainsFunc(d.Changes, protocol.Change.Forgets) {
 		text += "\n" + protocol.ForgetNotice + "\n"
@@ -87,12 +87,36 @@ func diffText(d view.Diff) string {
 	return text + cutNotice(d)
 }
 
+// changeTable lists changes, each with its explanation and its values on the lines below it.
+func changeTable(changes []protocol.Change) string {
+	rows := [][]string{{"  CHANGE", "TYPE", "NAME", "STATE", "PROPERTIES"}}
+	for _, c := range changes {
+		rows = append(rows, []string{symbol(c.Op) + " " + c.Op, c.Type, c.Name, c.State.Words(), c.Details()})
+	}
+	lines := slices.Collect(strings.Lines(table(rows)))
+	var text strings.Builder
+	text.WriteString(lines[0])
+	for i, c := range changes {
+		text.WriteString(lines[i+1])
+		if why := c.Why(); why != "" && !c.Forgets() { // one notice below the table covers all that is forgotten
+			text.WriteString("      " + why + "\n")
+		}
+		for _, line := range c.ValueLines() {
+			text.WriteString("      " + line + "\n")
+		}
+	}
+	return text.String()
+}
+
 // diffMarkdown renders the run's summary itself, and does not use the summary.md in the logbook.
 // A program can overwrite that key, and could then bring links, images or mentions into the pull request that the text is pasted into.
-func diffMarkdown(stack string, d view.Diff) string {
+func diffMarkdown(stack string, d view.Diff, withValues bool) string {
 	result := *d.Run.Result
 	result.Operation = cmp.Or(result.Operation, "run")
 	text, _ := markdown.SummaryOfChanges(stack, &result, d.Changes) // If the summary leaves changes out, it says so itself.
+	if withValues {
+		text = markdown.WithValues(text, d.Changes)
+	}
 	return text + cutNotice(d)
 }
 
@@ -100,7 +124,7 @@ func cutNotice(d view.Diff) string {
 	if !d.Cut {
 		return ""
 	}
-	return "\nThis list is not complete: the run's summary was cut.\n"
+	return "\nThis list is not complete: the run had more changes than it could keep, or was killed.\n"
 }
 
 var symbols = map[string]string{"create": "+", "import": "+", "delete": "-", "update": "~", "refresh": "~"}

@@ -50,5 +50,9 @@ func headline(r *view.Run) string {
 	if took := r.Took(); took != "" {
 		text += " after " + took
 	}
-	return text + ": " + r.ShortResult()
+	text += ": " + r.ShortResult()
+	if r.Ended() && !r.Result.Succeeded() && r.Result.Touched {
+		text += " (" + r.Result.DescribeChanges() + ")"
+	}
+	return text
 }

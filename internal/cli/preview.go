@@ -68,7 +68,7 @@ func runPersonalPreview(cmd *cobra.Command, s namedStack, of actions.PreviewOf, 
 	case !verdict.Run.Ended():
 		return errors.New("the preview succeeded, but the ConfigMap of its run cannot be read")
 	}
-	return printDiff(cmd, options.output, s.Name, verdict.Run)
+	return printDiff(cmd, options.output, s, verdict.Run)
 }
 
 // reportUnsuccessfulPreview prints the same JSON as for a StackOperation, with the name of the short-lived Stack as the operation.

@@ -69,6 +69,9 @@ func awaitApproval(f facts, run v1.CurrentUpdate) *ruling {
 	if merge := f.Status.Merge; merge != nil && merge.Plan == plan.ID {
 		whyNotByMerge = " " + merge.Differs
 	}
+	if plan.Note != "" {
+		whyNotByMerge += " " + plan.Note
+	}
 	message := fmt.Sprintf("The %s (%s) waits for approval.%s The plan is in summary.md of the ConfigMap %s. To approve it: %s",
 		plan.Operation, protocol.DescribeChanges(plan.Changes), whyNotByMerge, plan.Run, f.annotate(v1.AnnotationApprove, plan.ID))
 	return progress(v1.ReasonAwaitingApproval, message).settle(v1.OutcomeAwaitingApproval, plan.Run, plan.Revision)
@@ -83,6 +86,8 @@ func (f facts) underApproval(run v1.CurrentUpdate) v1.CurrentUpdate {
 		run.PlanID, run.Commit = plan.ID, plan.Revision
 	case isForStackOp(&run):
 		run.Purpose = v1.PurposeOperationPlan
+	case f.mayPlanAndApply(run):
+		run.Purpose, run.Merged = v1.PurposePlanAndApply, f.latestMergedPlan(run.Commit)
 	default:
 		run.Purpose = v1.PurposePlan
 	}
@@ -121,7 +126,7 @@ func (d *draft) newPlan(run *v1.CurrentUpdate, result *protocol.Result) *v1.Plan
 	d.inform("PlanReady", fmt.Sprintf("Run %s made plan %s: %s.", run.Name, id, protocol.DescribeChanges(changes)))
 	return &v1.Plan{
 		Input: run.Input, ID: id, Run: run.Name, Operation: run.Type, Revision: run.Commit, StateID: run.StateID,
-		Changes: changes, Digest: result.PlanDigest, Parts: result.PlanParts,
+		Changes: changes, Digest: result.PlanDigest, Parts: result.PlanParts, Note: d.takeNote(run),
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -57,15 +58,27 @@ func (d *draft) spendMerge(merge v1.SpentMerge) {
 }
 
 // unspentMerges lists the merges that may still approve a plan. A restored status cannot tell which have been spent, so it has none.
-func (f facts) unspentMerges(plan *v1.Plan) []Merged {
+func (f facts) unspentMerges(revision string) []Merged {
 	if last := f.Status.LastUpdate; len(f.Status.States) > 0 && (last == nil || last.Restored()) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(f.Forge.Merged), func(merged Merged) bool {
 		return slices.ContainsFunc(f.Status.SpentMerges, func(spent v1.SpentMerge) bool {
-			return spent.PullRequest == merged.Number && spent.Retrying != plan.Revision
+			return spent.PullRequest == merged.Number && spent.Retrying != revision
 		})
 	})
+}
+
+// latestMergedPlan returns what the latest merge showed, if that merge may still approve an update of this revision. Otherwise it is nil.
+func (f facts) latestMergedPlan(revision string) *v1.MergedPlan {
+	merged := f.unspentMerges(revision)
+	if !f.Stack.Spec.ApprovesOnMerge() || len(merged) == 0 || merged[0].Plan == nil {
+		return nil
+	}
+	if verdict := f.Status.Merge; verdict != nil && verdict.Violated && verdict.Run == merged[0].Plan.Run {
+		return nil
+	}
+	return &v1.MergedPlan{PullRequest: merged[0].Number, Plan: *merged[0].Plan}
 }
 
 // mergeMayApprove reports whether a plan is of the sort that a merge can approve: the Stack's own, and not that of a destroy.
@@ -91,13 +104,16 @@ func (d *draft) judgeMerge() {
 	verdict := d.verdictOn(plan)
 	d.Status.Merge = verdict
 	if verdict.Approves(plan.ID) {
-		d.inform("ApprovedByMerge",
-			fmt.Sprintf("The merge of pull request %d approves plan %s, which it showed.", verdict.PullRequest, plan.ID))
+		d.announceMerge(verdict.PullRequest, "plan "+plan.ID)
 	}
 }
 
+func (d *draft) announceMerge(pullRequest int64, plan string) {
+	d.inform("ApprovedByMerge", fmt.Sprintf("The merge of pull request %d approves %s, which it showed.", pullRequest, plan))
+}
+
 func (f facts) verdictOn(plan *v1.Plan) *v1.Merge {
-	merged := f.unspentMerges(plan)
+	merged := f.unspentMerges(plan.Revision)
 	if len(merged) == 0 && f.Forge.Problem != "" {
 		return &v1.Merge{Plan: plan.ID, Differs: "The forge cannot be asked whether a pull request has shown these changes."}
 	}
@@ -135,17 +151,38 @@ func (d *draft) rememberMerge(run *v1.CurrentUpdate, result *protocol.Result) {
 	if merge.Approves(run.PlanID) && result.Touched {
 		d.spendMerge(v1.SpentMerge{PullRequest: merge.PullRequest, Retrying: run.Commit})
 	}
+	if run.Merged != nil && result.Touched {
+		d.spendMerge(v1.SpentMerge{PullRequest: run.Merged.PullRequest, Retrying: run.Commit})
+	}
+	if run.Merged != nil && result.ByMerge {
+		d.announceMerge(run.Merged.PullRequest, "the plan of run "+run.Name)
+	}
 	for i, spent := range d.Status.SpentMerges {
 		if result.Succeeded() || spent.Retrying != run.Commit {
 			d.Status.SpentMerges[i].Retrying = ""
 		}
 	}
 	switch {
-	case merge == nil || merge.Plan != run.PlanID:
+	case merge == nil:
 	case result.Succeeded():
 		d.Status.Merge = nil
 	case merge.Approves(run.PlanID) && result.Reason == v1.ReasonPlanChanged:
-		merge.Violated = true
-		merge.Differs = protocol.Line(fmt.Sprintf("Pull request %d showed other values. %s", merge.PullRequest, result.Message), 1<<10)
+		merge.Violated, merge.Differs = true, showedOtherValues(merge.PullRequest, "")
 	}
+}
+
+// rememberOtherValues is for a run that has ended as a plan. If a merge has not approved that plan only because of its values, it
+// notes that, since the digests of the two plans are the same.
+func (d *draft) rememberOtherValues(run *v1.CurrentUpdate, result *protocol.Result) {
+	if run.Merged == nil || result.OtherValues == "" {
+		return
+	}
+	d.Status.Merge = &v1.Merge{
+		Plan: d.Status.PendingPlan.ID, PullRequest: run.Merged.PullRequest, Run: run.Merged.Plan.Run,
+		Violated: true, Differs: showedOtherValues(run.Merged.PullRequest, result.OtherValues),
+	}
+}
+
+func showedOtherValues(pullRequest int64, explanation string) string {
+	return strings.TrimSpace(fmt.Sprintf("Pull request %d showed other values. %s", pullRequest, explanation))
 }

@@ -18,13 +18,14 @@ var _ = Describe("a merge", func() {
 	shown := decide.Merged{Number: 7, Plan: &v1.Plan{Run: "preview", Digest: "digest", Parts: 2}}
 
 	It("approves the plan that it showed, once, and holds the update to the values that it showed", func() {
-		s := newScene(onMerge).end(planOf("update"))
+		s := newScene(onMerge)
+		Expect(s.run()).To(BeNil(), "the run depends on what was merged")
 		Expect(s.Stack.Status.Settled).To(BeNil(), "a pipeline would stop for an approval that is on its way")
-		s.after(answers(decide.Merged{Number: 8}, shown))
+		s.after(answers(decide.Merged{Number: 8}, shown)).end(planOf("update"))
 		Expect(s.Stack.Status.PlanToFollow(s.run().PlanID)).To(And(HaveField("Run", "preview"), HaveField("Parts", BeEquivalentTo(2))))
 
 		s.end(voided()).end(planOf("update"))
-		Expect(s.says()).To(ContainSubstring("Pull request 7 showed other values. The size differs."))
+		Expect(s.says()).To(And(ContainSubstring("Pull request 7 showed other values."), ContainSubstring("The size differs.")))
 		s.after(annotation(v1.AnnotationApprove, s.Stack.Status.PendingPlan.ID))
 		Expect(s.Stack.Status.PlanToFollow(s.run().PlanID)).To(Equal(s.Stack.Status.PendingPlan))
 	})

@@ -54,6 +54,7 @@ func update(f facts, trigger string) *ruling {
 		forRun(run, awaitApproval),
 		failPersonalPreviewWithoutSource,
 		awaitSource,
+		forRun(run, awaitMerges),
 		letPrerequisitesCatchUp,
 		forRun(run, startApproved),
 	)

@@ -34,8 +34,9 @@ type Decision struct {
 	// StackOperations has the next status of each of the snapshot's StackOperations. They are written before the action.
 	StackOperations []opv1.Status
 	Action          Action
-	// Result is set for the action WriteResult.
+	// Result is set for the action WriteResult. So is Steps, if a runner that has died had reported any.
 	Result *protocol.Result
+	Steps  []protocol.Step
 	// Ended is the result of the run whose end this decision records, if there is one.
 	Ended *protocol.Result
 	// WantsSlot is set when a run is due and lacks only a slot.

@@ -45,7 +45,8 @@ func (d *draft) complete(next *ruling) Decision {
 	d.listNeeds()
 	return Decision{
 		Status: d.Status, StackOperations: d.stackOpStatuses(next), Events: d.events, Ended: d.ended,
-		Action: next.action, Result: next.result, WantsSlot: next.wantsSlot, Requests: next.requests, Wake: next.wakeAfter(d.now),
+		Action: next.action, Result: next.result, Steps: next.steps,
+		WantsSlot: next.wantsSlot, Requests: next.requests, Wake: next.wakeAfter(d.now),
 	}
 }
 

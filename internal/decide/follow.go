@@ -22,6 +22,8 @@ const sidecarSilence = 30 * time.Second
 // ending is how a run ended. It is empty while the run goes on.
 type ending struct {
 	result *protocol.Result
+	// steps is set if the operator reports for a runner that died in the middle of an update.
+	steps []protocol.Step
 	// death is set if the pod that claimed the run is proven dead.
 	death *v1.DeadRun
 }
@@ -39,7 +41,7 @@ func follow(f facts, run *v1.CurrentUpdate, end ending) *ruling {
 	case f.Run.HasLogbook && f.Run.Logbook.Result == nil:
 		// The result goes into the logbook before the status, because pipelines read it there.
 		next := showRun(f, run, "").withAction(WriteResult)
-		next.result = end.result
+		next.result, next.steps = end.result, end.steps
 		return next
 	case run.Claim == nil && job != nil && job.DeletionTimestamp == nil && !pods.JobFinished(job) && withdrawn(end.result):
 		return showRun(f, run, "").withAction(DeleteJob)
@@ -59,7 +61,8 @@ func (f facts) endOf(run *v1.CurrentUpdate) ending {
 	}
 	switch death := f.proofOfDeath(run); {
 	case death != nil && reported == nil:
-		return ending{result: f.resultOfDead(run, death), death: death}
+		result, steps := f.resultOfDead(run, death)
+		return ending{result: result, steps: steps, death: death}
 	case death != nil:
 		return ending{result: reported, death: death}
 	case reported != nil && !reported.Unclean:
@@ -136,8 +139,10 @@ func askForProof(f facts, run *v1.CurrentUpdate) *ruling {
 }
 
 // resultOfDead returns the result of a run whose pod died without writing one to the logbook. It uses the runner's termination message if
-// there is one. Otherwise it assumes that resources were changed and that Pulumi's lock remains.
-func (f facts) resultOfDead(run *v1.CurrentUpdate, death *v1.DeadRun) *protocol.Result {
+// there is one. Otherwise it assumes that resources were changed and that Pulumi's lock remains, and returns the steps
+// that the runner had reported so far.
+func (f facts) resultOfDead(run *v1.CurrentUpdate, death *v1.DeadRun) (*protocol.Result, []protocol.Step) {
+	var lastWords string
 	result := f.failure(run, v1.ReasonOutcomeUnknown, fmt.Sprintf(
 		"Pod %s was lost with node %s before it reported, so the outcome is unknown.", death.Pod, death.Node))
 	if exit := pods.RunnerEnded(f.pod(death.Pod)); exit != nil {
@@ -145,8 +150,9 @@ func (f facts) resultOfDead(run *v1.CurrentUpdate, death *v1.DeadRun) *protocol.
 			if last.OutputsProblem == "" && last.Succeeded() && writesOutputs(run) {
 				last.OutputsProblem = v1.ReasonNotReported
 			}
-			return last
+			return last, nil
 		}
+		lastWords = exit.Message
 		result = f.failure(run, v1.ReasonKilled, fmt.Sprintf(
 			"Pod %s was killed (%s, exit code %d) before it reported, so the outcome is unknown.",
 			death.Pod, cmp.Or(exit.Reason, "Error"), exit.ExitCode))
@@ -154,7 +160,18 @@ func (f facts) resultOfDead(run *v1.CurrentUpdate, death *v1.DeadRun) *protocol.
 	result.Touched, result.Unclean = true, true
 	result.Final = cancels(f.Stack, run.Name)
 	result.PendingOperations = f.Run.Logbook.Unread
-	return result
+	if run.Purpose == v1.PurposePlanAndApply { // it may have gone on to its update
+		result.Operation = v1.OperationUp
+	}
+	if f.Run.Logbook.Progress == nil {
+		return result, nil
+	}
+	steps, whole := f.Run.Logbook.Progress.AfterKill(lastWords)
+	result.Changes, result.Unfinished = protocol.Count(protocol.AsChanges(steps))
+	if !whole {
+		result.FlagCut(protocol.KeySummary)
+	}
+	return result, steps
 }
 
 // supervise follows a claimed run. It stops the run only if a person cancels it, or if givesWayToNewInput says so.

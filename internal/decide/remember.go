@@ -13,6 +13,7 @@ import (
 // remember keeps in the status what later passes need to know of a run that is over.
 func (d *draft) remember(run *v1.CurrentUpdate, end ending) {
 	result := end.result
+	run = asItTurnedOut(run, result)
 	d.ended = result
 	d.countStop(run, result)
 	if run.Claim != nil {
@@ -22,6 +23,7 @@ func (d *draft) remember(run *v1.CurrentUpdate, end ending) {
 	}
 	d.spendPlan(run, result)
 	d.rememberMerge(run, result)
+	d.rememberWhyPlanFailed(run, result)
 	switch {
 	case d.givesWayToNewInput(run):
 		what := strings.ReplaceAll(describeRun(run), "-", " ")
@@ -49,6 +51,7 @@ func (d *draft) rememberYield(run *v1.CurrentUpdate, result *protocol.Result) {
 		d.rememberUpdate(run, result)
 	case protocol.YieldsPlan:
 		d.rememberPlan(run, result)
+		d.rememberOtherValues(run, result)
 	case protocol.YieldsPullRequestPlan:
 		d.rememberUpdate(run, result)
 		d.rememberPlan(run, result)

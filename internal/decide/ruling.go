@@ -36,6 +36,7 @@ type ruling struct {
 
 	action Action
 	result *protocol.Result
+	steps  []protocol.Step
 	// start is a run to put into the status.
 	start *v1.CurrentUpdate
 	// planIsObsolete says that the Stack's pending plan, if it has one, is not going to be carried out.

@@ -207,6 +207,7 @@ func endedStatus(lastWords string) corev1.PodStatus {
 // planOf is the result of a plan with one of each change.
 func planOf(changes ...string) *protocol.Result {
 	result := &protocol.Result{Header: protocol.Current, Outcome: v1.OutcomeSucceeded, PlanDigest: "digest", PlanParts: 1, Changes: map[string]int32{"same": 3}}
+	result.Operation = v1.OperationPreview
 	for _, change := range changes {
 		result.Changes[change]++
 	}

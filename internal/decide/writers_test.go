@@ -27,6 +27,7 @@ var _ = DescribeTable("Only one file writes",
 	EntryDescription("status.%s, which is %s"),
 	Entry(nil, "PendingPlan", "approval.go"),
 	Entry(nil, "Merge", "approval_merge.go"),
+	Entry(nil, "PlanNote", "approval_note.go"),
 	Entry(nil, "Expiry", "expiry.go"),
 	Entry(nil, "Operation", "stackoperation.go"),
 )

@@ -55,6 +55,10 @@ func renderComment(title, note string, reports []stackReport) (text string, show
 			shownPlans = append(shownPlans, report.plan)
 		}
 	}
+	// The values come last, so that they take no room from any Stack's list of changes.
+	for _, report := range reports {
+		body.addValues(report)
+	}
 	if body.cut {
 		body.WriteString("\nThis is cut to fit into a comment. `stackjob diff` shows each plan in full.\n")
 	}
@@ -107,7 +111,7 @@ func (b *commentBody) addOverview(reports []stackReport) {
 // It returns the ids of the plans that have a row which did not fit.
 func (b *commentBody) addDestructiveChanges(reports []stackReport) (incomplete map[string]bool) {
 	incomplete = map[string]bool{}
-	table := markdown.ChangeTable{WithStack: true}
+	table := markdown.ChangeTable{WithStack: true, WithProgress: slices.ContainsFunc(reports, stackReport.isUnfinished)}
 	// The heading is added with the first row, so that there is no heading if no Stack has such a change.
 	heading := "\n**Deletes and replaces**\n" + table.Header()
 	for _, report := range reports {
@@ -115,13 +119,32 @@ func (b *commentBody) addDestructiveChanges(reports []stackReport) (incomplete m
 			if !view.IsDestructive(change) {
 				continue
 			}
-			if !b.add(heading + table.Row(report.stack, change)) {
+			if b.add(heading + table.Row(report.stack, change)) {
+				heading = ""
+			} else {
 				incomplete[report.plan] = true
 			}
-			heading = ""
 		}
 	}
 	return incomplete
+}
+
+// isUnfinished reports whether a Stack's update has left changes undone, so that each change has to say how far it got.
+func (r stackReport) isUnfinished() bool {
+	_, unfinished := protocol.Count(r.changes.List)
+	return len(unfinished) > 0
+}
+
+// addValues adds a collapsed section with the values that a Stack changes, if the Stack asks for that.
+func (b *commentBody) addValues(report stackReport) {
+	if !report.showsValues {
+		return
+	}
+	opening := "\n<details><summary>The values of <code>" + report.stack + "</code></summary>\n"
+	const closing = "\n</details>\n"
+	if values := markdown.Values(report.changes.List, maxCommentBytes-b.Len()-len(opening)-len(closing)); values != "" {
+		b.add(opening + values + closing)
+	}
 }
 
 // addDetails adds a collapsible section with a Stack's problem, its policy violations and its remaining changes.
@@ -147,7 +170,7 @@ func (b *commentBody) addDetails(report stackReport) bool {
 		b.add("\n" + markdown.Fenced("| "+strings.ReplaceAll(problem, "\n", "\n| ")))
 	}
 	b.add(markdown.ViolationTable(report.violations))
-	var table markdown.ChangeTable
+	table := markdown.ChangeTable{WithProgress: report.isUnfinished()}
 	header := table.Header()
 	for _, change := range changes {
 		if !b.add(header + table.Row(report.stack, change)) {

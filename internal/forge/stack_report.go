@@ -23,6 +23,8 @@ type stackReport struct {
 	problem    string
 	changes    view.Changes
 	violations []protocol.Violation
+	// showsValues is the Stack's spec.valuesInComments.
+	showsValues bool
 	// plan is the id of the plan that has these changes. It is set only if a merge could approve that plan.
 	plan string
 }
@@ -81,7 +83,7 @@ func (s *Syncer) reportOnLastUpdate(ctx context.Context, stack *v1.Stack) (stack
 		report.headline = string(last.Type) + " failed: " + last.Reason
 		report.problem = view.Paragraph(last.Message)
 	} else if run.Ended() {
-		report.headline += ": " + countChanges(run.Result.Changes, report.changes)
+		report.headline += ": " + countChanges(run.Result, report.changes)
 	}
 	if plan := stack.Status.PendingPlan; plan != nil && plan.Run == last.Name && report.changes.Extent == view.Complete {
 		report.plan = plan.ID
@@ -101,17 +103,12 @@ func pastTense(operation v1.Operation) string {
 }
 
 // countChanges counts the listed changes if the list is complete, so that the numbers agree with the table in the comment.
-// Pulumi's counts also include the stack's root resource and the default providers, which are not listed.
-func countChanges(pulumiCounts map[string]int32, changes view.Changes) string {
+// The counts in the result of an earlier release also include the stack's own resource, which is not listed.
+func countChanges(result *protocol.Result, changes view.Changes) string {
 	if changes.Extent != view.Complete {
-		return protocol.DescribeChanges(pulumiCounts)
+		return result.DescribeChanges()
 	}
-	counts := map[string]int32{}
-	for _, change := range changes.List {
-		counts[change.Op]++
-	}
-	// DescribeChanges expects Pulumi's way of counting, in which a resource that is forgotten also counts as deleted.
-	counts["delete"] += counts[protocol.OpForget]
+	counts, _ := protocol.Count(changes.List)
 	return protocol.DescribeChanges(counts)
 }
 
@@ -139,6 +136,7 @@ func (s *Syncer) addRun(report *stackReport, stack *v1.Stack, name string, run *
 	}
 	report.link = s.page.Of(stack.Namespace, stack.Name, name)
 	report.violations = run.Result.Violations
+	report.showsValues = stack.Spec.ValuesInComments
 	report.changes, _ = run.Changes() // If the list cannot be read, its extent is Unknown, and no merge can approve the plan.
-	report.changes.List = view.WithoutReplacementHalves(report.changes.List)
+	report.changes.List = protocol.WithoutReplacementHalves(report.changes.List)
 }

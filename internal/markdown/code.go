@@ -7,10 +7,12 @@ import (
 )
 
 // Fenced returns text as a block of code.
-func Fenced(text string) string {
+func Fenced(text string) string { return fenced("text", text) }
+
+func fenced(language, text string) string {
 	text = protocol.Plain(text)
 	fence := fenceFor(text, 3)
-	return fence + "text\n" + text + "\n" + fence + "\n"
+	return fence + language + "\n" + text + "\n" + fence + "\n"
 }
 
 // Code returns text as a span of code on one line.

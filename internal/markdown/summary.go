@@ -15,11 +15,7 @@ const maxSummaryBytes = 60 << 10
 
 // Summary renders a run with these steps as Markdown. It reports whether steps had to be left out for lack of room.
 func Summary(stack string, result *protocol.Result, steps []protocol.Step) (text string, cut bool) {
-	changes := make([]protocol.Change, len(steps))
-	for i, step := range steps {
-		changes[i] = step.Change()
-	}
-	return SummaryOfChanges(stack, result, changes)
+	return SummaryOfChanges(stack, result, protocol.AsChanges(steps))
 }
 
 // SummaryOfChanges renders a run as Markdown. Text that comes from the program appears only as code, so it cannot add a link,
@@ -30,7 +26,7 @@ func SummaryOfChanges(stack string, result *protocol.Result, changes []protocol.
 	if result.Revision != "" {
 		fmt.Fprintf(&page, "Revision %s. ", Code(result.Revision))
 	}
-	fmt.Fprintf(&page, "Changes: %s.\n", Code(protocol.DescribeChanges(result.Changes)))
+	fmt.Fprintf(&page, "Changes: %s.\n", Code(result.DescribeChanges()))
 	link, err := url.Parse(result.Permalink)
 	if err == nil && link.Host != "" && !strings.ContainsAny(link.String(), "<> ") {
 		fmt.Fprintf(&page, "\n<%s>\n", link)
@@ -39,22 +35,40 @@ func SummaryOfChanges(stack string, result *protocol.Result, changes []protocol.
 		fmt.Fprintf(&page, "\n%s\n\n%s", Code(result.Reason), Fenced(result.Message))
 	}
 	page.WriteString(ViolationTable(result.Violations))
+	changes = protocol.WithoutReplacementHalves(changes)
 	if slices.ContainsFunc(changes, protocol.Change.Forgets) {
 		page.WriteString("\n" + protocol.ForgetNotice + "\n")
 	}
-	table := ChangeTable{WithProgress: true}
-	if len(changes) > 0 {
-		page.WriteString(table.Header())
+	table, omitted := tableThatFits(stack, changes, maxSummaryBytes-page.Len())
+	if omitted == 0 {
+		return page.String() + table, false
 	}
+	changes = protocol.DestructiveFirst(changes, func(c protocol.Change) string { return c.Op })
+	table, omitted = tableThatFits(stack, changes, maxSummaryBytes-page.Len())
+	return page.String() + table + fmt.Sprintf("\n%d more changes are cut from this summary.\n", omitted), true
+}
+
+// tableThatFits returns a table of the first changes, as many as fit into room bytes.
+func tableThatFits(stack string, changes []protocol.Change, room int) (text string, omitted int) {
+	if len(changes) == 0 {
+		return "", 0
+	}
+	table := ChangeTable{WithProgress: true}
+	var rows strings.Builder
+	rows.WriteString(table.Header())
 	for i, change := range changes {
 		row := table.Row(stack, change)
-		if page.Len()+len(row) > maxSummaryBytes {
-			fmt.Fprintf(&page, "\n%d more changes are cut from this summary.\n", len(changes)-i)
-			return page.String(), true
+		if rows.Len()+len(row) > room {
+			return rows.String(), len(changes) - i
 		}
-		page.WriteString(row)
+		rows.WriteString(row)
 	}
-	return page.String(), false
+	return rows.String(), 0
+}
+
+// WithValues appends the values of the changes to a summary, as far as it has room for them.
+func WithValues(summary string, changes []protocol.Change) string {
+	return summary + Values(changes, maxSummaryBytes-len(summary))
 }
 
 // WithSummary fills in the summary of a run's report, from the result and the steps in that report.

@@ -30,7 +30,7 @@ func (t ChangeTable) Header() string {
 
 // Row returns the line for one change of the named Stack.
 func (t ChangeTable) Row(stack string, c protocol.Change) string {
-	return Row(t.columns(Cell(stack), []string{Cell(c.Op), Cell(c.Type), Cell(c.Name), Cell(c.Details())}, string(c.State))...)
+	return Row(t.columns(Cell(stack), []string{Cell(c.Op), Cell(c.Type), Cell(c.Name), Cell(c.Details())}, c.State.Words())...)
 }
 
 func (t ChangeTable) columns(stack string, always []string, progress string) []string {

@@ -76,6 +76,7 @@ func sharedSpec(parent *v1.StackSpec) v1.StackSpec {
 		Refresh:                parent.Refresh,
 		ExpectNoRefreshChanges: parent.ExpectNoRefreshChanges,
 		PolicyPacks:            parent.PolicyPacks,
+		ValuesInComments:       parent.ValuesInComments,
 		SkipInstall:            parent.SkipInstall,
 
 		RetryOnUpdateConflict:          parent.RetryOnUpdateConflict,

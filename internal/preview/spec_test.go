@@ -21,7 +21,7 @@ var (
 	// shared reaches every preview.
 	shared = slices.Concat(
 		under("", "stack projectRepo repoDir shallow gitAuth gitAuthSecret config configRef environment targets targetDependents refresh "+
-			"expectNoRefreshChanges policyPacks skipInstall retryOnUpdateConflict retryMaxBackoffDurationSeconds timeout "+
+			"expectNoRefreshChanges policyPacks valuesInComments skipInstall retryOnUpdateConflict retryMaxBackoffDurationSeconds timeout "+
 			"terminationGracePeriodSeconds onEviction"),
 		under("workspaceTemplate.", "metadata"),
 		under("workspaceTemplate.spec.", "securityProfile image imagePullPolicy resources pulumiLogLevel"),
@@ -47,7 +47,7 @@ var (
 	withheld = slices.Concat(
 		under("", "useLocalStackOnly branch commit paths fluxSource programRef preview destroyOnFinalize runProgram prerequisites "+
 			"workingTree "+
-			"continueResyncOnCommitMatch resyncFrequencySeconds workspaceReclaimPolicy suspend historyLimit approval windows expireAfter "+
+			"continueResyncOnCommitMatch resyncFrequencySeconds workspaceReclaimPolicy suspend historyLimit approval planMatch windows expireAfter "+
 			"notify forge pullRequests driftCheckInterval cache"),
 		under("workspaceTemplate.", "apiVersion kind status"),
 		under("workspaceTemplate.spec.", "serviceTemplate flux local projectInfo git.ref stacks.create"),

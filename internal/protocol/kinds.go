@@ -32,15 +32,16 @@ type KindName string
 
 // The kinds of run that a Stack starts without a StackOperation.
 const (
-	KindUpdate      KindName = "update"
-	KindPreview     KindName = "preview"
-	KindPlan        KindName = "plan"
-	KindFinalize    KindName = "destroy of a deleted Stack"
-	KindExpiry      KindName = "destroy of an expired Stack"
-	KindPullRequest KindName = "preview of a pull request"
-	KindPersonal    KindName = "preview of a ref or a working tree"
-	KindDriftCheck  KindName = "drift check"
-	KindRecovery    KindName = "recovery"
+	KindUpdate        KindName = "update"
+	KindPreview       KindName = "preview"
+	KindPlan          KindName = "plan"
+	KindPlanAndUpdate KindName = "plan that is applied if it needs no person"
+	KindFinalize      KindName = "destroy of a deleted Stack"
+	KindExpiry        KindName = "destroy of an expired Stack"
+	KindPullRequest   KindName = "preview of a pull request"
+	KindPersonal      KindName = "preview of a ref or a working tree"
+	KindDriftCheck    KindName = "drift check"
+	KindRecovery      KindName = "recovery"
 )
 
 // The kinds of the runs for a StackOperation.
@@ -67,6 +68,11 @@ var Kinds = []Kind{
 	{
 		Name: KindPlan, Purpose: v1.PurposePlan, Yields: YieldsPlan, Queue: Urgent,
 		For: ForStack, Access: ReadsState, Needs: NeedsConfig, CreatesStack: true, Stop: StopWithPod,
+	},
+	{
+		// Once this run has ended, it is recorded and labelled as an update or as a plan: see TurnedOutAs.
+		Name: KindPlanAndUpdate, Purpose: v1.PurposePlanAndApply, Yields: YieldsUpdate, Queue: Urgent,
+		For: ForStack, Access: OwnsState, Needs: NeedsSource, CreatesStack: true,
 	},
 	{
 		Name: KindFinalize, Purpose: v1.PurposeFinalize, Yields: YieldsEmptyState, Queue: Urgent,
@@ -166,7 +172,9 @@ func (k Kind) TakesLock() bool { return k.Access == WritesState || k.Access == O
 // ChangesState reports whether such a run may change the state. Under spec.approval it then needs a plan, unless it is a recovery.
 func (k Kind) ChangesState() bool { return k.Access != ReadsState }
 
-func (k Kind) makesPlan() bool { return k.Yields == YieldsPlan || k.Yields == YieldsPullRequestPlan }
+func (k Kind) makesPlan() bool {
+	return k.Yields == YieldsPlan || k.Yields == YieldsPullRequestPlan || k.Name == KindPlanAndUpdate
+}
 
 // Stores says what a run of this kind saves in Secrets, as the value of their component label: v1.ComponentPlan for a plan,
 // v1.ComponentBackup for a copy of the state, or "" for nothing.

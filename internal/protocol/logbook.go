@@ -40,6 +40,8 @@ const (
 	AnnotationStop = "stackjob.io/stop"
 	// AnnotationPlanParts holds the number of Secrets that the runner needs to store a plan or a copy of the state.
 	AnnotationPlanParts = "stackjob.io/plan-parts"
+	// AnnotationPlansFirst is "true" for a run of the kind KindPlanAndUpdate, whose labels change while it runs.
+	AnnotationPlansFirst = "stackjob.io/plans-first"
 	// AnnotationEnded holds the outcome and the end time, for a reader that has only the metadata.
 	AnnotationEnded = "stackjob.io/ended"
 	// AnnotationUnchanged is "true" after an edit that succeeded with nothing to change, and so kept no copy of the state.
@@ -64,6 +66,8 @@ type Logbook struct {
 	// Unread has the pending operations that the run has taken out of Pulumi's state in order to refresh their resources.
 	// If the run is killed before that refresh, this is the only trace of them.
 	Unread []v1.PendingOperation
+	// Progress is nil unless an update is under way, or its runner has died.
+	Progress *Progress
 	// Outputs holds as many of the outputs as fit within the limit for a Stack's status.
 	Outputs   map[string]apiextensionsv1.JSON
 	Stop      string
@@ -92,6 +96,7 @@ func ReadLogbook(cm *corev1.ConfigMap) Logbook {
 	if unread, err := ParseResult(cm.Data[KeyUnread]); err == nil {
 		logbook.Unread = unread.PendingOperations
 	}
+	logbook.Progress = readProgress(cm.Data[KeyProgress])
 	if parts, err := strconv.ParseInt(cm.Annotations[AnnotationPlanParts], 10, 32); err == nil {
 		logbook.PlanParts = int32(min(max(parts, 0), MaxPlanParts))
 	}
@@ -196,6 +201,7 @@ func WriteReport(cm *corev1.ConfigMap, report Report) {
 	}
 	metav1.SetMetaDataAnnotation(&cm.ObjectMeta, AnnotationEnded,
 		string(result.Outcome)+" "+result.EndTime.UTC().Format(time.RFC3339))
+	LabelAs(cm, result.Operation)
 	if KindByLabels(cm.Labels).Access == EditsState && result.Succeeded() && !result.Touched {
 		cm.Annotations[AnnotationUnchanged] = "true"
 	}
@@ -224,6 +230,24 @@ func WriteReport(cm *corev1.ConfigMap, report Report) {
 		changes, cut := encodeChanges(report.Steps, room)
 		putList(KeyChanges, changes, cut || incomplete)
 	}
+}
+
+// LabelAs labels the ConfigMap of a run of the kind KindPlanAndUpdate as what the run has turned out to be: an update if the operation
+// is "up", and a plan if it is "preview". It leaves the ConfigMap of any other run as it is.
+func LabelAs(cm *corev1.ConfigMap, operation v1.Operation) {
+	if cm.Annotations[AnnotationPlansFirst] == "" {
+		return
+	}
+	cm.Labels[v1.LabelPurpose] = string(TurnedOutAs(operation))
+	cm.Labels[v1.LabelOperation] = string(operation)
+}
+
+// TurnedOutAs returns the purpose that a run of the kind KindPlanAndUpdate has had, given the operation in its result.
+func TurnedOutAs(operation v1.Operation) v1.Purpose {
+	if operation == v1.OperationPreview {
+		return v1.PurposePlan
+	}
+	return v1.PurposeApply
 }
 
 // Ended reads from the metadata of a run's ConfigMap whether and when the run has ended.

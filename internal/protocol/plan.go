@@ -12,6 +12,17 @@ type SavedPlan struct {
 	Plan json.RawMessage `json:"plan"`
 	// Encryption is what the plan's secrets are encrypted with.
 	Encryption Encryption `json:"encryption"`
+	// Fingerprints has the fingerprint of each resource, by its URN.
+	Fingerprints map[string]Fingerprint `json:"fingerprints,omitempty"`
+}
+
+// Fingerprint has digests of one resource's values in a preview. They cover secret values too, so they are stored only in a Secret.
+type Fingerprint struct {
+	// Given is of the inputs as the program has given them, and Checked of the inputs once the provider has added its defaults.
+	Given   string `json:"given"`
+	Checked string `json:"checked,omitempty"`
+	// Outputs is of the outputs that the program has given to a component or to the stack.
+	Outputs string `json:"outputs,omitempty"`
 }
 
 // PlanKey is the key of a plan's part in its Secret.

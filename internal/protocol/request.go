@@ -51,13 +51,30 @@ type Request struct {
 	// Target is set when the run works on an entry of status.states, and not on the state that the spec names.
 	Target *Target `json:"teardown,omitempty"`
 	// Plan is the approved plan that the operation must follow.
+	// For a run of the kind KindPlanAndUpdate, it is the plan that a merged pull request showed, if there is one.
 	Plan *v1.Plan `json:"plan,omitempty"`
+	// Leeway says what the run may do without a plan that a person has approved.
+	Leeway Leeway `json:"leeway,omitzero"`
+	// ValuesInSummary puts the values of properties into summary.md.
+	ValuesInSummary bool `json:"valuesInSummary,omitempty"`
 
 	// States has the states that the Stack has written to, with what is known of each.
 	States     []v1.State            `json:"states,omitempty"`
 	DeadRuns   []v1.DeadRun          `json:"deadRuns,omitempty"`
 	Pending    []v1.PendingOperation `json:"pending,omitempty"`
 	Resolution *v1.Resolution        `json:"resolution,omitempty"`
+}
+
+// Leeway says how far an update under spec.approval may depart from its plan. No leeway lets it lose a resource unapproved.
+type Leeway struct {
+	// AnyValues lets the values differ from those in Request.Plan, as long as the same properties change.
+	AnyValues bool `json:"anyValues,omitempty"`
+	// Unforeseen lets an update go on after a step that its plan could not foresee, if what is left to do is harmless or approved.
+	Unforeseen bool `json:"unforeseen,omitempty"`
+	// Harmless lets a run of the kind KindPlanAndUpdate apply a plan that has no destructive step.
+	Harmless bool `json:"harmless,omitempty"`
+	// Merge is what the run records as its approver if it applies the plan of a merged pull request.
+	Merge string `json:"merge,omitempty"`
 }
 
 // NeedsSource reports whether the run fails without its source.

@@ -32,7 +32,7 @@ type Resources struct {
 func encodeResources(resources []Resource, room int) (text string, cut bool) {
 	var list Resources
 	list.Header = Current
-	list.Resources, list.Omitted = firstThatFit(resources, room, Resource.bounded)
+	list.Resources, list.Omitted, _ = firstThatFit(resources, room, Resource.bounded)
 	encoded, _ := json.Marshal(list) // it always encodes
 	return string(encoded) + "\n", list.Omitted > 0
 }

@@ -35,9 +35,11 @@ type Result struct {
 	PeakMemory int64 `json:"peakMemory,omitempty"`
 
 	// Changes counts the resources by what happened to them, or in a preview by what would happen, such as create, delete or same.
-	Changes   map[string]int32 `json:"changes,omitempty"`
-	Permalink string           `json:"permalink,omitempty"`
-	Project   v1.ProjectInfo   `json:"project,omitzero"`
+	Changes map[string]int32 `json:"changes,omitempty"`
+	// Unfinished counts the steps that a failed run has not done, by their state, such as half-done. They are not in Changes.
+	Unfinished map[StepState]int32 `json:"unfinished,omitempty"`
+	Permalink  string              `json:"permalink,omitempty"`
+	Project    v1.ProjectInfo      `json:"project,omitzero"`
 	// Drifted names the resources that a drift check found changed or gone.
 	Drifted []string `json:"drifted,omitempty"`
 	// Violations has what the policy packs objected to.
@@ -45,6 +47,10 @@ type Result struct {
 	// PlanDigest and PlanParts describe the plan that a preview made.
 	PlanDigest string `json:"planDigest,omitempty"`
 	PlanParts  int32  `json:"planParts,omitempty"`
+	// ByMerge says that the run has applied its own plan, because a merged pull request showed the same.
+	ByMerge bool `json:"byMerge,omitempty"`
+	// OtherValues says why a plan has the steps that a merged pull request showed, and was not applied all the same.
+	OtherValues string `json:"otherValues,omitempty"`
 
 	// Touched says that the run got as far as its update, destroy or edit, so that resources or the state may have changed.
 	Touched bool `json:"touched,omitempty"`
@@ -115,24 +121,6 @@ func (r *Result) FlagCut(keys ...string) {
 	r.Cut = slices.Compact(slices.Sorted(slices.Values(append(r.Cut, keys...))))
 }
 
-// DescribeChanges puts change counts into words.
-func DescribeChanges(changes map[string]int32) string {
-	var parts []string
-	for _, op := range slices.Sorted(maps.Keys(changes)) {
-		count := changes[op]
-		if op == "delete" { // Pulumi's count includes the resources that are only forgotten
-			count -= changes[OpForget]
-		}
-		if op != "same" && count > 0 {
-			parts = append(parts, fmt.Sprintf("%s %d", op, count))
-		}
-	}
-	if len(parts) == 0 {
-		return "no changes"
-	}
-	return strings.Join(parts, ", ")
-}
-
 // TerminationMessage returns as much of the result as fits into the container's termination message. The operator reads that message if
 // the result did not reach the logbook.
 func (r *Result) TerminationMessage() []byte {
@@ -140,6 +128,7 @@ func (r *Result) TerminationMessage() []byte {
 	short.Phases, short.Blockers = nil, nil
 	short.Drifted = slices.Clone(r.Drifted[:min(len(r.Drifted), 3)])
 	short.Message, short.Violations = Clip(r.Message, maxTerminationBytes/3), nil
+	short.OtherValues = Clip(r.OtherValues, 200)
 	short.Cut = nil
 	short.FlagCut(KeyResult, KeyOutputs, KeySummary, KeyLog)
 	for {
@@ -211,7 +200,7 @@ func (r *Result) Bound() {
 		r.Operation = ""
 	}
 	r.StartTime, r.EndTime = boundTime(r.StartTime), boundTime(r.EndTime)
-	bound(&r.Revision, &r.Permalink, &r.Project.Name, &r.Project.Runtime, &r.PlanDigest)
+	bound(&r.Revision, &r.Permalink, &r.Project.Name, &r.Project.Runtime, &r.PlanDigest, &r.OtherValues)
 	for _, seen := range []*SeenState{r.Before, r.After} {
 		if seen != nil {
 			seen.Contents, seen.Identity = Contents(Line(string(seen.Contents), 32)), Line(seen.Identity, 64)
@@ -219,6 +208,7 @@ func (r *Result) Bound() {
 	}
 	r.PlanParts = min(max(r.PlanParts, 0), MaxPlanParts)
 	r.Changes, r.Phases = boundMap(r.Changes), boundMap(r.Phases)
+	r.Unfinished = boundMap(r.Unfinished)
 	r.Drifted = boundList(r.Drifted, MaxDrifted)
 	r.Cut = boundList(r.Cut, maxListed)
 	r.Blockers = boundList(r.Blockers, maxBlockers)
@@ -259,13 +249,13 @@ func boundList(list []string, most int) []string {
 	return list
 }
 
-func boundMap[V int32 | float64](values map[string]V) map[string]V {
+func boundMap[K ~string, V int32 | float64](values map[K]V) map[K]V {
 	if len(values) == 0 {
 		return nil
 	}
-	bounded := map[string]V{}
+	bounded := map[K]V{}
 	for _, key := range slices.Sorted(maps.Keys(values))[:min(len(values), maxListed)] {
-		bounded[Line(key, 32)] = values[key]
+		bounded[K(Line(string(key), 32))] = values[key]
 	}
 	return bounded
 }

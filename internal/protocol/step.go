@@ -9,18 +9,30 @@ import (
 // StepState is how far the change to a resource has come.
 type StepState string
 
-// The states of a step.
+// The states of a step. Only a preview, and an update that is still running, have steps that are planned or started.
 const (
 	StepPlanned StepState = "planned"
 	StepStarted StepState = "started"
 	StepDone    StepState = "done"
 	StepFailed  StepState = "failed"
+	// StepHalfDone is a replacement that has created the new resource or deleted the old one, but not both.
+	StepHalfDone StepState = "half-done"
+	// StepNotDone is a planned step that the update never began.
+	StepNotDone StepState = "not-done"
+	// StepUnknown is a step that was under way, or may have been, when Pulumi or its provider died.
+	StepUnknown StepState = "unknown"
 )
 
 // Known reports whether this is one of the values above.
 func (s StepState) Known() bool {
-	return s == StepPlanned || s == StepStarted || s == StepDone || s == StepFailed
+	return slices.Contains([]StepState{StepPlanned, StepStarted, StepDone, StepFailed, StepHalfDone, StepNotDone, StepUnknown}, s)
 }
+
+// Words returns the state as it is written in a sentence.
+func (s StepState) Words() string { return strings.ReplaceAll(string(s), "-", " ") }
+
+// OpReplace is Pulumi's word for the step that stands for a whole replacement: see IsHalf.
+const OpReplace = "replace"
 
 // The words for changes that Pulumi either passes over or calls something else. None of them changes a resource in its cloud.
 const (
@@ -56,30 +68,48 @@ type Step struct {
 	Properties []string `json:"properties,omitempty"`
 	// Because names those of them that call for a replacement.
 	Because []string `json:"because,omitempty"`
+	// Asked says that someone has asked for the replacement, as with `update --replace`.
+	Asked bool `json:"asked,omitempty"`
 	// From is the URN that a renamed resource had.
 	From string `json:"from,omitempty"`
+	// Values has each property's value before and after. ValuesCut says that there was no room for some of them.
+	Values    []PropertyChange `json:"values,omitempty"`
+	ValuesCut bool             `json:"valuesCut,omitempty"`
 }
 
 // Change is a step as people read it, with the resource's type and name apart.
 type Change struct {
-	Op         string    `json:"op"`
-	Type       string    `json:"type"`
-	Name       string    `json:"name"`
-	Properties []string  `json:"properties,omitempty"`
-	Because    []string  `json:"because,omitempty"`
-	From       string    `json:"from,omitempty"`
-	State      StepState `json:"state"`
+	Op         string           `json:"op"`
+	Type       string           `json:"type"`
+	Name       string           `json:"name"`
+	Properties []string         `json:"properties,omitempty"`
+	Because    []string         `json:"because,omitempty"`
+	Asked      bool             `json:"asked,omitempty"`
+	From       string           `json:"from,omitempty"`
+	State      StepState        `json:"state"`
+	Values     []PropertyChange `json:"values,omitempty"`
+	ValuesCut  bool             `json:"valuesCut,omitempty"`
 	// URN is empty if the change was read from a summary.
 	URN string `json:"-"`
 }
 
 // Change returns the step as people read it.
 func (s Step) Change() Change {
+	s = s.bounded()
 	resourceType, name := s.TypeAndName()
 	return Change{
 		Op: s.Op, Type: resourceType, Name: name, URN: s.URN,
-		Properties: s.Properties, Because: s.Because, From: s.From, State: s.State,
+		Properties: s.Properties, Because: s.Because, Asked: s.Asked, From: s.From, State: s.State,
+		Values: s.Values, ValuesCut: s.ValuesCut,
 	}
+}
+
+// AsChanges returns steps as people read them.
+func AsChanges(steps []Step) (changes []Change) {
+	for _, step := range steps {
+		changes = append(changes, step.Change())
+	}
+	return changes
 }
 
 // Details says what differs: the properties, or the type and the name that a renamed resource had.
@@ -100,12 +130,16 @@ func (c Change) Why() string {
 		return "It is only read from now on, and no destroy will delete it."
 	case c.Op == OpLifecycle && slices.Contains(c.Properties, "deletedWith"):
 		return "With deletedWith, Pulumi does not delete it when the other resource goes."
-	case c.Op != "replace":
+	case c.Op != OpReplace:
 		return ""
+	case c.State == StepHalfDone:
+		return "Only one half of the replacement is done. The next update does the other."
+	case c.Asked:
+		return "Its replacement was asked for."
 	case len(c.Because) > 0:
 		return "It is replaced because " + strings.Join(c.Because, ", ") + " cannot change in place."
 	}
-	return "Its provider names no property. The replacement was asked for, or follows from an option or another replacement."
+	return "Its provider names no property. The replacement follows from an option or from another replacement."
 }
 
 // ForgetNotice stands above a list of changes in which a resource is forgotten.

@@ -28,35 +28,52 @@ type applier struct {
 	// destroysRecordedState is set for the destroy of a deleted or expired Stack, which has to empty an entry of status.states.
 	// It is not set for a destroy that the spec asks for in place of an update.
 	destroysRecordedState bool
+	leeway                protocol.Leeway
 	// lifetime lets the state be read after the run was stopped.
 	lifetime context.Context
 	engine   *engine
 	planner  *planner
 	helm     *helmRepair
+	progress *progressWriter
 	cli      pulumiCLI
+	api      kubeAPI
 	log      *runlog.Log
 	secrets  *mask.Set
 }
 
 func (a *applier) apply(ctx context.Context, w work) (operationResult, error) {
-	op, previewed, err := a.planner.holdToPlan(ctx, w)
-	if err != nil {
-		return operationResult{changes: previewed}, err
+	if w.plan != nil {
+		result, err := a.applyApproved(ctx, w)
+		if err != nil {
+			result.changes.callOff()
+		}
+		return result, err
 	}
-	if err := a.helm.uninstallHalfInstalled(ctx, op); err != nil {
-		return operationResult{changes: previewed, effect: touched}, err
+	return a.carryOut(ctx, w, true)
+}
+
+// carryOut runs the operation, and looks at what it has left. anyValues is false if the operation is held to the values of a plan.
+func (a *applier) carryOut(ctx context.Context, w work, anyValues bool) (operationResult, error) {
+	if err := a.helm.uninstallHalfInstalled(ctx, w.op); err != nil {
+		return operationResult{effect: touched}, err
 	}
 
-	report, outcome := a.engine.do(ctx, op)
-	shown := latestChanges(previewed, changesIn(report, outcome, a.secrets))
-	if pulumi.WasKilled(outcome) {
-		return operationResult{changes: shown, effect: killedMidway, pending: somePending(unlistedAfter(report))}, outcome
+	ran := a.runInRounds(ctx, w, anyValues)
+	if pulumi.WasKilled(ran.outcome) {
+		a.secrets.Add(ran.report.IDsBesideSecrets...) // The state is not read to find out which of them are secret.
+		shown := changesIn(ran.report, ran.outcome, a.secrets)
+		return operationResult{changes: shown, effect: killedMidway, pending: somePending(unlistedAfter(ran.report))}, ran.outcome
 	}
 
 	ctx, cancel := context.WithTimeout(a.lifetime, inspectTimeout)
 	defer cancel()
-	result, err := a.inspect(ctx, w, report, outcome)
-	result.changes = shown
+	result, err := a.inspect(ctx, w, ran.report, ran.outcome)
+	// The changes are masked last, because inspect learns of more secrets.
+	result.changes = changesIn(ran.report, ran.outcome, a.secrets)
+	if ran.outcome != nil {
+		result.changes.callOff()
+	}
+	result.refused = ran.refused
 	return result, err
 }
 

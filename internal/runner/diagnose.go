@@ -51,8 +51,6 @@ var (
 	neverConnected = regexp.MustCompile(`Error while dialing`)
 	// providerExited matches what the engine says at its end about a provider that died, even if no step was in progress.
 	providerExited = regexp.MustCompile(`pulumi-resource-\S+ exited prematurely`)
-	// planViolated matches the refusal of an update that would differ from its plan file.
-	planViolated = regexp.MustCompile(`violates plan|by the plan|expected resource operations for`)
 	// closingLine matches the line that the engine adds to every failure, and that explains nothing.
 	closingLine = regexp.MustCompile(`^(error: )?(update|preview|refresh|destroy) (failed|canceled|cancelled)$`)
 )
@@ -87,8 +85,6 @@ func (e *engine) diagnose(ctx context.Context, report *pulumi.Report, err error)
 		return providerCrashed(report, message)
 	case strings.Contains(message, protectedText):
 		return failure.Final(v1.ReasonProtectedResource, "%s", message).BlockedBy(protectedURNs(report)...)
-	case !report.Touched && planViolated.MatchString(message):
-		return planChanged(e.plan, message)
 	}
 	if violations := mandatoryViolations(report); len(violations) > 0 {
 		return failure.Final(v1.ReasonPolicyViolation, "%s", strings.Join(violations, "\n"))

@@ -3,15 +3,12 @@ package runner
 import (
 	"context"
 
-	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/runner/pulumi"
 )
 
 // engine runs the commands that start Pulumi's engine: up, preview, refresh, destroy and import.
 // If the lock of a dead run is in their way, it removes the lock. It also explains their failures (diagnose.go).
 type engine struct {
-	// plan is the approved plan that the run must follow, or nil.
-	plan      *v1.Plan
 	workspace *workspace
 	locks     *stackLocks
 	login     *cloudLogin

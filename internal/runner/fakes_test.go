@@ -204,7 +204,8 @@ func (f *fakePulumi) Import(_ context.Context, op v1.PendingOperation, id string
 		}
 	}
 	f.state.Resources[op.URN] = &pulumi.Resource{URN: op.URN, ID: id}
-	return &pulumi.Report{Began: true, Touched: true, Changes: map[string]int32{"import": 1}}, f.ran("import " + id)
+	imported := protocol.Step{Op: "import", URN: op.URN, State: protocol.StepDone}
+	return &pulumi.Report{Began: true, Touched: true, Steps: []*pulumi.Step{{Step: imported}}}, f.ran("import " + id)
 }
 
 func (f *fakePulumi) Do(ctx context.Context, op pulumi.Operation) (*pulumi.Report, error) {
@@ -221,10 +222,10 @@ func (f *fakePulumi) Do(ctx context.Context, op pulumi.Operation) (*pulumi.Repor
 		return report, f.locked(command)
 	}
 	f.commands = append(f.commands, command)
-	report.Began, report.Touched, report.Changes = true, !preview, map[string]int32{"same": 1}
+	report.Began, report.Touched, report.Same = true, !preview, 1
 	if change := f.changeOf(op); change != "" {
 		state := map[bool]protocol.StepState{true: protocol.StepPlanned, false: protocol.StepDone}[preview]
-		report.Steps, report.Changes[change] = []*pulumi.Step{{Step: protocol.Step{Op: change, URN: bucketURN, State: state}}}, 1
+		report.Steps = []*pulumi.Step{{Step: protocol.Step{Op: change, URN: bucketURN, State: state}}}
 	}
 	switch {
 	case preview && op.Plan != "":
@@ -233,7 +234,7 @@ func (f *fakePulumi) Do(ctx context.Context, op pulumi.Operation) (*pulumi.Repor
 	case op.Type == v1.OperationRefresh: // a refresh keeps only the pending creates, unless it is told to clear them
 		f.state.Pending = slices.DeleteFunc(f.state.Pending, func(p pulumi.PendingOperation) bool { return op.ClearPendingCreates || p.Type != v1.PendingCreate })
 	case f.midStep != nil:
-		report.Steps[0].State, report.Changes = protocol.StepStarted, nil
+		report.Steps[0].State, report.Same = protocol.StepStarted, 0
 		return report, f.midStep(ctx, command)
 	case op.Type == v1.OperationUp:
 		f.state.Root, f.state.Identity, f.state.Resources = rootURN, cmp.Or(f.state.Identity, identity), deployedState().Resources

@@ -251,6 +251,7 @@ func (h *helmRepair) uninstallHalfInstalled(ctx context.Context, op pulumi.Opera
 	if op.Type != v1.OperationDestroy || len(op.Targets) > 0 || len(h.halfInstalled) == 0 {
 		return nil
 	}
+	op.Previewed = nil
 	op.Targets = h.halfInstalled
 	op.TargetDependents = true
 	_, err := h.engine.do(ctx, op)

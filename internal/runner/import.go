@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -37,7 +38,7 @@ func (i *importer) importCreate(ctx context.Context, state *pulumi.State, create
 		}
 	}
 	report, err := i.engine.run(ctx, func() (*pulumi.Report, error) { return i.cli.Import(ctx, create, id) })
-	if err != nil && hasPredecessor && report.Changes["import"] == 0 {
+	if err != nil && hasPredecessor && !slices.ContainsFunc(report.Steps, isDoneImport) {
 		if undoErr := i.cli.Rename(i.lifetime, create.URN+suffix, name); undoErr != nil {
 			i.log.Say("%s stays in the state as %s: %v", name, name+suffix, undoErr)
 		}
@@ -61,3 +62,7 @@ func (i *importer) undoImport(ctx context.Context, state *pulumi.State, urn stri
 }
 
 func (i *importer) predecessorSuffix() string { return "-replaced-in-" + i.run }
+
+func isDoneImport(step *pulumi.Step) bool {
+	return step.Op == "import" && step.State == protocol.StepDone
+}

@@ -42,6 +42,8 @@ func (o *operation) actionFor(kind protocol.KindName) action {
 	switch kind {
 	case protocol.KindUpdate, protocol.KindFinalize, protocol.KindExpiry, protocol.KindOperationUpdate, protocol.KindOperationRefresh:
 		return o.applier.apply
+	case protocol.KindPlanAndUpdate:
+		return o.applier.planAndApply
 	case protocol.KindPlan, protocol.KindPullRequest, protocol.KindOperationPlan:
 		return o.planner.makePlan
 	case protocol.KindPreview:

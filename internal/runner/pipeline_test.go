@@ -65,7 +65,7 @@ var _ = Describe("A run", func() {
 			Run: "shop-2", Purpose: v1.PurposeApply, Operation: v1.OperationUp, Stack: "dev", CreateStack: true,
 			OutputsSecret: "outputs", RetainedSecret: "retained",
 		}
-		cli = &fakePulumi{state: emptyState(), writePlan: func(path string) error { return os.WriteFile(path, []byte("{}"), 0o600) }}
+		cli = &fakePulumi{state: emptyState(), writePlan: func(path string) error { return os.WriteFile(path, []byte(`{"resourcePlans":{}}`), 0o600) }}
 		store = &fakeAPI{secrets: map[string]*corev1.Secret{}}
 		for _, name := range []string{"outputs", "retained", v1.PlanSecretName("shop-2", 0)} {
 			store.secrets[name] = &corev1.Secret{Data: map[string][]byte{}}

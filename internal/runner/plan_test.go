@@ -50,17 +50,17 @@ var _ = Describe("A plan", func() {
 		if _, err := p.loadApproved(ctx, plan); err != nil {
 			return err
 		}
-		_, _, err := p.holdToPlan(ctx, work{op: refresh, plan: plan})
+		_, err := p.checkSteps(ctx, work{op: refresh, plan: plan})
 		return err
 	}
 	void := MatchError(ContainSubstring("is void, and nothing was changed"))
 
 	It("shows pending operations, and is void if others have come", func(ctx context.Context) {
 		without := makePlan(ctx)
-		Expect(without.Changes).To(BeEmpty())
+		Expect(without.Changes).To(Equal(map[string]int32{"same": 1}))
 		cli.state.Pending = []pulumi.PendingOperation{{Resource: bucket(), Type: pendingUpdate}}
 		with := makePlan(ctx)
-		Expect(with.Changes).To(Equal(map[string]int32{protocol.OpRecover: 1}))
+		Expect(with.Changes).To(Equal(map[string]int32{protocol.OpRecover: 1, "same": 1}))
 		Expect(steps).To(ConsistOf(protocol.Step{Op: protocol.OpRecover, State: protocol.StepPlanned, URN: bucketURN}))
 
 		Expect(check(ctx, without)).To(void)

@@ -52,6 +52,9 @@ func (r *recovery) clearPending(ctx context.Context, state *pulumi.State) (*pend
 	if len(pending) == 0 && !isRecoveryRun {
 		return allPending(nil), nil
 	}
+	if kind.Name == protocol.KindPlanAndUpdate { // the cleanup needs approval, so the run will end as a plan that shows it
+		return nil, nil
+	}
 	r.helm.repairUpgrades(ctx, state, pending)
 
 	// The refresh takes the stack's lock, which proves that the pending operations are not those of someone's update in progress.

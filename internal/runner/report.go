@@ -107,7 +107,7 @@ func (r *reporter) conclude(ctx context.Context, record runRecord) error {
 		// The outputs are not in their Secret yet. writeSecrets clears this problem once it has written them.
 		result.OutputsProblem = v1.ReasonNotReported
 	}
-	r.log.Say("%s %s: %s", result.Operation, result.Outcome, protocol.DescribeChanges(result.Changes))
+	r.log.Say("%s %s: %s", result.Operation, result.Outcome, result.DescribeChanges())
 
 	// The termination message comes first, because the API server may stay out of reach until the pod is killed.
 	if err := os.WriteFile(r.root.path(corev1.TerminationMessagePathDefault), result.TerminationMessage(), 0o644); err != nil {
@@ -154,7 +154,11 @@ func (r *reporter) writeReport(run context.Context, record runRecord, result *pr
 	}
 	result.Bound()
 	return r.api.EditLogbook(r.lifetime, func(cm *corev1.ConfigMap) {
-		protocol.WriteReport(cm, markdown.WithSummary(cm.Annotations[v1.AnnotationStack], report))
+		report = markdown.WithSummary(cm.Annotations[v1.AnnotationStack], report)
+		if r.request.ValuesInSummary {
+			report.Summary = markdown.WithValues(report.Summary, protocol.AsChanges(report.Steps))
+		}
+		protocol.WriteReport(cm, report)
 	})
 }
 

@@ -50,6 +50,13 @@ type operationResult struct {
 	// planDigest identifies the plan that the action has made, and planParts is the number of Secrets that hold its file.
 	planDigest string
 	planParts  int32
+	// refused is set if Pulumi has refused an update because of its plan, before it changed anything.
+	refused *departure
+
+	// The remaining fields are for a run of the kind KindPlanAndUpdate. wentAhead says that it has begun to apply its plan.
+	// For the others, see protocol.Result.
+	wentAhead, byMerge bool
+	otherValues        string
 }
 
 // effect says what the run's action has done to the stack's resources. The refreshes and imports of the recover phase do not count.
@@ -100,11 +107,14 @@ func resultOf(request *protocol.Request, record runRecord, secrets *mask.Set) pr
 		PeakMemory: peakMemory(),
 
 		Changes:        shown.counts,
+		Unfinished:     shown.unfinished,
 		Permalink:      shown.permalink,
 		Violations:     shown.violations,
 		Drifted:        done.drifted,
 		PlanDigest:     done.planDigest,
 		PlanParts:      done.planParts,
+		ByMerge:        done.byMerge,
+		OtherValues:    secrets.Plain(done.otherValues),
 		OutputsProblem: done.outputsProblem,
 
 		Before:            record.found.seen,
@@ -113,6 +123,9 @@ func resultOf(request *protocol.Request, record runRecord, secrets *mask.Set) pr
 		Inspected:         pending.complete && done.effect != killedMidway,
 		Touched:           done.effect != untouched,
 		Unclean:           record.lockMayRemain || done.effect == killedMidway,
+	}
+	if done.wentAhead {
+		result.Operation = request.Operation
 	}
 	if shown.incomplete {
 		result.FlagCut(protocol.KeySummary)

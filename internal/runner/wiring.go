@@ -23,7 +23,7 @@ func newPipeline(p *pod, cli pulumiCLI, stopper *termination.Handler) *pipeline 
 	login := &cloudLogin{oidc: request.OIDC, root: p.root, workspace: workspace, log: p.log, secrets: p.secrets}
 	cloud := &cloudStack{deadRuns: request.DeadRuns, workspace: workspace, cli: cli, log: p.log}
 	locks := &stackLocks{deadRuns: request.DeadRuns, workspace: workspace, cloud: cloud, cli: cli, log: p.log}
-	engine := &engine{plan: request.Plan, workspace: workspace, locks: locks, login: login, cli: cli}
+	engine := &engine{workspace: workspace, locks: locks, login: login, cli: cli}
 	secretParts := &secretParts{run: request.Run, component: request.Kind().Stores(request.Operation), api: p.api}
 
 	importer := &importer{run: request.Run, lifetime: lifetime, engine: engine, cli: cli, log: p.log}
@@ -39,7 +39,9 @@ func newPipeline(p *pod, cli pulumiCLI, stopper *termination.Handler) *pipeline 
 	planner := &planner{root: p.root, workspace: workspace, engine: engine, parts: secretParts, cli: cli, secrets: p.secrets}
 	applier := &applier{
 		destroysRecordedState: request.Kind().Yields == protocol.YieldsEmptyState,
-		lifetime:              lifetime, engine: engine, planner: planner, helm: helm, cli: cli, log: p.log, secrets: p.secrets,
+		leeway:                request.Leeway,
+		progress:              &progressWriter{root: p.root, api: p.api, secrets: p.secrets},
+		lifetime:              lifetime, engine: engine, planner: planner, helm: helm, cli: cli, api: p.api, log: p.log, secrets: p.secrets,
 	}
 	editor := &editor{
 		request: request, root: p.root, workspace: workspace, locks: locks, parts: secretParts,

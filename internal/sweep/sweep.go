@@ -29,6 +29,8 @@ type Objects struct {
 
 // Chores is the housekeeping that is due. The lists have the names of objects.
 type Chores struct {
+	// RelabelJobs and RelabelPods get the purpose and the operation of their run's logbook: see labels.go.
+	RelabelJobs, RelabelPods []Relabel
 	// UnwatchJobs and UnwatchPods lose their finalizer and the label stackjob.io/live, and so leave the operator's cache.
 	UnwatchJobs, UnwatchPods []string
 	// CompleteJobs have a pod that has ended. They are unwatched with a patch that makes the Job controller notice at once.
@@ -66,9 +68,11 @@ func Decide(stack *v1.Stack, have Objects, now time.Time) Chores {
 		s.inSlot[run] = true
 	}
 	for i := range have.Pods {
+		s.RelabelPods = append(s.RelabelPods, s.relabel(&have.Pods[i])...)
 		s.sweepPod(&have.Pods[i])
 	}
 	for i := range have.Jobs {
+		s.RelabelJobs = append(s.RelabelJobs, s.relabel(&have.Jobs[i])...)
 		s.sweepJob(&have.Jobs[i])
 	}
 	for _, role := range have.Roles {

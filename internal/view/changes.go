@@ -40,18 +40,15 @@ func (r *Run) Changes() (Changes, error) {
 	if err != nil {
 		return Changes{}, fmt.Errorf("reading the changes of the run %s: %w", r.Name, err)
 	}
-	changes := Changes{Extent: Complete, Omitted: parsed.Omitted}
+	changes := Changes{Extent: Complete, List: protocol.AsChanges(parsed.Steps), Omitted: parsed.Omitted}
 	if parsed.Omitted > 0 || slices.Contains(r.Result.Cut, protocol.KeyChanges) {
 		changes.Extent = Partial
-	}
-	for _, step := range parsed.Steps {
-		changes.List = append(changes.List, step.Change())
 	}
 	return changes, nil
 }
 
 // changesFromSummary reads the changes from summary.md, for a logbook that has no changes.json.
-// The first release did not write that key, and the operator does not write it when it reports for a runner that has died.
+// The first release did not write that key, and a runner that dies before its update has begun leaves none.
 func (r *Run) changesFromSummary() Changes {
 	summary := r.data[protocol.KeySummary]
 	changes := Changes{List: parseFirstReleaseSummary(summary)}
@@ -66,21 +63,6 @@ func (r *Run) changesFromSummary() Changes {
 
 // IsDestructive reports whether a change deletes, replaces, forgets or unprotects a resource.
 func IsDestructive(change protocol.Change) bool { return v1.Destructive(change.Op) }
-
-// WithoutReplacementHalves shows each replacement as one change. Pulumi reports it as three steps: replace,
-// create-replacement and delete-replaced. The last two are left out, unless they have failed.
-func WithoutReplacementHalves(changes []protocol.Change) []protocol.Change {
-	replaced := map[string]bool{}
-	for _, change := range changes {
-		if change.Op == "replace" {
-			replaced[change.URN] = true
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(changes), func(change protocol.Change) bool {
-		isHalf := change.Op == "create-replacement" || change.Op == "delete-replaced"
-		return isHalf && replaced[change.URN] && change.State != protocol.StepFailed
-	})
-}
 
 // Diff is a run with its changes. `stackjob diff` prints it.
 type Diff struct {

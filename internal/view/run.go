@@ -107,7 +107,7 @@ func (r Run) ShortResult() string {
 	case r.Operation == v1.OperationList:
 		return "the resources"
 	}
-	return protocol.DescribeChanges(r.Result.Changes)
+	return r.Result.DescribeChanges()
 }
 
 // CountsSuffix returns the counts of the run's changes for the end of a sentence, as in ": create 2".
@@ -116,7 +116,7 @@ func (r *Run) CountsSuffix() string {
 	if !r.Ended() {
 		return ""
 	}
-	return ": " + protocol.DescribeChanges(r.Result.Changes)
+	return ": " + r.Result.DescribeChanges()
 }
 
 // DecidedBy names who asked for the run and who approved it, as far as that is known.

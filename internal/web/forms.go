@@ -26,6 +26,7 @@ type field struct {
 	// Multiline makes a text area, in which each line is one value.
 	Multiline        bool
 	Optional, Hidden bool
+	Checkbox         bool
 }
 
 // form returns the form of an action. A value that the action already has becomes a hidden field, and the visitor types the others.
@@ -44,6 +45,7 @@ func (v *visit) form(stack *v1.Stack, d actions.Description) form {
 			Label:     param.Label,
 			Value:     strings.Join(values, "\n"),
 			Multiline: param.List != nil,
+			Checkbox:  param.Switch != nil,
 			Optional:  param.Presence == actions.Optional,
 			Hidden:    len(values) > 0,
 		})
@@ -51,8 +53,9 @@ func (v *visit) form(stack *v1.Stack, d actions.Description) form {
 	return f
 }
 
+// paramsOfForm leaves out the switches that only the CLI offers. Those have no label.
 func paramsOfForm(d actions.Description) []actions.Param {
-	return slices.DeleteFunc(slices.Clone(d.Params), func(param actions.Param) bool { return param.Switch != nil })
+	return slices.DeleteFunc(slices.Clone(d.Params), func(param actions.Param) bool { return param.Switch != nil && param.Label == "" })
 }
 
 // formGroup is a heading at the foot of a Stack's screen, with the forms under it.
@@ -86,6 +89,8 @@ func readForm(r *http.Request, d actions.Description) error {
 		switch {
 		case text == "" && param.Presence != actions.Optional:
 			return nothingChanged("This has to be filled in: " + param.Label)
+		case param.Switch != nil:
+			*param.Switch = text == "true"
 		case param.List != nil:
 			param.Set(nonEmptyLines(text)...)
 		default:

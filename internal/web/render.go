@@ -10,12 +10,13 @@ import (
 )
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"path":      view.Path,
-	"line":      view.Line,
-	"paragraph": view.Paragraph,
-	"short":     view.ShortRevision,
-	"stamp":     view.Timestamp,
-	"words":     withSpaces,
+	"path":       view.Path,
+	"line":       view.Line,
+	"paragraph":  view.Paragraph,
+	"valueLines": valueLines,
+	"short":      view.ShortRevision,
+	"stamp":      view.Timestamp,
+	"words":      withSpaces,
 }).ParseFS(files, "templates/*.html"))
 
 // withSpaces turns a value of any string type, such as the phase "awaiting-approval", into "awaiting approval".

@@ -20,6 +20,8 @@ type runScreen struct {
 	ApproveForm *form
 	// MergeDiffers says how the plan differs from what a merged pull request showed, which is why that merge has not approved it.
 	MergeDiffers string
+	// PlanNote says why the plan before this one was not carried out in full.
+	PlanNote string
 	// OtherPlanRun is set if this run has made a plan, but the plan of another run awaits approval. It names that other run.
 	OtherPlanRun string
 
@@ -29,14 +31,11 @@ type runScreen struct {
 	extent      view.Extent
 }
 
-type changeGroup struct {
-	Title       string
-	Destructive bool
-	Changes     []protocol.Change
-}
-
 // ChangesKnown reports whether the run has left a list of its changes that can be read.
 func (s runScreen) ChangesKnown() bool { return s.extent != view.Unknown }
+
+// Unfinished reports whether the run has left changes undone, so that each change has to say how far it got.
+func (s runScreen) Unfinished() bool { return s.Run.Ended() && !s.Run.Result.Succeeded() }
 
 // ChangesCut reports whether the run's list of changes is incomplete.
 func (s runScreen) ChangesCut() bool { return s.extent == view.Partial }
@@ -84,6 +83,7 @@ func (v *visit) addApproval(screen *runScreen, stack *v1.Stack) {
 		if plan.Run == screen.Run.Name {
 			approve := &actions.Approve{Plan: plan.ID}
 			screen.ApproveForm = new(v.form(stack, approve.Describe()))
+			screen.PlanNote = plan.Note
 			if merge := stack.Status.Merge; merge != nil && merge.Plan == plan.ID {
 				screen.MergeDiffers = merge.Differs
 			}
@@ -91,26 +91,4 @@ func (v *visit) addApproval(screen *runScreen, stack *v1.Stack) {
 			screen.OtherPlanRun = plan.Run
 		}
 	}
-}
-
-// groupChanges puts the destructive changes, such as deletes, into a group of their own, above the others.
-func groupChanges(changes []protocol.Change) []changeGroup {
-	var destructive, others []protocol.Change
-	for _, change := range view.WithoutReplacementHalves(changes) {
-		if view.IsDestructive(change) {
-			destructive = append(destructive, change)
-		} else {
-			others = append(others, change)
-		}
-	}
-	var groups []changeGroup
-	othersTitle := "Changes"
-	if len(destructive) > 0 {
-		groups = append(groups, changeGroup{Title: "Deletes and replaces", Destructive: true, Changes: destructive})
-		othersTitle = "Other changes"
-	}
-	if len(others) > 0 {
-		groups = append(groups, changeGroup{Title: othersTitle, Changes: others})
-	}
-	return groups
 }

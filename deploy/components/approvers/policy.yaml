@@ -18,7 +18,7 @@ spec:
         .namespace(request.namespace).name(request.name).check('approve').allowed()
     - name: decides
       expression: >-
-        ['stackjob.io/approve', 'stackjob.io/override-window'].exists(key,
+        ['stackjob.io/approve', 'stackjob.io/approve-steps', 'stackjob.io/override-window'].exists(key,
           !(object.metadata.?annotations[?key].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue('')]))
     # How much waits for a person: nothing, what destroys, or all.
     - name: strictness
@@ -26,6 +26,10 @@ spec:
         [object, oldObject].map(stack, stack == null ? 0 : {'Destructive': 1, 'Manual': 2}[?stack.?spec.?approval.orValue('')].orValue(0))
     - name: manual
       expression: variables.strictness[0] == 2
+    - name: loosensPlans
+      expression: >-
+        variables.strictness[0] > 0 && object.spec.?planMatch.orValue('') == 'Steps' &&
+        (oldObject == null ? variables.requiredByNamespace : oldObject.?spec.?planMatch.orValue('') != 'Steps')
     # Under approveOnMerge, whoever chooses the forge or the branch chooses who approves.
     - name: mergers
       expression: >-
@@ -48,6 +52,11 @@ spec:
       reason: Forbidden
       message: >-
         switching spec.approval off needs the verb "approve" on this Stack, and so does weakening it:
+        ask someone who is bound to the ClusterRole stackjob-approver
+    - expression: "!variables.loosensPlans || variables.mayApprove"
+      reason: Forbidden
+      message: >-
+        setting spec.planMatch to Steps needs the verb "approve" on this Stack:
         ask someone who is bound to the ClusterRole stackjob-approver
     - expression: "!variables.trustsNewMerges || (oldObject == null && !variables.requiredByNamespace) || variables.mayApprove"
       reason: Forbidden

@@ -3,6 +3,9 @@ exports.resources = [];
 
 exports.CustomResource = class {
   constructor(type, name, properties, options) {
-    exports.resources.push({ type, name, properties, version: options.version });
+    const callbacks = [];
+    // As in the real SDK, a preview that does not know the ID never calls back.
+    this.id = { apply: (callback) => callbacks.push(callback) };
+    exports.resources.push({ type, name, properties, version: options.version, callbacks });
   }
 };

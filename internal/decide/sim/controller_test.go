@@ -400,6 +400,10 @@ func (p *pass) newRun(current *v1.CurrentUpdate) *run {
 	}}
 	r.request = protocol.Request{Purpose: r.Purpose, Operation: r.Type, Stack: r.at.stack, States: stack.Status.States, DeadRuns: stack.Status.DeadRuns,
 		Pending: stack.Status.PendingOperations, Plan: stack.Status.PlanToFollow(r.PlanID)}
+	if r.Merged != nil {
+		r.request.Plan = &r.Merged.Plan
+	}
+	r.request.Leeway.Harmless = stack.Spec.Approval == v1.ApprovalDestructive
 	r.request.Resolution, _ = stack.Resolution()
 	for _, state := range stack.Status.States {
 		if state.ID == r.StateID {

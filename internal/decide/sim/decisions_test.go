@@ -103,9 +103,18 @@ func (p *pass) decisionsFor(r *run) (found []*decision) {
 		return found
 	}
 
+	if r.kind.Name == protocol.KindPlanAndUpdate {
+		require(stack.Spec.Approval == v1.ApprovalDestructive || r.Merged != nil, noUnaskedWrite, "run %s may apply its plan unasked", r.Name)
+		if r.Merged != nil {
+			pull := m.mergeOf(r.Merged.PullRequest)
+			require(!pull.deployed, decidedOnce, "pull request %d may approve run %s, although it was deployed before", pull.number, r.Name)
+		}
+		return found
+	}
+
 	plan := m.planned[r.request.Plan.Run]
 	if merged := stack.Status.Merge; merged.Approves(r.PlanID) {
-		pull := m.merges[slices.IndexFunc(m.merges, func(pull *merge) bool { return pull.number == merged.PullRequest })]
+		pull := m.mergeOf(merged.PullRequest)
 		require(!pull.deployed, decidedOnce, "pull request %d approves run %s, although it was deployed before", pull.number, r.Name)
 		require(pull.plan.Digest == r.request.Plan.Digest && r.Purpose == v1.PurposeApply, decidedOnce, "run %s is not what was merged", r.Name)
 		return append(found, &pull.decision)
@@ -119,6 +128,29 @@ func (p *pass) decisionsFor(r *run) (found []*decision) {
 		found = append(found, named(v1.AnnotationApprove))
 	}
 	return found
+}
+
+func (m *member) mergeOf(number int64) *merge {
+	return m.merges[slices.IndexFunc(m.merges, func(pull *merge) bool { return pull.number == number })]
+}
+
+// goAhead is for a run that applies its own plan unless that needs a person. It turns the run into an update or into a plan.
+func (w *world) goAhead(r *run, s *state) {
+	changes := changesOf(r, s)
+	harmless := r.request.Leeway.Harmless && !slices.ContainsFunc(slices.Collect(maps.Keys(changes)), v1.Destructive)
+	byMerge := !harmless && r.Merged != nil && r.Merged.Plan.Digest == planDigest(changes)
+	r.Purpose, r.request.Plan = v1.PurposePlan, nil
+	if s.creating == nil && (harmless || byMerge) {
+		r.Purpose = v1.PurposeApply
+		if r.owner.stack != nil && r.uid == r.owner.stack.UID {
+			r.owner.applied = r
+		}
+		if byMerge && r.owner.applied == r {
+			r.decisions = append(r.decisions, &r.owner.mergeOf(r.Merged.PullRequest).decision)
+		}
+	}
+	r.kind = protocol.KindOf(&r.CurrentUpdate)
+	w.reached["a run that plans first and turns out to be "+string(r.kind.Name)]++
 }
 
 // spendDecisions is for a run that is about to change something. Only the retry of a failed run may use its decisions again.

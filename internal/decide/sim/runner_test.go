@@ -65,6 +65,9 @@ func (w *world) begin(r *run, p *pod) *protocol.Result {
 	if result != nil {
 		return result
 	}
+	if r.kind.Name == protocol.KindPlanAndUpdate {
+		w.goAhead(r, s)
+	}
 	if plan := r.request.Plan; plan != nil && s.creating == nil && plan.Digest != planDigest(changesOf(r, s)) {
 		if len(plan.Changes) == 0 {
 			return failed(v1.ReasonUpdateFailed)
@@ -190,6 +193,7 @@ func (w *world) report(r *run, p *pod, result *protocol.Result) {
 		require(r.task.carriedOut == nil || !r.task.carriedOut.result.Touched || r.owner.tampered, decidedOnce, "%s is carried out twice", r.task.Name)
 		r.task.carriedOut = r
 	}
+	result.Operation = r.kind.Label(r.Type)
 	result.Header, result.Before, result.EndTime = protocol.Current, r.before, metav1.NewTime(w.now)
 	if p.stage, p.exitCode, r.result = reported, 1, result; result.Succeeded() {
 		p.exitCode = 0

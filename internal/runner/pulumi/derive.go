@@ -1,6 +1,7 @@
 package pulumi
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -35,8 +36,8 @@ func (r *Report) derive(e *stepEvent) {
 	if e.Planning {
 		progress = protocol.StepPlanned
 	}
-	note := func(op string, properties ...string) {
-		r.note(protocol.Step{Op: op, State: progress, URN: m.URN, Properties: properties})
+	note := func(op string, properties ...string) *Step {
+		return r.note(protocol.Step{Op: op, State: progress, URN: m.URN, Properties: properties})
 	}
 	old, next := m.Old, m.New
 	switch {
@@ -59,7 +60,7 @@ func (r *Report) derive(e *stepEvent) {
 		note(protocol.OpGone)
 	case m.Op == "refresh":
 		if properties := m.properties(); len(properties) > 0 {
-			note(protocol.OpRefresh, properties...)
+			r.attachValues(note(protocol.OpRefresh, properties...), m, changedOutputs)
 		}
 		r.hints[m.URN] = hints{refreshedInputs: differing(decodeProperties(old.Inputs), decodeProperties(next.Inputs))}
 	case next != nil:
@@ -118,8 +119,23 @@ func (r *Report) collectHints(m *stepMetadata) {
 	r.hints[m.URN] = found
 }
 
+// keepUnlistedValues keeps the values for the steps "inputs" and "outputs", which takePlan may add when the events are gone.
+func (r *Report) keepUnlistedValues(m *stepMetadata) {
+	keep := func(op string, find func(*stepMetadata) []protocol.PropertyChange) {
+		key := stepKey{op: op, urn: m.URN}
+		r.unlisted[key] = cmp.Or(r.unlisted[key], &Step{})
+		r.attachValues(r.unlisted[key], m, find)
+	}
+	if m.Op == "same" && m.Old != nil {
+		keep(protocol.OpInputs, changedInputs)
+	}
+	if !m.New.Custom {
+		keep(protocol.OpOutputs, changedOutputs)
+	}
+}
+
 // note adds a derived step. If an earlier event has led to the same step, their properties are joined.
-func (r *Report) note(found protocol.Step) {
+func (r *Report) note(found protocol.Step) *Step {
 	key := stepKey{op: found.Op, urn: found.URN}
 	step, known := r.steps[key]
 	if !known {
@@ -128,6 +144,7 @@ func (r *Report) note(found protocol.Step) {
 	}
 	step.Properties = sortedSet(step.Properties, found.Properties)
 	r.advance(step, found.State)
+	return step
 }
 
 // decodeProperties decodes a resource's inputs or outputs. They have no Go type, since their shape is up to the program.

@@ -9,6 +9,9 @@ import (
 
 	"github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
 )
 
 // The samples are what Pulumi 3.277 wrote for two YAML programs with the ledger provider. Of the events,
@@ -27,7 +30,9 @@ func previewed(name, state string, op Operation, edits ...string) *Report {
 	op.DryRun, op.Plan = true, filepath.Join(ginkgo.GinkgoT().TempDir(), "plan")
 	Expect(os.WriteFile(op.Plan, []byte(edit.Replace(sample(name+".plan"))), 0o600)).To(Succeed())
 	Expect(before.read(json.NewDecoder(strings.NewReader(sample(state + ".state"))))).To(Succeed())
-	report := reportOf(edit.Replace(sample(name + ".events")))
+	op.ListPlan = true
+	report := newReport(nil, op)
+	readLines(strings.NewReader(edit.Replace(sample(name+".events"))), report.takeLine)
 	registered := newRegistrations()
 	if name == "lifecycle" {
 		readLines(strings.NewReader(edit.Replace(sample(name+".calls"))), registered.take)
@@ -46,6 +51,16 @@ func previewed(name, state string, op Operation, edits ...string) *Report {
 // garbled replaces a part of a call, so that it cannot be read.
 const garbled = "}garbled{"
 
+func counted(report *Report) map[string]int32 {
+	var changes []protocol.Change
+	for _, step := range report.Steps {
+		changes = append(changes, step.Change())
+	}
+	counts, _ := protocol.Count(changes)
+	counts["same"] = report.Same
+	return counts
+}
+
 func listed(report *Report) (steps []string) {
 	for _, step := range report.Steps {
 		change := step.Change()
@@ -58,10 +73,10 @@ var _ = ginkgo.Describe("A preview", func() {
 	ginkgo.It("of an unchanged program has no step, whatever its refresh reads", func() {
 		report := previewed("unchanged", "app", Operation{})
 		Expect(report.Steps).To(BeEmpty())
-		Expect(report.Changes).To(Equal(map[string]int32{"same": 12}))
+		Expect(counted(report)).To(Equal(map[string]int32{"same": 12}))
 	})
 
-	ginkgo.It("lists what changes in the state alone, and leaves Pulumi's counts as they are", func() {
+	ginkgo.It("lists what changes in the state alone, and counts it", func() {
 		report := previewed("changed", "app", Operation{})
 		Expect(listed(report)).To(ConsistOf(
 			"unprotect a", "protect b", "unretain b", "rename c2 was ledger:index:Item c", "forget d",
@@ -70,7 +85,7 @@ var _ = ginkgo.Describe("A preview", func() {
 			"inputs h createSeconds", "inputs i value", "rename j was ledger:index:Item j", "options j parent",
 			"discard dropped", "outputs app-dev _u, eid, token",
 		))
-		Expect(report.Changes).To(Equal(map[string]int32{
+		Expect(counted(report)).To(Equal(map[string]int32{
 			"delete": 1, "discard": 1, "replace": 1, "same": 10,
 			"forget": 1, "forget-replaced": 1, "inputs": 2, "options": 3, "outputs": 1, "protect": 1, "rename": 2, "unprotect": 1, "unretain": 1,
 		}))
@@ -139,11 +154,10 @@ var _ = ginkgo.Describe("A preview", func() {
 	})
 
 	ginkgo.It("for drift leaves out what the program only reads, and does not take a resource that is gone for forgotten", func() {
-		report := newReport(nil)
-		report.onlyDrift = true
+		report := newReport(nil, Operation{Type: v1.OperationRefresh, OnlyDrift: true})
 		readLines(strings.NewReader(sample("drift.events")), report.takeLine)
 		Expect(listed(report)).To(ConsistOf("update c value", "update i value", "delete d"))
-		Expect(report.Changes).To(Equal(map[string]int32{"delete": 1, "update": 2, "same": 12}))
+		Expect(counted(report)).To(Equal(map[string]int32{"delete": 1, "update": 2, "same": 12}))
 	})
 
 	ginkgo.It("fails if its plan file is not understood", func() {

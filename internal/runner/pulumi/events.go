@@ -78,6 +78,18 @@ func (m *stepMetadata) properties() []string {
 	return names[:min(len(names), maxProperties)]
 }
 
+// changedPaths returns the paths of the properties that the provider finds changed, as precisely as it names them.
+// Where no provider has a say, it returns the empty path, which overlaps every other.
+func (m *stepMetadata) changedPaths() []string {
+	if m.Op == "same" || !m.New.Custom {
+		return []string{""}
+	}
+	if len(m.DetailedDiff) > 0 {
+		return slices.Collect(maps.Keys(m.DetailedDiff))
+	}
+	return slices.Concat(m.Diffs, m.Keys)
+}
+
 func sortedSet(lists ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }

@@ -58,12 +58,14 @@ type registrations struct {
 	byURN map[string]lifecycle
 	// transformed has the options as the program's transforms have changed them, by resourceKey.
 	transformed map[string]lifecycle
+	// given describes the values of each resource, by its URN: see fingerprints.go.
+	given map[string]givenValues
 	// incomplete says that a call could not be read.
 	incomplete bool
 }
 
 func newRegistrations() *registrations {
-	return &registrations{byURN: map[string]lifecycle{}, transformed: map[string]lifecycle{}}
+	return &registrations{byURN: map[string]lifecycle{}, transformed: map[string]lifecycle{}, given: map[string]givenValues{}}
 }
 
 // take reads one line of the log. It looks at the start of a line first, because most lines are long calls to providers.
@@ -72,6 +74,8 @@ func (r *registrations) take(line []byte) {
 	switch {
 	case bytes.HasPrefix(line, []byte(`{"method":"/pulumirpc.ResourceMonitor/RegisterResource"`)):
 		err = r.takeRegistration(line)
+	case bytes.HasPrefix(line, []byte(`{"method":"/pulumirpc.ResourceMonitor/RegisterResourceOutputs"`)):
+		err = r.takeOutputs(line)
 	case bytes.HasPrefix(line, []byte(`{"method":"/pulumirpc.Callbacks/Invoke"`)):
 		err = r.takeCallback(line)
 	}
@@ -82,8 +86,10 @@ func (r *registrations) takeRegistration(line []byte) error {
 	var call struct {
 		Request struct {
 			lifecycle
-			Parent string `json:"parent"`
-			Remote bool   `json:"remote"`
+			Parent       string          `json:"parent"`
+			Remote       bool            `json:"remote"`
+			Inputs       json.RawMessage `json:"object"`
+			Dependencies []string        `json:"dependencies"`
 		} `json:"request"`
 		Response struct {
 			URN string `json:"urn"`
@@ -104,7 +110,27 @@ func (r *registrations) takeRegistration(line []byte) error {
 	if transformed, found := r.transformed[resourceKey(call.Request.Parent, resourceType, name)]; found {
 		options = transformed
 	}
-	r.byURN[call.Response.URN] = options
+	urn := call.Response.URN
+	r.byURN[urn] = options
+	given := r.given[urn]
+	given.inputs, given.dependencies = digestOf(urn, call.Request.Inputs), call.Request.Dependencies
+	r.given[urn] = given
+	return nil
+}
+
+func (r *registrations) takeOutputs(line []byte) error {
+	var call struct {
+		Request struct {
+			URN     string          `json:"urn"`
+			Outputs json.RawMessage `json:"outputs"`
+		} `json:"request"`
+	}
+	if err := json.Unmarshal(line, &call); err != nil {
+		return err
+	}
+	given := r.given[call.Request.URN]
+	given.outputs = digestOf(call.Request.URN, call.Request.Outputs)
+	r.given[call.Request.URN] = given
 	return nil
 }
 

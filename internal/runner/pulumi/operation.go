@@ -20,8 +20,16 @@ type Operation struct {
 	DryRun bool
 	// Plan is a file that a preview writes, or that an update is held to.
 	Plan string
-	// ListPlan adds steps to the report for the changes that only the plan file shows: see takePlan. It costs an export of the state.
+	// ListPlan adds steps to the report of a preview for the changes that only the plan file shows: see takePlan.
+	// It costs an export of the state.
 	ListPlan bool
+	// PreviewFirst makes an update preview itself against its Plan, so that Pulumi refuses a departure before it changes anything.
+	PreviewFirst bool
+	// Previewed is the report of the preview that came just before the operation, or nil. The operation's report begins with its steps,
+	// and so can tell which of them were never reached.
+	Previewed *Report
+	// OnStep, if set, is called whenever a step of the operation starts, ends or fails.
+	OnStep func(protocol.Step)
 	// OnlyDrift limits the report of a refresh to the resources that the stack manages.
 	// A change in something that the program only reads, such as another stack's outputs, is not drift.
 	OnlyDrift bool
@@ -41,10 +49,13 @@ type ImportedResource struct {
 
 // Do runs an operation. The report is never nil.
 func (c *CLI) Do(ctx context.Context, op Operation) (*Report, error) {
-	report := newReport(c.Progress)
-	report.onlyDrift = op.OnlyDrift
+	report := newReport(c.Progress, op)
 	if !op.ListPlan {
-		return report, c.operate(ctx, op, report)
+		err := c.operate(ctx, op, report)
+		if err == nil && ctx.Err() == nil {
+			report.endPreviewedSteps()
+		}
+		return report, err
 	}
 	before, err := c.exportOptions(ctx)
 	if err != nil {
@@ -60,6 +71,7 @@ func (c *CLI) Do(ctx context.Context, op Operation) (*Report, error) {
 	if err != nil {
 		return report, err
 	}
+	report.given = registered.given
 	return report, report.takePlan(op, before, registered)
 }
 
@@ -82,7 +94,7 @@ func (c *CLI) operate(ctx context.Context, op Operation, report *Report) error {
 		return fmt.Errorf("unknown operation %q", op.Type)
 	case op.DryRun:
 		args = []string{string(op.Type), "--preview-only"}
-	case op.Plan != "" || (up && len(op.PolicyPacks) > 0):
+	case op.PreviewFirst || (up && len(op.PolicyPacks) > 0 && op.Previewed == nil):
 		// The update keeps its own preview. Without that, it would notice a violation of the plan or of a policy only halfway.
 		args = []string{string(op.Type), "--yes"}
 	default:

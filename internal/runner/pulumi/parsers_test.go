@@ -31,7 +31,7 @@ func readState(text string) (*State, error) {
 }
 
 func reportOf(events ...string) *Report {
-	report := newReport(nil)
+	report := newReport(nil, Operation{})
 	readLines(strings.NewReader(strings.Join(events, "\n")), report.takeLine)
 	return report
 }

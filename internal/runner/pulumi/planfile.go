@@ -131,20 +131,18 @@ func readPlan(path string) (map[string]resourcePlan, error) {
 	return plans, err
 }
 
-// takePlan adds steps for the changes that no event shows, once the operation has succeeded. It finds them by comparing
+// takePlan adds steps for the changes that no event shows, once a preview has succeeded. It finds them by comparing
 // the plan file and the program's registrations with the options that the state had before the operation.
 func (r *Report) takePlan(op Operation, before optionsByURN, registered *registrations) error {
 	plans, err := readPlan(op.Plan)
 	if err != nil {
 		return fmt.Errorf("the plan file of Pulumi cannot be read: %w", err)
 	}
-	progress := protocol.StepDone
-	if op.DryRun {
-		progress = protocol.StepPlanned
-	}
 	note := func(op, urn string, names []string) {
 		if len(names) > 0 {
-			r.note(protocol.Step{Op: op, State: progress, URN: urn, Properties: names})
+			step := r.note(protocol.Step{Op: op, State: protocol.StepPlanned, URN: urn, Properties: names})
+			step.withoutEvent = true
+			r.attachUnlistedValues(step)
 		}
 	}
 	if registered.incomplete {
@@ -191,8 +189,18 @@ func (r *Report) takePlan(op Operation, before optionsByURN, registered *registr
 			note(protocol.OpOutputs, step.URN, step.Properties)
 		}
 	}
-	r.count()
 	return nil
+}
+
+// attachUnlistedValues gives a step that Pulumi does not list the values of the properties that it names: see keepUnlistedValues.
+func (r *Report) attachUnlistedValues(step *Step) {
+	seen := cmp.Or(r.unlisted[stepKey{op: step.Op, urn: step.URN}], &Step{})
+	step.Values, step.ValuesCut = nil, seen.ValuesCut
+	for _, change := range seen.Values {
+		if slices.ContainsFunc(step.Properties, func(name string) bool { return overlap(change.Path, pathTo("", name)) }) {
+			step.Values = append(step.Values, change)
+		}
+	}
 }
 
 // formerURN returns the URN that a resource has in the state. It differs from the program's if an alias renames the resource.

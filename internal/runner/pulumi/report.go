@@ -3,7 +3,6 @@ package pulumi
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,9 +34,9 @@ type Report struct {
 	Touched bool
 	// Incomplete says that an event could not be read, so a step may be missing.
 	Incomplete bool
-	// Changes has Pulumi's own counts of steps, and the counts of the steps that this package adds or renames, such as "forget".
-	Changes map[string]int32
-	Steps   []*Step
+	Steps      []*Step
+	// Same counts the resources that stay as they are. It is known once the operation has ended.
+	Same int32
 	// IDsBesideSecrets has the new IDs of resources that have a secret property.
 	IDsBesideSecrets []string
 	// Outputs is the stack's outputs with secrets masked, or nil if no event had them.
@@ -55,14 +54,21 @@ type Report struct {
 	// resource, because a provider that dies fails all its steps at once.
 	ErrorOf map[string]string
 
+	op       Operation
 	progress func(protocol.Step)
 	steps    map[stepKey]*Step
 	// started is closed at the first event.
 	started chan struct{}
 	hints   map[string]hints
-	// onlyDrift is Operation.OnlyDrift, and externalChanges counts the steps that are left out because of it.
-	onlyDrift       bool
-	externalChanges map[string]int32
+	// externalChanges counts the steps that are left out because of Operation.OnlyDrift.
+	externalChanges int32
+
+	// valueBytes is about how much memory the values of the steps take. For unlisted, see keepUnlistedValues.
+	valueBytes int
+	unlisted   map[stepKey]*Step
+	// given and checked have the two parts of each resource's fingerprint, by its URN.
+	given   map[string]givenValues
+	checked map[string]string
 }
 
 // stepKey identifies a step. One resource may have several steps, as in a replacement.
@@ -80,21 +86,56 @@ type Step struct {
 	engineOp string
 	// derived says that Pulumi lists no such step, and this package has added it: see derive.go.
 	derived bool
+	// withoutEvent says that only the plan file shows the step, so no event tells when an update carries it out.
+	withoutEvent bool
 }
 
 // EngineError is an error that the engine reported.
 type EngineError struct{ URN, Message string }
 
-func newReport(progress func(protocol.Step)) *Report {
-	return &Report{
-		ProgramStderr:   runlog.NewTail(maxProgramStderrBytes),
-		ErrorOf:         map[string]string{},
-		progress:        progress,
-		steps:           map[stepKey]*Step{},
-		started:         make(chan struct{}),
-		hints:           map[string]hints{},
-		externalChanges: map[string]int32{},
+func newReport(progress func(protocol.Step), op Operation) *Report {
+	r := &Report{
+		ProgramStderr: runlog.NewTail(maxProgramStderrBytes),
+		ErrorOf:       map[string]string{},
+		op:            op,
+		progress:      progress,
+		started:       make(chan struct{}),
 	}
+	r.beginSteps()
+	return r
+}
+
+// beginSteps drops what the report knows of steps, and starts again from those that were previewed.
+func (r *Report) beginSteps() {
+	r.Steps = nil
+	r.valueBytes = 0
+	r.steps = map[stepKey]*Step{}
+	r.unlisted = map[stepKey]*Step{}
+	r.hints = map[string]hints{}
+	r.checked = map[string]string{}
+	if r.op.Previewed == nil {
+		return
+	}
+	for _, previewed := range r.op.Previewed.Steps {
+		step := *previewed
+		r.add(stepKey{op: cmp.Or(step.engineOp, step.Op), urn: step.URN}, &step)
+		r.valueBytes += sizeOf(step.Values)
+	}
+}
+
+// endPreviewedSteps is for an operation that has succeeded. A previewed step for which no event has come is then either done without
+// an event, or has proved needless, as when a value that the preview did not know turns out to be the old one.
+func (r *Report) endPreviewedSteps() {
+	if r.op.Previewed == nil {
+		return
+	}
+	for _, step := range r.Steps {
+		if step.withoutEvent {
+			r.attachUnlistedValues(step)
+			r.advance(step, protocol.StepDone)
+		}
+	}
+	r.Steps = slices.DeleteFunc(r.Steps, func(step *Step) bool { return step.State == protocol.StepPlanned })
 }
 
 // Digest is the same for two reports in which the same properties of the same resources change, starting from the same inputs.
@@ -115,14 +156,11 @@ func (r *Report) take(e *event) {
 	switch {
 	case e.Prelude != nil:
 		// An update that previews first sends a second prelude. What the preview has said is dropped then.
-		r.Steps = nil
+		r.beginSteps()
 		r.Outputs = nil
 		r.Violations = nil
-		clear(r.steps)
-		clear(r.hints)
 	case e.Summary != nil:
-		r.Changes = e.Summary.Changes
-		r.count()
+		r.Same = e.Summary.Changes["same"] + r.externalChanges
 	case e.Diagnostic != nil:
 		r.takeDiagnostic(e.Diagnostic)
 	case e.Policy != nil:
@@ -137,16 +175,13 @@ func (r *Report) take(e *event) {
 	}
 }
 
-// colorTag is Pulumi's markup for a terminal.
-var colorTag = regexp.MustCompile(`<\{%[^%]*%\}>`)
-
 func (r *Report) takeViolation(e *policyEvent) {
 	violation := protocol.Violation{
 		URN:       e.URN,
 		Pack:      e.Pack,
 		Rule:      e.Rule,
 		Mandatory: e.Level != "advisory",
-		Message:   strings.TrimSpace(colorTag.ReplaceAllString(e.Message, "")),
+		Message:   strings.TrimSpace(protocol.WithoutColorTags(e.Message)),
 	}
 	position := len(r.Violations)
 	firstAdvisory := slices.IndexFunc(r.Violations, func(v protocol.Violation) bool { return !v.Mandatory })
@@ -183,9 +218,13 @@ func (r *Report) takeStep(e *stepEvent, progress protocol.StepState) {
 	if done && m.New != nil {
 		r.noteNewState(e)
 	}
-	if r.onlyDrift && done && m.Old != nil && m.Old.External && (m.Op == "update" || m.Op == "delete") {
-		r.externalChanges[m.Op]++
+	if r.op.OnlyDrift && done && m.Old != nil && m.Old.External && (m.Op == "update" || m.Op == "delete") {
+		r.externalChanges++
 		return
+	}
+	if m.New != nil && m.Op != "refresh" && (r.op.ListPlan || r.op.Previewed != nil) {
+		r.checked[m.URN] = digestOf(m.URN, m.New.Inputs)
+		r.keepUnlistedValues(m)
 	}
 
 	changesNothing := m.Op == "same" || m.Op == "refresh" || m.Op == "read" || m.Op == "discard"
@@ -196,7 +235,7 @@ func (r *Report) takeStep(e *stepEvent, progress protocol.StepState) {
 
 	// A "same" step counts as soon as it starts. It cannot fail, and for a component the engine may never say that it is done.
 	finished := done || (progress == protocol.StepStarted && m.Op == "same")
-	if finished && !r.onlyDrift {
+	if finished && !r.op.OnlyDrift {
 		r.derive(e)
 	}
 }
@@ -222,6 +261,7 @@ func (r *Report) listStep(e *stepEvent, progress protocol.StepState) {
 		step = newStep(m, progress)
 		r.add(key, step)
 	}
+	r.attachStepValues(step, m)
 	if progress == protocol.StepFailed {
 		step.Resource = cmp.Or(m.New, m.Old, &eventResource{}).slim()
 		step.Resource.URN = m.URN
@@ -232,13 +272,28 @@ func (r *Report) listStep(e *stepEvent, progress protocol.StepState) {
 	r.advance(step, progress)
 }
 
+// attachStepValues gives one of Pulumi's own steps its values. An import gets none: nobody has said yet which of its properties are secret.
+func (r *Report) attachStepValues(step *Step, m *stepMetadata) {
+	switch {
+	case m.New == nil:
+	case m.Op == "update" && r.op.Type == v1.OperationRefresh:
+		r.attachValues(step, m, changedOutputs)
+	case m.Op == "create", m.Op == "update", m.Op == protocol.OpReplace:
+		r.attachValues(step, m, changedInputs)
+	}
+}
+
 // forgetOps renames the deletes of a resource with retainOnDelete, which only leaves the state and stays in the cloud.
 var forgetOps = map[string]string{"delete": protocol.OpForget, "delete-replaced": protocol.OpForgetReplaced}
 
 func newStep(m *stepMetadata, progress protocol.StepState) *Step {
 	step := &Step{Step: protocol.Step{Op: m.Op, URN: m.URN, Properties: m.properties()}}
-	if m.Op == "replace" {
-		step.Because = m.Keys[:min(len(m.Keys), maxProperties)]
+	if m.Op == protocol.OpReplace {
+		// For --replace, the engine does not ask the provider, and pretends that the property "id" has changed.
+		step.Asked = slices.Equal(m.Keys, []string{"id"}) && !slices.Contains(m.Diffs, "id")
+		if !step.Asked {
+			step.Because = m.Keys[:min(len(m.Keys), maxProperties)]
+		}
 	}
 	if m.Old == nil {
 		return step
@@ -257,33 +312,14 @@ func (r *Report) add(key stepKey, step *Step) {
 	r.Steps = append(r.Steps, step)
 }
 
-// count adds the derived and renamed steps to Pulumi's counts. The steps that OnlyDrift has left out are counted as "same".
-func (r *Report) count() {
-	counts := map[string]int32{}
-	for _, step := range r.Steps {
-		if (step.derived || step.engineOp != "") && (step.State == protocol.StepPlanned || step.State == protocol.StepDone) {
-			counts[step.Op]++
-		}
-	}
-	if r.Changes == nil {
-		r.Changes = map[string]int32{}
-	}
-	maps.Copy(r.Changes, counts)
-	for op, count := range r.externalChanges {
-		r.Changes["same"] += count
-		r.Changes[op] -= count
-		if r.Changes[op] <= 0 {
-			delete(r.Changes, op)
-		}
-	}
-	clear(r.externalChanges)
-}
-
-// advance sets a step's progress, and tells CLI.Progress if that is news.
+// advance sets a step's progress, and tells CLI.Progress and Operation.OnStep if that is news.
 func (r *Report) advance(step *Step, progress protocol.StepState) {
 	changed := step.State != progress
 	step.State = progress
 	if changed && r.progress != nil {
 		r.progress(step.Step)
+	}
+	if changed && r.op.OnStep != nil {
+		r.op.OnStep(step.Step)
 	}
 }

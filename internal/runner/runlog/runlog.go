@@ -31,9 +31,10 @@ func (l *Log) Say(format string, args ...any) {
 	_, _ = io.WriteString(l, l.secrets.String(line)) // A log that cannot be written must not fail a run.
 }
 
-// Write adds text as it is. The caller must have masked the secrets in it.
+// Write adds text without Pulumi's tags for colours. The caller must have masked the secrets in it.
 func (l *Log) Write(text []byte) (int, error) {
-	return io.MultiWriter(l.tail, l.stdout).Write(text)
+	_, err := io.WriteString(io.MultiWriter(l.tail, l.stdout), protocol.WithoutColorTags(string(text)))
+	return len(text), err
 }
 
 // Step prints the progress of one resource, for people who follow the pod's log.

@@ -23,6 +23,13 @@ async function register(monitor, ...fields) {
   });
   const [[headers], answer] = await Promise.all([once(call.end(frame), "response"), buffer(call)]);
   if (answer.length === 0) throw new Error("the engine refused a resource: " + headers["grpc-message"]);
+  return answer.subarray(5);
+}
+
+// The answer to a registration begins with the URN, and has the ID after it if that is known.
+function idIn(answer) {
+  const afterURN = answer[1] < 128 ? 2 + answer[1] : 3 + (answer[1] & 127) + (answer[2] << 7);
+  return answer[afterURN] === ((2 << 3) | 2) ? answer.toString("utf8", afterURN + 2, afterURN + 2 + answer[afterURN + 1]) : "";
 }
 
 async function main() {
@@ -31,8 +38,9 @@ async function main() {
   await import(process.cwd() + "/index.ts");
   const monitor = http2.connect("http://" + flag("monitor"));
   await register(monitor, field(1, "pulumi:pulumi:Stack"), field(2, `${flag("project")}-${flag("stack")}`));
-  for (const { type, name, properties, version } of resources) {
-    await register(monitor, field(1, type), field(2, name), isCustom, field(5, ...struct(properties)), field(11, version));
+  for (const { type, name, properties, version, callbacks } of resources) {
+    const id = idIn(await register(monitor, field(1, type), field(2, name), isCustom, field(5, ...struct(properties)), field(11, version)));
+    if (id) callbacks.forEach((callback) => callback(id));
   }
   monitor.close();
 }
