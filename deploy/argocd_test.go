@@ -98,6 +98,7 @@ var _ = Describe("The component argocd", func() {
 		Entry("that is retrying", "Progressing", "soon", condition(v1.ConditionReconciling, v1.ReasonRetrying, "soon")),
 		Entry("whose stall may pass", "Progressing", "broken", stalled),
 		Entry("that has failed", "Degraded", "broken", stalled, settled(v1.OutcomeFailed)),
+		Entry("whose plan was rejected", "Degraded", "no", condition(v1.ConditionStalled, v1.ReasonRejected, "no"), settled(v1.OutcomeRejected)),
 		Entry("that is pinned", "Suspended", "done", ready, settled(v1.OutcomePinned)),
 		Entry("that awaits approval", "Suspended", "approve it", planned),
 		Entry("whose approval is of an earlier plan", "Suspended", "approve it", planned, annotated(v1.AnnotationApprove, "old")),

@@ -83,6 +83,17 @@ var _ = Describe("The CLI, as a kubectl plugin", func() {
 		exitsWith(0, kubectl(ctx, "delete", "-n", ns.Name, "stack", "app", "--wait=false"))
 		deletion := start(ctx, "wait app --deleted --through-approval")
 		exitsWith(3, start(ctx, "wait app"))
+
+		By("keeping the Stack and its resources while the destroy is rejected")
+		exitsWith(0, start(ctx, "reject app --yes --reason still-needed"))
+		Expect(exitsWith(8, deletion)).To(ContainSubstring("was rejected by admin: still-needed"))
+		exitsWith(1, start(ctx, "approve app --yes"))
+		Expect(ns.Ledger.Items(ctx)).To(HaveLen(1))
+		exitsWith(3, start(ctx, "retry app --wait"))
+		Expect(exitsWith(0, start(ctx, "history app"))).To(
+			MatchRegexp(`(?s)applied by run \S+-2, approved by admin.*rejected by admin: still-needed.*awaits approval`))
+
+		deletion = start(ctx, "wait app --deleted --through-approval")
 		exitsWith(0, start(ctx, "approve app --yes"))
 		Expect(exitsWith(0, deletion)).To(HavePrefix("Stack app is gone: delete"))
 		Expect(ns.Ledger.Items(ctx)).To(BeEmpty())

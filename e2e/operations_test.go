@@ -205,6 +205,12 @@ var _ = Describe("a StackOperation", func() {
 		Eventually(ctx, p.kubectl).WithArguments("get", "stackoperation/once", "--show-labels").Should(ContainSubstring(opv1.LabelFinished))
 		must(p.Apply(ctx, manifest("once", "verb: replace, resources: [a], requestedBy: admin")))
 
+		By("ending an operation whose plan is rejected")
+		must(p.Apply(ctx, manifest("unwanted", "verb: forget, resources: [a]")))
+		p.kubectl("wait", "stackoperation/unwanted", "--for=jsonpath={.status.outcome}=awaiting-approval", "--timeout=2m")
+		p.types(0, "reject app --yes --reason no")
+		p.kubectl("wait", "stackoperation/unwanted", "--for=jsonpath={.status.outcome}=rejected")
+
 		By("holding an edit and an import to their plans too")
 		p.does(0, suggested(p.does(3, "forget app a"), "approve"))
 		Expect(p.inState()).To(BeEmpty())

@@ -226,6 +226,16 @@ var _ = Describe("The component approvers", func() {
 		Expect(kubectl("--as=author annotate stack app --overwrite stackjob.io/approve=def")).To(beRefusedFor("approving a plan needs"))
 		Expect(kubectl("--as=author annotate stack app stackjob.io/approve-")).To(Succeed())
 
+		By("letting an approver reject, in their own name only")
+		reject := func(as, reason, signature string) error {
+			return kubectl("--as="+as+" annotate stack app --overwrite", v1.AnnotationReject+"=abc "+reason, v1.AnnotationRejectedBy+"=abc "+signature)
+		}
+		Expect(reject("author", "no", "author")).To(beRefusedFor("rejecting one"))
+		Expect(reject("approver", "no", "author")).To(beRefusedFor("your own name"))
+		Expect(reject("approver", "no", "approver")).To(Succeed())
+		Expect(kubectl("annotate stack app --overwrite", v1.AnnotationReject+"=abc other words")).To(beRefusedFor("your own name"))
+		Expect(kubectl("annotate stack app --overwrite", v1.AnnotationReject+"=def")).To(Succeed())
+
 		Expect(kubectl("--as=author annotate stack app stackjob.io/override-window=abc")).To(beRefusedFor("overriding a window"))
 		patch := func(as, spec string) error {
 			return kubectl("--as="+as+" patch stack app --type=merge -p", `{"spec":`+spec+`}`)

@@ -1,9 +1,6 @@
 package jobtemplate
 
 import (
-	"fmt"
-	"strings"
-
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -56,10 +53,8 @@ func Build(stack *v1.Stack, run *v1.CurrentUpdate, found Found, options Options)
 		for part := range plan.Parts {
 			readable = append(readable, v1.PlanSecretName(plan.Run, part))
 		}
-		if by, named := strings.CutPrefix(stack.Annotations[v1.AnnotationApprovedBy], plan.ID+" "); named {
+		if by := stack.ApproverOf(plan.ID); by != "" {
 			launch.Logbook.Annotations[v1.AnnotationApprovedBy] = by
-		} else if merge := stack.Status.Merge; merge.Approves(plan.ID) {
-			launch.Logbook.Annotations[v1.AnnotationApprovedBy] = fmt.Sprintf("the merge of pull request %d", merge.PullRequest)
 		}
 	}
 	if by := stack.Annotations[v1.AnnotationRequestedBy]; by != "" && stack.IsPersonalPreview() {

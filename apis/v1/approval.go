@@ -46,8 +46,11 @@ func Destructive(change string) bool {
 	return change != "same" && change != "read" && !slices.Contains(harmless, change)
 }
 
-// AwaitsApproval reports whether a plan needs an approval that it does not have.
+// AwaitsApproval reports whether a plan waits for a person to decide. A rejected plan does not, so false does not mean approved.
 func (s *Stack) AwaitsApproval(plan *Plan) bool {
+	if s.RejectionOf(plan) != nil {
+		return false
+	}
 	if plan == nil || s.Annotations[AnnotationApprove] == plan.ID || s.Status.Merge.Approves(plan.ID) {
 		return false
 	}

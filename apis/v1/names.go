@@ -57,6 +57,10 @@ const (
 	AnnotationApprove = "stackjob.io/approve"
 	// AnnotationApprovedBy holds the plan's id, a space, and the name of the approver. On a logbook it holds only the approver.
 	AnnotationApprovedBy = "stackjob.io/approved-by"
+	// AnnotationReject holds the id of a plan that is not to be carried out, and optionally a space and the reason.
+	AnnotationReject = "stackjob.io/reject"
+	// AnnotationRejectedBy holds the plan's id, a space, and the name of the person who has rejected it.
+	AnnotationRejectedBy = "stackjob.io/rejected-by"
 	// AnnotationCancel holds the name of the run to cancel.
 	AnnotationCancel = "stackjob.io/cancel"
 	// AnnotationUnlock holds the name of a lost run, and confirms that its pod is dead.

@@ -50,6 +50,7 @@ const (
 	ReasonPrerequisite       = "PrerequisiteNotSatisfied"
 	ReasonWaitingForSource   = "WaitingForSource"
 	ReasonAwaitingApproval   = "AwaitingApproval"
+	ReasonRejected           = "Rejected"
 	ReasonOutsideWindow      = "OutsideWindow"
 	ReasonDependentsRemain   = "DependentsRemain"
 	ReasonUpstreamInFlight   = "UpstreamUpdateInFlight"

@@ -61,7 +61,8 @@ type Notification struct {
 	SecretName string `json:"secretName"`
 	// `CloudEvents` (the default) or `Slack`.
 	Format NotificationFormat `json:"format,omitempty"`
-	// Any of `failed`, `stalled`, `awaiting-approval`, `drifted`, `expiring` and `succeeded`. The default is all but `succeeded`.
+	// Any of `failed`, `stalled`, `awaiting-approval`, `rejected`, `drifted`, `expiring` and `succeeded`.
+	// The default is all but `succeeded`.
 	On []Occasion `json:"on,omitempty"`
 	// The same as `on`. kubectl reads YAML 1.1, in which an unquoted key `on` becomes `true`.
 	True []Occasion `json:"true,omitempty"`
@@ -88,7 +89,7 @@ const (
 
 // Occasion is a kind of event about which a Stack can send a notification.
 //
-// +kubebuilder:validation:Enum=failed;stalled;awaiting-approval;drifted;expiring;succeeded
+// +kubebuilder:validation:Enum=failed;stalled;awaiting-approval;rejected;drifted;expiring;succeeded
 type Occasion string
 
 // The occasions.
@@ -96,6 +97,7 @@ const (
 	OnFailed           Occasion = "failed"
 	OnStalled          Occasion = "stalled"
 	OnAwaitingApproval Occasion = "awaiting-approval"
+	OnRejected         Occasion = "rejected"
 	OnDrifted          Occasion = "drifted"
 	OnExpiring         Occasion = "expiring"
 	OnSucceeded        Occasion = "succeeded"

@@ -50,8 +50,10 @@ type StackStatus struct {
 	LastDriftCheck *DriftCheck `json:"lastDriftCheck,omitempty"`
 	// When the next drift check is due.
 	NextDriftCheck *metav1.Time `json:"nextDriftCheck,omitempty"`
-	// The plan that waits for approval, or is being carried out.
+	// The plan that waits for approval, has been rejected, or is being carried out.
 	PendingPlan *Plan `json:"pendingPlan,omitempty"`
+	// What became of the last twenty plans that are no longer pending, oldest first.
+	PastPlans []PastPlan `json:"pastPlans,omitempty"`
 	// Whether a merged pull request approves the pending plan, under approveOnMerge.
 	Merge *Merge `json:"merge,omitempty"`
 	// The merges that approve nothing more, because an update has used their approval or deployed their commit.
@@ -143,7 +145,7 @@ type OperationRecord struct {
 	Plan *Plan `json:"plan,omitempty"`
 	// How many of the StackOperation's plans in a row were out of date as soon as they were made.
 	StalePlans int64 `json:"stalePlans,omitempty"`
-	// succeeded or failed, once the StackOperation has ended.
+	// succeeded, failed or rejected, once the StackOperation has ended.
 	Outcome Outcome `json:"outcome,omitempty"`
 	// How the StackOperation ended, in a word.
 	Reason string `json:"reason,omitempty"`
@@ -282,6 +284,8 @@ const (
 	OutcomeSucceeded        Outcome = "succeeded"
 	OutcomeFailed           Outcome = "failed"
 	OutcomeAwaitingApproval Outcome = "awaiting-approval"
+	// OutcomeRejected means that a person has turned the plan down.
+	OutcomeRejected Outcome = "rejected"
 	// OutcomePinned is a success at the pinned revision, which may not be the one that a pipeline waits for.
 	OutcomePinned Outcome = "pinned"
 	// OutcomeExpired means that the Stack's resources have been destroyed under spec.expireAfter.
@@ -296,7 +300,8 @@ type Settled struct {
 	Request string `json:"request,omitempty"`
 	// The revision of the source.
 	Revision string `json:"revision,omitempty"`
-	// succeeded, failed or awaiting-approval. In place of succeeded, a pinned Stack has `pinned` and an expired Stack has `expired`.
+	// succeeded, failed, awaiting-approval or rejected. In place of succeeded, a pinned Stack has `pinned` and an expired Stack
+	// has `expired`.
 	Outcome Outcome `json:"outcome"`
 	// The run whose ConfigMap has the details. Empty if the input failed before any run.
 	Run string `json:"run,omitempty"`
@@ -329,6 +334,10 @@ type Plan struct {
 	Digest string `json:"digest,omitempty"`
 	// How many Secrets hold the plan.
 	Parts int32 `json:"parts,omitempty"`
+	// Who has approved the plan, if that is known.
+	ApprovedBy string `json:"approvedBy,omitempty"`
+	// Present if a person has rejected the plan.
+	Rejection *Rejection `json:"rejection,omitempty"`
 }
 
 // State identifies the state of a Pulumi stack.

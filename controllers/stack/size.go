@@ -83,6 +83,7 @@ func (s *storedStack) fit(decided v1.StackStatus, now time.Time) v1.StackStatus 
 	}
 	if encodedSize(status) > room {
 		clipMessages(status, 256)
+		status.PastPlans = nil
 	}
 	return *status
 }

@@ -942,9 +942,9 @@ spec:
                       - Slack
                       type: string
                     "on":
-                      description: Any of `failed`, `stalled`, `awaiting-approval`,
-                        `drifted`, `expiring` and `succeeded`. The default is all
-                        but `succeeded`.
+                      description: |-
+                        Any of `failed`, `stalled`, `awaiting-approval`, `rejected`, `drifted`, `expiring` and `succeeded`.
+                        The default is all but `succeeded`.
                       items:
                         description: Occasion is a kind of event about which a Stack
                           can send a notification.
@@ -952,6 +952,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -972,6 +973,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -2858,6 +2860,7 @@ spec:
                           - failed
                           - stalled
                           - awaiting-approval
+                          - rejected
                           - drifted
                           - expiring
                           - succeeded
@@ -2907,13 +2910,16 @@ spec:
                     description: Name of the StackOperation.
                     type: string
                   outcome:
-                    description: succeeded or failed, once the StackOperation has
-                      ended.
+                    description: succeeded, failed or rejected, once the StackOperation
+                      has ended.
                     type: string
                   plan:
                     description: The StackOperation's plan, while it waits for approval
                       or is being carried out.
                     properties:
+                      approvedBy:
+                        description: Who has approved the plan, if that is known.
+                        type: string
                       changes:
                         additionalProperties:
                           format: int32
@@ -2950,6 +2956,18 @@ spec:
                       reconcileRequest:
                         description: The request annotation.
                         type: string
+                      rejection:
+                        description: Present if a person has rejected the plan.
+                        properties:
+                          by:
+                            description: Who has rejected the plan. It is empty if
+                              the annotation rejected-by did not say.
+                            type: string
+                          reason:
+                            description: Why the plan was rejected, in that person's
+                              words.
+                            type: string
+                        type: object
                       revision:
                         description: The revision of the source.
                         type: string
@@ -2989,6 +3007,50 @@ spec:
                   Large ones are left out.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              pastPlans:
+                description: What became of the last twenty plans that are no longer
+                  pending, oldest first.
+                items:
+                  description: PastPlan says what became of a plan that is no longer
+                    pending.
+                  properties:
+                    approvedBy:
+                      description: Who approved the plan, if that is known.
+                      type: string
+                    cause:
+                      description: What made a replaced plan out of date, such as
+                        a new revision.
+                      type: string
+                    id:
+                      description: The plan's id.
+                      type: string
+                    outcome:
+                      description: applied, failed, rejected, replaced or dropped.
+                      type: string
+                    rejection:
+                      description: Present if the plan was rejected.
+                      properties:
+                        by:
+                          description: Who has rejected the plan. It is empty if the
+                            annotation rejected-by did not say.
+                          type: string
+                        reason:
+                          description: Why the plan was rejected, in that person's
+                            words.
+                          type: string
+                      type: object
+                    run:
+                      description: The run that made the plan.
+                      type: string
+                    usedBy:
+                      description: The run that applied the plan, or tried to.
+                      type: string
+                  required:
+                  - id
+                  - outcome
+                  - run
+                  type: object
+                type: array
               pendingOperations:
                 description: Resource operations that began and whose end is unknown.
                 items:
@@ -3022,9 +3084,12 @@ spec:
                   type: object
                 type: array
               pendingPlan:
-                description: The plan that waits for approval, or is being carried
-                  out.
+                description: The plan that waits for approval, has been rejected,
+                  or is being carried out.
                 properties:
+                  approvedBy:
+                    description: Who has approved the plan, if that is known.
+                    type: string
                   changes:
                     additionalProperties:
                       format: int32
@@ -3061,6 +3126,17 @@ spec:
                   reconcileRequest:
                     description: The request annotation.
                     type: string
+                  rejection:
+                    description: Present if a person has rejected the plan.
+                    properties:
+                      by:
+                        description: Who has rejected the plan. It is empty if the
+                          annotation rejected-by did not say.
+                        type: string
+                      reason:
+                        description: Why the plan was rejected, in that person's words.
+                        type: string
+                    type: object
                   revision:
                     description: The revision of the source.
                     type: string
@@ -3157,8 +3233,8 @@ spec:
                     format: int64
                     type: integer
                   outcome:
-                    description: succeeded, failed or awaiting-approval. In place
-                      of succeeded, a pinned Stack has `pinned` and an expired Stack
+                    description: |-
+                      succeeded, failed, awaiting-approval or rejected. In place of succeeded, a pinned Stack has `pinned` and an expired Stack
                       has `expired`.
                     type: string
                   request:
@@ -4204,9 +4280,9 @@ spec:
                       - Slack
                       type: string
                     "on":
-                      description: Any of `failed`, `stalled`, `awaiting-approval`,
-                        `drifted`, `expiring` and `succeeded`. The default is all
-                        but `succeeded`.
+                      description: |-
+                        Any of `failed`, `stalled`, `awaiting-approval`, `rejected`, `drifted`, `expiring` and `succeeded`.
+                        The default is all but `succeeded`.
                       items:
                         description: Occasion is a kind of event about which a Stack
                           can send a notification.
@@ -4214,6 +4290,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -4234,6 +4311,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -6119,6 +6197,7 @@ spec:
                           - failed
                           - stalled
                           - awaiting-approval
+                          - rejected
                           - drifted
                           - expiring
                           - succeeded
@@ -6168,13 +6247,16 @@ spec:
                     description: Name of the StackOperation.
                     type: string
                   outcome:
-                    description: succeeded or failed, once the StackOperation has
-                      ended.
+                    description: succeeded, failed or rejected, once the StackOperation
+                      has ended.
                     type: string
                   plan:
                     description: The StackOperation's plan, while it waits for approval
                       or is being carried out.
                     properties:
+                      approvedBy:
+                        description: Who has approved the plan, if that is known.
+                        type: string
                       changes:
                         additionalProperties:
                           format: int32
@@ -6211,6 +6293,18 @@ spec:
                       reconcileRequest:
                         description: The request annotation.
                         type: string
+                      rejection:
+                        description: Present if a person has rejected the plan.
+                        properties:
+                          by:
+                            description: Who has rejected the plan. It is empty if
+                              the annotation rejected-by did not say.
+                            type: string
+                          reason:
+                            description: Why the plan was rejected, in that person's
+                              words.
+                            type: string
+                        type: object
                       revision:
                         description: The revision of the source.
                         type: string
@@ -6250,6 +6344,50 @@ spec:
                   Large ones are left out.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              pastPlans:
+                description: What became of the last twenty plans that are no longer
+                  pending, oldest first.
+                items:
+                  description: PastPlan says what became of a plan that is no longer
+                    pending.
+                  properties:
+                    approvedBy:
+                      description: Who approved the plan, if that is known.
+                      type: string
+                    cause:
+                      description: What made a replaced plan out of date, such as
+                        a new revision.
+                      type: string
+                    id:
+                      description: The plan's id.
+                      type: string
+                    outcome:
+                      description: applied, failed, rejected, replaced or dropped.
+                      type: string
+                    rejection:
+                      description: Present if the plan was rejected.
+                      properties:
+                        by:
+                          description: Who has rejected the plan. It is empty if the
+                            annotation rejected-by did not say.
+                          type: string
+                        reason:
+                          description: Why the plan was rejected, in that person's
+                            words.
+                          type: string
+                      type: object
+                    run:
+                      description: The run that made the plan.
+                      type: string
+                    usedBy:
+                      description: The run that applied the plan, or tried to.
+                      type: string
+                  required:
+                  - id
+                  - outcome
+                  - run
+                  type: object
+                type: array
               pendingOperations:
                 description: Resource operations that began and whose end is unknown.
                 items:
@@ -6283,9 +6421,12 @@ spec:
                   type: object
                 type: array
               pendingPlan:
-                description: The plan that waits for approval, or is being carried
-                  out.
+                description: The plan that waits for approval, has been rejected,
+                  or is being carried out.
                 properties:
+                  approvedBy:
+                    description: Who has approved the plan, if that is known.
+                    type: string
                   changes:
                     additionalProperties:
                       format: int32
@@ -6322,6 +6463,17 @@ spec:
                   reconcileRequest:
                     description: The request annotation.
                     type: string
+                  rejection:
+                    description: Present if a person has rejected the plan.
+                    properties:
+                      by:
+                        description: Who has rejected the plan. It is empty if the
+                          annotation rejected-by did not say.
+                        type: string
+                      reason:
+                        description: Why the plan was rejected, in that person's words.
+                        type: string
+                    type: object
                   revision:
                     description: The revision of the source.
                     type: string
@@ -6418,8 +6570,8 @@ spec:
                     format: int64
                     type: integer
                   outcome:
-                    description: succeeded, failed or awaiting-approval. In place
-                      of succeeded, a pinned Stack has `pinned` and an expired Stack
+                    description: |-
+                      succeeded, failed, awaiting-approval or rejected. In place of succeeded, a pinned Stack has `pinned` and an expired Stack
                       has `expired`.
                     type: string
                   request:

@@ -191,7 +191,7 @@ spec:
               conditions:
                 description: |-
                   Ready, which is true after a success, and Finished. Reconciling is present until the operation ends, and
-                  Stalled is present after a failure.
+                  Stalled is present after a failure or a rejection.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -255,8 +255,8 @@ spec:
                 format: int64
                 type: integer
               outcome:
-                description: succeeded, failed or awaiting-approval. It is empty while
-                  the operation waits for anything else, or runs.
+                description: succeeded, failed, awaiting-approval or rejected. It
+                  is empty while the operation waits for anything else, or runs.
                 type: string
               plan:
                 description: The id of the plan that awaits approval.

@@ -70,3 +70,45 @@ metadata:
 spec:
   policyName: stackjob-approved-by
   validationActions: [Deny]
+---
+# Vouches for who has rejected a plan, and keeps others from changing the reason under that name.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: stackjob-rejected-by
+  labels:
+    app.kubernetes.io/name: stackjob
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [pulumi.com]
+        apiVersions: ["*"]
+        operations: [UPDATE]
+        resources: [stacks]
+  variables:
+    - name: rejection
+      expression: "[object, oldObject].map(stack, stack.metadata.?annotations[?'stackjob.io/reject'].orValue(''))"
+    - name: by
+      expression: "[object, oldObject].map(stack, stack.metadata.?annotations[?'stackjob.io/rejected-by'].orValue(''))"
+    - name: plan
+      expression: variables.rejection[0].split(' ')[0]
+    - name: signsNewRejection
+      expression: variables.rejection[0] != variables.rejection[1] && variables.by[0].startsWith(variables.plan + ' ')
+  validations:
+    - expression: >-
+        variables.signsNewRejection ?
+        variables.by[0] == variables.plan + ' ' + request.userInfo.username :
+        variables.by[0] in ['', variables.by[1]]
+      reason: Forbidden
+      message: the annotation stackjob.io/rejected-by is set together with a rejection, to the plan's id and your own name
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: stackjob-rejected-by
+  labels:
+    app.kubernetes.io/name: stackjob
+spec:
+  policyName: stackjob-rejected-by
+  validationActions: [Deny]

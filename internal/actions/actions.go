@@ -28,7 +28,7 @@ type Action interface {
 // A teardown is not among them, since it is about a whole namespace. See PrepareTeardown.
 func All() []Action {
 	return []Action{
-		&Approve{}, &Retry{}, &Cancel{}, &Suspend{}, &Resume{}, &Override{}, &Extend{}, &Rollback{}, &Unpin{},
+		&Approve{}, &Reject{}, &Retry{}, &Cancel{}, &Suspend{}, &Resume{}, &Override{}, &Extend{}, &Rollback{}, &Unpin{},
 		&Resolve{}, &Unlock{}, &UnlockHolder{}, &AcceptState{}, &Abandon{},
 
 		&Preview{}, &ListResources{}, &Refresh{}, &Replace{}, &UpdateOnly{}, &UpdateExcept{}, &Import{},

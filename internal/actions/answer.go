@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,7 +24,7 @@ type answer struct {
 	annotation string
 	// value is empty if the annotation is to be removed.
 	value string
-	// signature names a second annotation, which records who has made the decision. Only an approval has one.
+	// signature names a second annotation, which records who has made the decision. Only a decision about a plan has one.
 	signature string
 	// newRequest says to give the Stack's request annotation a new value too. The Stack then runs again,
 	// and a wait that follows does not end at once with the outcome from before the decision.
@@ -38,7 +39,8 @@ type answer struct {
 
 func (d answer) warning(stack *v1.Stack) string {
 	// A StackOperation runs even while its Stack is suspended.
-	if !stack.Suspended() || d.annotation == v1.AnnotationSuspend || d.stackOp != "" {
+	wantsRunOfStack := d.annotation != v1.AnnotationSuspend && d.annotation != v1.AnnotationReject && d.stackOp == ""
+	if !stack.Suspended() || !wantsRunOfStack {
 		return ""
 	}
 	return fmt.Sprintf("the Stack %s is suspended, so no run starts until it is resumed", stack.Name)
@@ -53,7 +55,8 @@ func (d answer) apply(ctx context.Context, c *cluster.Client, stack *v1.Stack) (
 	// The signature is written only if the decision is new, so that it keeps the name of the person who decided first.
 	if d.signature != "" && stack.Annotations[d.annotation] != d.value {
 		if user := userName(ctx, c); user != "" {
-			annotations[d.signature] = new(d.value + " " + user)
+			plan, _, _ := strings.Cut(d.value, " ") // in a rejection, the reason follows the plan's id
+			annotations[d.signature] = new(plan + " " + user)
 		}
 	}
 	if d.newRequest {

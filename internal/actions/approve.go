@@ -37,7 +37,7 @@ the pending plan and asks.`,
 }
 
 func (a *Approve) prepare(ctx context.Context, c *cluster.Client, stack *v1.Stack) (*Prepared, error) {
-	plan, err := a.choosePlan(stack)
+	plan, err := choosePlan(stack, a.Plan, view.VerbApprove)
 	if err != nil {
 		return nil, err
 	}
@@ -58,17 +58,17 @@ func (a *Approve) prepare(ctx context.Context, c *cluster.Client, stack *v1.Stac
 }
 
 // choosePlan returns the pending plan that the person has named, or the first pending plan if the person has named none.
-func (a *Approve) choosePlan(stack *v1.Stack) (*v1.Plan, error) {
+func choosePlan(stack *v1.Stack, id string, verb view.Verb) (*v1.Plan, error) {
 	plans := stack.Status.Plans()
 	// The preview of a pull request has a plan too, but that plan is never applied, so it cannot be approved.
 	if len(plans) == 0 || stack.PreviewOf() != "" {
-		return nil, notApplicable("the Stack %s has no plan to approve", stack.Name).suggestStatus()
+		return nil, notApplicable("the Stack %s has no plan to %s", stack.Name, verb).suggestStatus()
 	}
 	plan := plans[0]
-	if a.Plan != "" {
-		named := slices.IndexFunc(plans, func(plan *v1.Plan) bool { return plan.ID == a.Plan })
+	if id != "" {
+		named := slices.IndexFunc(plans, func(plan *v1.Plan) bool { return plan.ID == id })
 		if named < 0 {
-			refusal := outdated("plan", "the pending plan of the Stack %s is %s, not %q", stack.Name, plan.ID, a.Plan)
+			refusal := outdated("plan", "the pending plan of the Stack %s is %s, not %q", stack.Name, plan.ID, id)
 			return nil, refusal.suggest("review it", view.VerbDiff)
 		}
 		plan = plans[named]
@@ -76,6 +76,13 @@ func (a *Approve) choosePlan(stack *v1.Stack) (*v1.Plan, error) {
 	if !plan.IsFor(stack) {
 		refusal := outdated("plan", "the Stack %s has changed since the plan %s was made", stack.Name, plan.ID)
 		return nil, refusal.suggest("wait for the next", view.VerbWait)
+	}
+	if rejection := stack.RejectionOf(plan); rejection != nil {
+		refusal := notApplicable("the plan %s was %s", plan.ID, view.Line(rejection.Describe()))
+		if plan == stack.Status.StackOpPlan() {
+			return nil, refusal
+		}
+		return nil, refusal.suggest("make a new one", view.VerbRetry)
 	}
 	return plan, nil
 }

@@ -19,6 +19,7 @@ var _ = Describe("A decision", func() {
 		},
 		EntryDescription("%[1]s"),
 		Entry(nil, "approve app abc", planned, v1.AnnotationApprove, "abc"),
+		Entry(nil, "reject app abc --reason no", planned, v1.AnnotationReject, "abc no"),
 		Entry(nil, "cancel app", running("app-4"), v1.AnnotationCancel, "app-4"),
 		Entry(nil, "suspend app", running("app-4"), v1.AnnotationSuspend, "true"),
 		Entry(nil, "unlock app --yes", lost, v1.AnnotationUnlock, "app-1"),
@@ -39,6 +40,15 @@ var _ = Describe("A decision", func() {
 		Entry(nil, "approve app old", planned, `is abc, not "old"`),
 		Entry(nil, "approve app abc", all(planned, respecified), "has changed since"),
 		Entry(nil, "approve app --yes", planned, "no longer shows the plan"),
+		Entry(nil, "approve app abc", rejected, "the plan abc was rejected by alice: not today: make a new one with stackjob retry"),
+		Entry(nil, "reject app abc --reason again", rejected, "was rejected by alice"),
+		Entry(nil, "reject app abc", planned, "with --reason"),
+		Entry("reject with a long reason", "reject app abc --reason "+strings.Repeat("x", 501), planned, "the limit is 500"),
+		Entry(nil, "reject app --reason no", succeeded("app-1"), "has no plan to reject"),
+		Entry(nil, "reject app old --reason no", planned, `is abc, not "old"`),
+		Entry(nil, "reject app abc --reason no", all(planned, running("app-2"), func(s *v1.Stack) {
+			s.Status.CurrentUpdate.PlanID, s.Status.CurrentUpdate.Claim = "abc", &v1.Claim{}
+		}), "has begun to apply the plan abc: stop it with stackjob cancel"),
 		Entry(nil, "cancel app", succeeded("app-1"), "no run to cancel"),
 		Entry(nil, "resume app", func(s *v1.Stack) { s.Spec.Suspend = true }, "spec.suspend"),
 		Entry(nil, "unlock app --yes", running("app-1"), "has no lost run"),
@@ -79,6 +89,21 @@ var _ = Describe("A decision", func() {
 		w.typed = "yes\n"
 		_, stderr := w.start(ctx, "approve", "app").exits(exitSucceeded)
 		Expect(stderr).To(MatchRegexp(`(?s)aws:s3:Bucket +logs.*the plan abc.*Go ahead`))
+	})
+
+	It("shows a plan before it asks to reject it, and keeps the reason on one line", func(ctx context.Context) {
+		w := newWorld(newStack(planned), results("app-1", v1.PurposePlan, v1.OutcomeSucceeded, bucketCreated))
+		w.typed = "yes\n"
+		_, stderr := w.start(ctx, "reject", "app", "--reason", "not\n\x1b[2Jtoday ").exits(exitSucceeded)
+		Expect(stderr).To(MatchRegexp(`(?s)aws:s3:Bucket +logs.*rejects the plan abc.*Go ahead`))
+		Expect(w.stack(ctx).Annotations).To(HaveKeyWithValue(v1.AnnotationReject, "abc not today"))
+	})
+
+	It("to reject shows in a wait and in the history", func(ctx context.Context) {
+		w := newWorld(newStack(rejected), results("app-1", v1.PurposePlan, v1.OutcomeSucceeded, bucketCreated))
+		stdout, _ := w.start(ctx, "wait", "app", "--through-approval").exits(exitRejected)
+		Expect(stdout).To(MatchRegexp(`(?s)was rejected.*Alice says no.*stackjob retry app`))
+		Expect(w.prints(ctx, "history", "app")).To(ContainSubstring("abc: rejected by alice: not today"))
 	})
 
 	It("makes each retry a new request that is a label value as it is", func(ctx context.Context) {

@@ -24,6 +24,7 @@ const (
 	exitOvertaken        = 5
 	exitPinned           = 6
 	exitExpired          = 7
+	exitRejected         = 8
 	exitInterrupted      = 130
 )
 
@@ -39,6 +40,7 @@ var exitCodes = map[view.Outcome]exitCode{
 	view.OutcomeOvertaken:        exitOvertaken,
 	view.OutcomePinned:           exitPinned,
 	view.OutcomeExpired:          exitExpired,
+	view.OutcomeRejected:         exitRejected,
 }
 
 // exitWith returns the exitCode for the outcome of a wait, or nil if the outcome is a success.

@@ -22,6 +22,11 @@ func (a *app) historyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		stack, err := s.GetIfVisible(cmd.Context())
+		if err != nil {
+			return err
+		}
+		view.AddPlans(runs, stack)
 		if len(runs) == 0 {
 			return emit(cmd, output, runs, "The Stack "+s.Name+" has no runs yet.\n")
 		}
@@ -32,14 +37,23 @@ func (a *app) historyCommand() *cobra.Command {
 
 func historyTable(runs []view.Run) string {
 	header := []string{"RUN", "OPERATION", "STATE", "RESULT", "REVISION", "TOOK", "AGE"}
-	if slices.ContainsFunc(runs, func(r view.Run) bool { return r.DecidedBy() != "" }) {
+	hasDeciders := slices.ContainsFunc(runs, func(r view.Run) bool { return r.DecidedBy() != "" })
+	if hasDeciders {
 		header = append(header, "BY")
+	}
+	if slices.ContainsFunc(runs, func(r view.Run) bool { return r.Plan != nil }) {
+		header = append(header, "PLAN")
 	}
 	rows := [][]string{header}
 	for _, r := range runs {
-		rows = append(rows, []string{
-			r.Name, r.Activity(), string(r.Phase), r.ShortResult(), view.ShortRevision(r.Revision), r.Took(), age(r.Created), r.DecidedBy(),
-		})
+		row := []string{r.Name, r.Activity(), string(r.Phase), r.ShortResult(), view.ShortRevision(r.Revision), r.Took(), age(r.Created)}
+		if hasDeciders {
+			row = append(row, r.DecidedBy())
+		}
+		if r.Plan != nil {
+			row = append(row, r.Plan.ID+": "+r.Plan.Text)
+		}
+		rows = append(rows, row)
 	}
 	return table(rows)
 }

@@ -131,6 +131,8 @@ func (v stackOpVerdict) describeOutcome() string {
 		return "succeeded" + v.Run.CountsSuffix() + "."
 	case view.OutcomeFailed:
 		return "failed: " + v.Reason + ".\n" + view.Indent(v.Message)
+	case view.OutcomeRejected:
+		return "was rejected.\n" + view.Indent(v.Message)
 	case view.OutcomeAwaitingApproval:
 		return "awaits approval of the plan " + v.Plan + v.Run.CountsSuffix() + "."
 	}

@@ -206,6 +206,11 @@ func planned(s *v1.Stack) {
 	s.Status.PendingPlan = &v1.Plan{Input: v1.Input{Generation: s.Generation}, ID: "abc", Run: "app-1", Operation: v1.OperationUp}
 }
 
+func rejected(s *v1.Stack) {
+	edited(s, planned, observed(v1.ConditionStalled, v1.ReasonRejected, "Alice says no."), settledAs(v1.OutcomeRejected, "app-1"))
+	s.Status.PendingPlan.Rejection = &v1.Rejection{By: "alice", Reason: "not today"}
+}
+
 func lost(s *v1.Stack) {
 	edited(s, stalled(v1.ReasonRunLost, "Its pod is gone."), settledAs(v1.OutcomeFailed, ""))
 	s.Status.CurrentUpdate = &v1.CurrentUpdate{Name: "app-1", Claim: &v1.Claim{Holder: v1.Holder{Pod: "app-1-x", Node: "node-7"}}}

@@ -26,7 +26,8 @@ Exit codes:
   4  the timeout passed
   5  it was deleted meanwhile, or with --request, a newer change overtook it
   6  it succeeded, but is pinned at an earlier revision
-  7  it has expired, and its resources are destroyed`,
+  7  it has expired, and its resources are destroyed
+  8  its plan was rejected`,
 		Example: "  kubectl apply -k overlays/dev\n  stackjob wait dev-app --timeout 30m",
 	}
 	a.takesStack(cmd)

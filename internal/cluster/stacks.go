@@ -72,6 +72,15 @@ func IsNoStack(err error) bool {
 	return is
 }
 
+// GetIfVisible is like Get, but returns nil if the Stack has gone or the person may not read it. Its runs can be shown without it.
+func (s StackReader) GetIfVisible(ctx context.Context) (*v1.Stack, error) {
+	stack, err := s.Get(ctx)
+	if IsNoStack(err) || apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	return stack, err
+}
+
 // Get reads the Stack. It returns a NoStackError if there is none.
 func (s StackReader) Get(ctx context.Context) (*v1.Stack, error) {
 	stored := UntypedStack(s.Namespace, s.Name)

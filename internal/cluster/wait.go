@@ -121,13 +121,13 @@ func (w *waiter) verdict(ctx context.Context) view.Verdict {
 			v.Run = w.lastDestroy(ctx)
 		}
 		return v
-	case view.OutcomeAwaitingApproval:
-		if plan := stack.Status.PendingPlan; plan != nil {
-			v.Plan = view.Line(plan.ID)
-		}
-	case view.OutcomeFailed, view.OutcomeTimedOut, view.OutcomePinned, view.OutcomeExpired:
+	case view.OutcomeFailed, view.OutcomeRejected, view.OutcomeTimedOut, view.OutcomePinned, view.OutcomeExpired:
 		situation := view.SituationOf(stack)
 		v.Reason, v.Message = situation.Reason, situation.Message
+	}
+	isAboutPlan := w.outcome == view.OutcomeAwaitingApproval || w.outcome == view.OutcomeRejected
+	if plan := stack.Status.PendingPlan; plan != nil && isAboutPlan {
+		v.Plan = view.Line(plan.ID)
 	}
 	if w.outcome != view.OutcomeSucceeded {
 		v.Suggestions = view.Suggestions(stack)

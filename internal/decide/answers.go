@@ -36,7 +36,8 @@ func Answered(stack *v1.Stack) bool {
 	case stack.Deleting() && stack.Abandoned():
 		return true
 	case status.Settled != nil && status.Settled.Outcome == v1.OutcomeAwaitingApproval:
-		return status.PendingPlan != nil && approves(stack, status.PendingPlan.ID)
+		plan := status.PendingPlan
+		return plan != nil && (approves(stack, plan.ID) || stack.RejectionOf(plan) != nil)
 	case showsReason(status, v1.ConditionStalled, v1.ReasonRunLost):
 		return status.CurrentUpdate != nil && confirmsDead(stack, status.CurrentUpdate.Name)
 	case showsReason(status, v1.ConditionStalled, v1.ReasonStateMissing):

@@ -25,6 +25,8 @@ const (
 	awaitingPerson
 	// approved is a run whose plan a person or a merge has approved, or has no change that needs approval.
 	approved
+	// rejected is a run whose plan a person has turned down.
+	rejected
 )
 
 // approvalOf returns the phase of a run that is due, and from awaitingForge on its plan.
@@ -36,6 +38,8 @@ func (f facts) approvalOf(run v1.CurrentUpdate) (approvalPhase, *v1.Plan) {
 	switch {
 	case plan == nil:
 		return planNeeded, nil
+	case f.rejectionOf(plan) != nil:
+		return rejected, plan
 	case !f.current().AwaitsApproval(plan):
 		return approved, plan
 	case f.mergeIsUndecided(plan):
@@ -62,6 +66,9 @@ func awaitApproval(f facts, run v1.CurrentUpdate) *ruling {
 	if phase == awaitingForge {
 		return progress(v1.ReasonProcessing, "Asking the forge whether a merged pull request has shown the plan.")
 	}
+	if phase == rejected {
+		return stallOnRejection(f, plan)
+	}
 	if phase != awaitingPerson {
 		return nil
 	}
@@ -75,18 +82,23 @@ func awaitApproval(f facts, run v1.CurrentUpdate) *ruling {
 }
 
 // underApproval returns what to start for a run that is due: the run as it is, the run held to its plan, or the run that makes the plan.
+// It must come after awaitApproval. If it did not, a run without an approved plan would still only plan.
 func (f facts) underApproval(run v1.CurrentUpdate) v1.CurrentUpdate {
-	phase, plan := f.approvalOf(run)
-	switch {
-	case phase == approvalNotNeeded:
-	case phase != planNeeded:
+	switch phase, plan := f.approvalOf(run); phase {
+	case approvalNotNeeded:
+	case approved:
 		run.PlanID, run.Commit = plan.ID, plan.Revision
-	case isForStackOp(&run):
-		run.Purpose = v1.PurposeOperationPlan
-	default:
-		run.Purpose = v1.PurposePlan
+	case planNeeded, awaitingForge, awaitingPerson, rejected:
+		run.Purpose = planPurpose(&run)
 	}
 	return run
+}
+
+func planPurpose(run *v1.CurrentUpdate) v1.Purpose {
+	if isForStackOp(run) {
+		return v1.PurposeOperationPlan
+	}
+	return v1.PurposePlan
 }
 
 // startApproved starts one of the Stack's own runs, or its plan, once the window is open. It must come after awaitApproval.
@@ -139,6 +151,19 @@ func (d *draft) spendPlan(run *v1.CurrentUpdate, result *protocol.Result) {
 }
 
 func (d *draft) dropPlan() { d.Status.PendingPlan = nil }
+
+// noteDecisions copies who has approved or rejected each plan into the status, since the next decision overwrites the annotations.
+func (d *draft) noteDecisions() {
+	if d.Stack.PreviewOf() != "" { // nobody decides about the plan of a preview
+		return
+	}
+	for _, plan := range d.Status.Plans() {
+		plan.Rejection = d.rejectionOf(plan)
+		if approver := d.current().ApproverOf(plan.ID); approver != "" {
+			plan.ApprovedBy = protocol.Line(approver, maxNameBytes)
+		}
+	}
+}
 
 // distrustInheritedPlan keeps the plan of an earlier Stack of this name, which a restore has brought back, from being carried out.
 func (d *draft) distrustInheritedPlan() {

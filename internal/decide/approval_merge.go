@@ -38,9 +38,10 @@ type Merged struct {
 const maxSpentMerges = 50
 
 // spendDeployedMerges keeps a merge whose changes have been deployed from approving a later plan, whoever approved that deployment.
+// After a restore, any merge may have been deployed.
 func (d *draft) spendDeployedMerges() {
 	for _, merged := range d.Forge.Merged {
-		if merged.Deployed {
+		if merged.Deployed || d.lostTrackOfMerges() {
 			d.spendMerge(v1.SpentMerge{PullRequest: merged.Number})
 		}
 	}
@@ -56,11 +57,14 @@ func (d *draft) spendMerge(merge v1.SpentMerge) {
 	d.Status.SpentMerges = spent[max(len(spent)-maxSpentMerges, 0):]
 }
 
-// unspentMerges lists the merges that may still approve a plan. A restored status cannot tell which have been spent, so it has none.
+// lostTrackOfMerges reports whether the status cannot tell which merges have been deployed, as after a restore.
+func (f facts) lostTrackOfMerges() bool {
+	last := f.Status.LastUpdate
+	return len(f.Status.States) > 0 && (last == nil || last.Restored())
+}
+
+// unspentMerges lists the merges that may still approve a plan.
 func (f facts) unspentMerges(plan *v1.Plan) []Merged {
-	if last := f.Status.LastUpdate; len(f.Status.States) > 0 && (last == nil || last.Restored()) {
-		return nil
-	}
 	return slices.DeleteFunc(slices.Clone(f.Forge.Merged), func(merged Merged) bool {
 		return slices.ContainsFunc(f.Status.SpentMerges, func(spent v1.SpentMerge) bool {
 			return spent.PullRequest == merged.Number && spent.Retrying != plan.Revision
@@ -93,6 +97,25 @@ func (d *draft) judgeMerge() {
 	if verdict.Approves(plan.ID) {
 		d.inform("ApprovedByMerge",
 			fmt.Sprintf("The merge of pull request %d approves plan %s, which it showed.", verdict.PullRequest, plan.ID))
+	}
+}
+
+// spendRejectedMerges keeps a merge that showed a rejected plan from approving the same changes after a retry.
+func (d *draft) spendRejectedMerges() {
+	plan := d.Status.PendingPlan
+	if !d.mergeMayApprove(plan) || plan.Rejection == nil {
+		return
+	}
+	if merge := d.Status.Merge; merge.Approves(plan.ID) {
+		d.spendMerge(v1.SpentMerge{PullRequest: merge.PullRequest})
+	}
+	if d.superseded(plan.Revision) { // a merge that came after the rejection is a new decision
+		return
+	}
+	for _, merged := range d.Forge.Merged {
+		if merged.Plan != nil && merged.Plan.Digest == plan.Digest {
+			d.spendMerge(v1.SpentMerge{PullRequest: merged.Number})
+		}
 	}
 }
 

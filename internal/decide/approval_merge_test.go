@@ -43,6 +43,12 @@ var _ = Describe("a merge", func() {
 		Expect(s.says()).To(ContainSubstring("No merged pull request"))
 	})
 
+	It("approves nothing after a restore, also once a later run has failed", func() {
+		s := deployed().after(onMerge, answers(shown), func(s *scene) { s.last().MarkRestored() })
+		s.end(failure(v1.ReasonUpdateFailed)).after(woken).end(planOf("delete"))
+		Expect(s.says()).To(ContainSubstring("No merged pull request"))
+	})
+
 	DescribeTable("asks, also across a restart", func(answer edit, why string) {
 		s := newScene(onMerge, answer).end(planOf("update"))
 		Expect(s.says()).To(ContainSubstring(why))

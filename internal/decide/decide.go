@@ -31,6 +31,8 @@ func (d *draft) nextRuling() *ruling {
 	}
 	d.adopt()
 	d.noteClaim()
+	d.noteDecisions()
+	d.spendRejectedMerges()
 	if next := d.firstRuling(releaseAbandoned, killPersonalPreview, awaitUpstream); next != nil {
 		return next
 	}

@@ -23,6 +23,7 @@ func (d *draft) complete(next *ruling) Decision {
 	if next.planIsObsolete {
 		d.dropPlan()
 	}
+	d.rememberPastPlans()
 	if next.start != nil {
 		d.Status.Sequence++
 		d.Status.CurrentUpdate = next.start

@@ -54,6 +54,8 @@ func (f facts) whyNoLongerWanted(run *v1.CurrentUpdate) string {
 		return "the Stack is no longer due to expire"
 	case !own && f.stackOpPhase() == noStackOp:
 		return "its StackOperation has gone"
+	case f.followsRejectedPlan(run):
+		return "its plan was rejected"
 	case f.stackOpComesFirst(run):
 		return "the operation " + f.Status.Operation.Name + " comes first"
 	case own && protocol.KindOf(run).TakesLock() && len(f.Sharers[run.StateID]) > 0:

@@ -51,6 +51,8 @@ func (f facts) outcomeNotice(next *ruling) (notice v1.Notice, detail string) {
 		notice.Occasion, detail = v1.OnSucceeded, string(settled.Outcome)
 	case settled.Outcome == v1.OutcomeAwaitingApproval:
 		notice.Occasion, detail = v1.OnAwaitingApproval, settled.Run
+	case settled.Outcome == v1.OutcomeRejected:
+		notice.Occasion, detail = v1.OnRejected, settled.Run
 	case f.showsFailedRun(next, last):
 		notice.Occasion = v1.OnFailed
 		notice.Reason, notice.Run = last.Reason, last.Name

@@ -35,7 +35,7 @@ func OutlineOf(stack *v1.Stack) Outline {
 	last := stack.Status.LastUpdate
 	failedAndKept := keptForDependents(stack) && last != nil && last.State == v1.OutcomeFailed
 	failed := verdict != nil && verdict.Outcome == v1.OutcomeFailed
-	outline.NeedsPerson = stack.Deleting() || expiryBegun(stack) || failedAndKept || failed
+	outline.NeedsPerson = stack.Deleting() || expiryBegun(stack) || failedAndKept || failed || hasRejectedPlan(stack)
 	for _, prerequisite := range stack.Spec.Prerequisites {
 		outline.Prerequisites = append(outline.Prerequisites, prerequisite.Name)
 		if prerequisite.RerunOnChange {
@@ -57,6 +57,8 @@ func behind(stack *v1.Stack) string {
 	switch last := stack.Status.LastUpdate; {
 	case stack.Deleting():
 		return "is being deleted"
+	case hasRejectedPlan(stack):
+		return "has a plan that was rejected"
 	case last == nil:
 		return "has not finished a run"
 	case !last.IsFor(stack):
@@ -71,6 +73,11 @@ func behind(stack *v1.Stack) string {
 		return "is not Ready"
 	}
 	return ""
+}
+
+func hasRejectedPlan(stack *v1.Stack) bool {
+	verdict := stack.CurrentSettled()
+	return verdict != nil && verdict.Outcome == v1.OutcomeRejected
 }
 
 // expiryBegun reports whether the last run was the destroy of an expired Stack, and neither the spec nor the

@@ -72,7 +72,11 @@ func isForStackOp(run *v1.CurrentUpdate) bool {
 }
 
 // takeUpStackOp puts the next StackOperation into status.operation, once the previous one has finished or has been deleted.
+// It first ends the current StackOperation if its plan has been rejected.
 func (d *draft) takeUpStackOp() {
+	if plan := d.Status.StackOpPlan(); d.stackOpPhase() == stackOpOpen && d.rejectionOf(plan) != nil {
+		d.endStackOp(v1.OutcomeRejected, v1.ReasonRejected, d.describeRejection(plan))
+	}
 	if phase := d.stackOpPhase(); phase == stackOpOpen || phase == stackOpEnded {
 		return
 	}
@@ -289,9 +293,12 @@ func (d *draft) endStackOp(outcome v1.Outcome, reason, message string) {
 	record.Plan, record.Outcome = nil, outcome
 	record.Reason, record.Message = reason, message
 	text := fmt.Sprintf("The operation %s: %s", record.Name, message)
-	if outcome == v1.OutcomeSucceeded {
+	switch outcome {
+	case v1.OutcomeSucceeded:
 		d.inform("OperationSucceeded", text)
-	} else {
+	case v1.OutcomeRejected:
+		d.warn("OperationRejected", text)
+	default:
 		d.warn("OperationFailed", text)
 	}
 }

@@ -127,7 +127,7 @@ func withConditions(stackOp *opv1.StackOperation, status opv1.Status, reason, me
 	} else {
 		set(v1.ConditionReconciling, true)
 	}
-	if status.Outcome == v1.OutcomeFailed {
+	if status.Outcome == v1.OutcomeFailed || status.Outcome == v1.OutcomeRejected {
 		set(v1.ConditionStalled, true)
 	}
 	return status

@@ -52,6 +52,8 @@ func (s *Syncer) reportOnStack(ctx context.Context, stack *v1.Stack) (stackRepor
 		run, err := s.readRun(ctx, stack.Namespace, plan.Run)
 		s.addRun(&report, stack, plan.Run, run)
 		return report, err
+	case situation.Phase == view.PhaseRejected && stack.RejectionOf(plan) != nil:
+		return s.reportOnRejection(ctx, stack, plan)
 	case lastUpdateIsCurrent(stack):
 		return s.reportOnLastUpdate(ctx, stack)
 	case situation.Phase == view.PhaseFailed:
@@ -63,6 +65,16 @@ func (s *Syncer) reportOnStack(ctx context.Context, stack *v1.Stack) (stackRepor
 		report.problem = situation.Message
 	}
 	return report, nil
+}
+
+// reportOnRejection keeps the person's reason out of the headline, because a commit status has little room.
+func (s *Syncer) reportOnRejection(ctx context.Context, stack *v1.Stack, plan *v1.Plan) (stackReport, error) {
+	byWhom := v1.Rejection{By: stack.RejectionOf(plan).By}
+	report := s.newReport(stack, failure, view.Line(byWhom.Describe()+": "+protocol.DescribeChanges(plan.Changes)))
+	report.problem = view.SituationOf(stack).Message
+	run, err := s.readRun(ctx, stack.Namespace, plan.Run)
+	s.addRun(&report, stack, plan.Run, run)
+	return report, err
 }
 
 // lastUpdateIsCurrent reports whether the Stack's last update was for its present spec and its latest revision.

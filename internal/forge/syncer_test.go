@@ -16,6 +16,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
@@ -74,6 +75,23 @@ var _ = DescribeTableSubtree("A pull request", func(kind v1.ForgeType) {
 		Expect(s.merged[appKey]).To(ConsistOf(And(HaveField("Seen", true), HaveField("Deployed", true), HaveField("For.Deployed", sha("later")))))
 		s.poll()
 		Expect(s.merged).To(BeEmpty())
+	})
+
+	It("says after its merge who has rejected the plan, and why", func() {
+		s.poll()
+		merge()
+		s.ends(app, pull.mergeCommit, "", "delete database")
+		run := app.Status.LastUpdate.Name
+		app.Status.LastUpdate = nil
+		app.Status.PendingPlan = &v1.Plan{ID: "abc", Run: run, Changes: map[string]int32{"delete": 1}, Rejection: &v1.Rejection{By: "alice"}}
+		app.Status.Settled = &v1.Settled{Generation: app.Generation, Outcome: v1.OutcomeRejected, Run: run}
+		app.Status.ObservedGeneration = app.Generation
+		app.Status.Conditions = []metav1.Condition{
+			{Type: v1.ConditionStalled, Status: metav1.ConditionTrue, Reason: v1.ReasonRejected, Message: "We still need it."},
+		}
+		s.poll()
+		Expect(s.shown(pull.mergeCommit)).To(ConsistOf("stackjob/prod/app failure"))
+		Expect(s.said(1)).To(MatchRegexp(`(?s)rejected by alice: delete 1.*database.*We still need it`))
 	})
 
 	It("has shown no plan that was ready only after its merge, or that someone else's comment claims", func() {

@@ -74,6 +74,7 @@ func Decide(stack *v1.Stack, news News, deliveries Deliveries, now time.Time) Re
 	if plan := stack.Status.StackOpPlan(); plan != nil {
 		l.add(&l.Operation, news.OperationPlan, plan.ID)
 	}
+	l.addRejectedOperation()
 	l.addDrift()
 	l.addExpiry()
 
@@ -129,6 +130,15 @@ func digestOf(notice v1.Notice, subject []string) string {
 // outcomeSubject identifies the input that an outcome is about, so that the outcome is announced once for each input.
 func (l *list) outcomeSubject(news News, configDigest string) []string {
 	return []string{strconv.FormatInt(l.stack.Generation, 10), l.stack.Request(), configDigest, l.seen.Revision, news.OutcomeDetail}
+}
+
+func (l *list) addRejectedOperation() {
+	record := l.stack.Status.Operation
+	if record == nil || record.Outcome != v1.OutcomeRejected {
+		return
+	}
+	message := "The operation " + record.Name + " has ended. " + record.Message
+	l.add(&l.Operation, v1.Notice{Occasion: v1.OnRejected, Reason: record.Reason, Message: message, Run: record.Run}, string(record.UID))
 }
 
 func (l *list) addDrift() {

@@ -35,6 +35,7 @@ var headlines = map[v1.Occasion]string{
 	v1.OnFailed:           "has failed",
 	v1.OnStalled:          "is stalled",
 	v1.OnAwaitingApproval: "awaits approval",
+	v1.OnRejected:         "has a plan that was rejected",
 	v1.OnDrifted:          "has drifted",
 	v1.OnExpiring:         "is about to expire",
 	v1.OnSucceeded:        "has succeeded",

@@ -27,7 +27,7 @@ func AttentionOf(stack *v1.Stack) Attention {
 	switch {
 	case phase == PhaseAwaitingApproval || UnapprovedStackOpPlan(stack) != nil:
 		return AttentionApproval
-	case phase == PhaseStalled:
+	case phase == PhaseStalled || phase == PhaseRejected:
 		return AttentionStalled
 	case phase == PhaseFailed:
 		return AttentionFailed

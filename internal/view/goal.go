@@ -14,6 +14,7 @@ const (
 	OutcomeDeleted          Outcome = "deleted"
 	OutcomeFailed           Outcome = "failed"
 	OutcomeAwaitingApproval Outcome = "awaiting-approval"
+	OutcomeRejected         Outcome = "rejected"
 	OutcomeTimedOut         Outcome = "timed-out"
 	OutcomeOvertaken        Outcome = "overtaken"
 	OutcomePinned           Outcome = "pinned"
@@ -79,6 +80,8 @@ func (g Goal) judgePhase(stack *v1.Stack) Outcome {
 		return OutcomePinned
 	case phase == PhaseReady:
 		return OutcomeSucceeded
+	case phase == PhaseRejected:
+		return OutcomeRejected
 	case phase == PhaseExpired:
 		return OutcomeExpired
 	case phase == PhaseFailed, phase == PhaseStalled && destroyKeepsFailing(stack):

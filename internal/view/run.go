@@ -36,7 +36,9 @@ type Run struct {
 	Created     time.Time        `json:"created"`
 	Phase       RunPhase         `json:"state"`
 	Result      *protocol.Result `json:"result,omitempty"`
-	Kind        protocol.Kind    `json:"-"`
+	// Plan says what became of the plan that the run made. The logbook does not know that, so it is nil until AddPlan is called.
+	Plan *Plan         `json:"plan,omitempty"`
+	Kind protocol.Kind `json:"-"`
 	// Pod names the pod that has claimed the run. It is empty until a pod has done so.
 	Pod string `json:"-"`
 

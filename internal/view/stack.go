@@ -95,6 +95,7 @@ const (
 	PhaseWaiting          Phase = "waiting"
 	PhaseSuspended        Phase = "suspended"
 	PhaseAwaitingApproval Phase = "awaiting-approval"
+	PhaseRejected         Phase = "rejected"
 	PhaseStalled          Phase = "stalled"
 	PhaseFailed           Phase = "failed"
 	PhaseReady            Phase = "ready"
@@ -137,6 +138,8 @@ func PhaseOf(stack *v1.Stack) Phase {
 			return PhaseExpired
 		case settled.Outcome == v1.OutcomeAwaitingApproval:
 			return PhaseAwaitingApproval
+		case settled.Outcome == v1.OutcomeRejected:
+			return PhaseRejected
 		case (settled.Outcome == v1.OutcomeSucceeded || settled.Outcome == v1.OutcomePinned) && !stack.Deleting():
 			return PhaseReady
 		}

@@ -21,6 +21,7 @@ const (
 // These verbs change something, and the package actions carries them out.
 const (
 	VerbApprove     Verb = "approve"
+	VerbReject      Verb = "reject"
 	VerbRetry       Verb = "retry"
 	VerbCancel      Verb = "cancel"
 	VerbSuspend     Verb = "suspend"
@@ -122,7 +123,7 @@ func suggestionsForPhase(stack *v1.Stack) []Suggestion {
 		if plan := stack.Status.PendingPlan; plan != nil {
 			return []Suggestion{{Verb: VerbDiff, Why: "see the plan"}, {Verb: VerbApprove, Plan: plan.ID, Why: "carry it out"}}
 		}
-	case PhaseFailed, PhaseStalled:
+	case PhaseFailed, PhaseStalled, PhaseRejected:
 		if stack.Deleting() {
 			return append(waysOut(stack), Suggestion{Verb: VerbAbandon, Why: "give up, and leave the resources"})
 		}

@@ -42,6 +42,8 @@ func (v Verdict) describeOutcome(timeout time.Duration) string {
 		return "failed: " + cmp.Or(v.Reason, "no reason given")
 	case OutcomeAwaitingApproval:
 		return "awaits approval of the plan " + v.Plan + v.Run.CountsSuffix()
+	case OutcomeRejected:
+		return "has a plan that was rejected"
 	case OutcomeTimedOut:
 		return fmt.Sprintf("has not settled after %s", timeout)
 	case OutcomePinned:

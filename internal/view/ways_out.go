@@ -21,6 +21,8 @@ var specEdits = map[string]string{
 func waysOut(stack *v1.Stack) []Suggestion {
 	reason := SituationOf(stack).Reason
 	switch {
+	case reason == v1.ReasonRejected:
+		return []Suggestion{{Verb: VerbDiff, Why: "see the rejected plan"}, {Verb: VerbRetry, Why: "make a new plan"}}
 	case reason == v1.ReasonRunLost:
 		return []Suggestion{{Verb: VerbUnlock, Why: "confirm that the lost pod is dead"}}
 	case reason == v1.ReasonStateMissing:

@@ -56,8 +56,9 @@ const (
 // filters lists the filters in the order of their links above the table.
 var filters = []string{
 	filterAll, filterNeedsAttention,
-	string(view.PhaseAwaitingApproval), string(view.PhaseFailed), string(view.PhaseStalled), "drifted", string(view.PhaseRunning),
-	string(view.PhaseWaiting), string(view.PhaseUnseen), string(view.PhaseSuspended), string(view.PhaseExpired), string(view.PhaseReady),
+	string(view.PhaseAwaitingApproval), string(view.PhaseFailed), string(view.PhaseStalled), string(view.PhaseRejected), "drifted",
+	string(view.PhaseRunning), string(view.PhaseWaiting), string(view.PhaseUnseen), string(view.PhaseSuspended),
+	string(view.PhaseExpired), string(view.PhaseReady),
 }
 
 type filterLink struct {

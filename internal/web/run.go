@@ -3,11 +3,8 @@ package web
 import (
 	"net/http"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/actions"
-	"github.com/stackjob/stackjob/internal/cluster"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/view"
 )
@@ -18,6 +15,8 @@ type runScreen struct {
 	Run *view.Run
 	// ApproveForm is set while this run's plan awaits approval.
 	ApproveForm *form
+	// RejectForm is set while this run's plan can be rejected, which it still can after an approval.
+	RejectForm *form
 	// MergeDiffers says how the plan differs from what a merged pull request showed, which is why that merge has not approved it.
 	MergeDiffers string
 	// OtherPlanRun is set if this run has made a plan, but the plan of another run awaits approval. It names that other run.
@@ -53,14 +52,14 @@ func (v *visit) showRun() error {
 	}
 	screen := runScreen{frame: v.frame(run.Name), Run: run}
 
-	stack, err := v.stack().Get(v.ctx)
-	switch {
-	case err == nil:
-		v.addApproval(&screen, stack)
-	case cluster.IsNoStack(err), apierrors.IsForbidden(err):
-		// The run can be shown without its Stack. The run of a destroy, for example, outlives the Stack.
-	default:
+	stack, err := v.stack().GetIfVisible(v.ctx)
+	if err != nil {
 		return err
+	}
+	if stack != nil {
+		run.AddPlan(stack)
+		v.addApproval(&screen, stack)
+		v.addRejection(&screen, stack)
 	}
 
 	screen.SkipChanges = v.r.Header.Get(liveHeader) == "ended"
@@ -89,6 +88,15 @@ func (v *visit) addApproval(screen *runScreen, stack *v1.Stack) {
 			}
 		} else if screen.Run.Kind.Yields == protocol.YieldsPlan {
 			screen.OtherPlanRun = plan.Run
+		}
+	}
+}
+
+func (v *visit) addRejection(screen *runScreen, stack *v1.Stack) {
+	for _, plan := range stack.Status.Plans() {
+		if plan.Run == screen.Run.Name && actions.CanReject(stack, plan) {
+			reject := &actions.Reject{Plan: plan.ID}
+			screen.RejectForm = new(v.form(stack, reject.Describe()))
 		}
 	}
 }

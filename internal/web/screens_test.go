@@ -162,6 +162,14 @@ var _ = Describe("The page", func() {
 		Expect(s.follow(s.post("approve", url.Values{"plan": {"abc"}}))).To(ContainSubstring("Approved the plan abc"))
 	})
 
+	It("rejects a plan with a reason, and then offers neither decision", func() {
+		const plan = "/stacks/dev/app/runs/app-3"
+		Expect(s.get(plan)).To(ContainSubstring("stackjob reject app abc --reason=REASON -n dev"))
+		Expect(s.post("reject", url.Values{"plan": {"abc"}})).To(HaveHTTPBody(ContainSubstring("This has to be filled in")))
+		Expect(s.follow(s.post("reject", url.Values{"plan": {"abc"}, "reason": {"<b>no"}}))).To(ContainSubstring("Rejected the plan abc"))
+		Expect(s.get(plan)).To(And(ContainSubstring("rejected: &lt;b&gt;no"), Not(ContainSubstring("data-action"))))
+	})
+
 	It("warns that a decision waits for a suspended Stack", func() {
 		s.follow(s.post("suspend", nil))
 		Expect(s.follow(s.post("retry", nil))).To(containAll("notice text warn", "warning: the Stack app is suspended"))

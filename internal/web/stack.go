@@ -66,6 +66,7 @@ func (v *visit) showStack() error {
 	if err != nil {
 		screen.RunsProblem = err.Error()
 	}
+	view.AddPlans(history, stack)
 	screen.addHistory(history)
 	screen.StackOps, err = v.latestStackOps()
 	if err != nil {

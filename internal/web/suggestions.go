@@ -49,9 +49,9 @@ func (v *visit) suggestionAboutRun(stack *v1.Stack, s view.Suggestion) suggestio
 		s.Run = plan.Run
 	}
 	shown := suggestion{Why: s.Why, Label: "Open the run", Link: v.link(v.name, s.Run), Command: v.commandsFor(v.name).For(s)}
-	if slices.ContainsFunc(stack.Status.Plans(), func(plan *v1.Plan) bool { return plan.Run == s.Run }) {
+	if slices.ContainsFunc(stack.Status.Plans(), func(plan *v1.Plan) bool { return plan.Run == s.Run && stack.AwaitsApproval(plan) }) {
 		shown.Label = "Review the plan"
-		shown.Why = "see what it changes, and approve it there"
+		shown.Why = "see what it changes, and approve or reject it there"
 	}
 	return shown
 }

@@ -139,11 +139,11 @@ type Status struct {
 	// The generation that the conditions describe.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// Ready, which is true after a success, and Finished. Reconciling is present until the operation ends, and
-	// Stalled is present after a failure.
+	// Stalled is present after a failure or a rejection.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// succeeded, failed or awaiting-approval. It is empty while the operation waits for anything else, or runs.
+	// succeeded, failed, awaiting-approval or rejected. It is empty while the operation waits for anything else, or runs.
 	Outcome stackv1.Outcome `json:"outcome,omitempty"`
 	// The operation's latest run, whose ConfigMap has the details.
 	Run string `json:"run,omitempty"`
@@ -151,14 +151,14 @@ type Status struct {
 	Plan string `json:"plan,omitempty"`
 }
 
-// ConditionFinished is true once a StackOperation has succeeded or failed.
+// ConditionFinished is true once a StackOperation has succeeded, has failed or has been rejected.
 const ConditionFinished = "Finished"
 
 // LabelFinished is "true" on a finished StackOperation. If a backup restores the object without its status,
 // the label keeps it from running again.
 const LabelFinished = "stackjob.io/finished"
 
-// Finished reports whether the StackOperation has succeeded or failed.
+// Finished reports whether the StackOperation has succeeded, has failed or has been rejected.
 func (s *Status) Finished() bool {
-	return s.Outcome == stackv1.OutcomeSucceeded || s.Outcome == stackv1.OutcomeFailed
+	return s.Outcome == stackv1.OutcomeSucceeded || s.Outcome == stackv1.OutcomeFailed || s.Outcome == stackv1.OutcomeRejected
 }

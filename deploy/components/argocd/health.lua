@@ -19,7 +19,7 @@ local outcome = (status.settled or {}).outcome
 
 -- A stall that has not settled may still mend itself, as when a Secret comes just after its Stack.
 -- Argo CD does not run this script for a Stack that is being deleted.
-if outcome == "failed" then
+if outcome == "failed" or outcome == "rejected" then
   return { status = "Degraded", message = message }
 end
 

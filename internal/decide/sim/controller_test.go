@@ -223,8 +223,8 @@ func (w *world) observeNeighbours(m *member, seen *decide.Snapshot) {
 func (p *pass) retry() { p.m.wakeIn(p.now, 5*time.Second) }
 
 func (p *pass) record() {
-	m := p.m
-	if !reflect.DeepEqual(&p.seen.Stack.Status, &p.decided.Status) {
+	m, before := p.m, &p.seen.Stack.Status
+	if !reflect.DeepEqual(before, &p.decided.Status) {
 		if p.refused[recording] || m.stack != p.seen.Stack {
 			p.retry()
 			return
@@ -236,6 +236,7 @@ func (p *pass) record() {
 	}
 	if m.stack == p.seen.Stack {
 		p.noteRecorded()
+		p.checkPlans(before)
 	}
 	m.next = p.act
 }

@@ -53,7 +53,7 @@ var merges = []move{
 		m.merges = append(m.merges, &merge{number: int64(w.serial), commit: m.project.head(), plan: plan})
 		return true
 	}},
-	toggleQueue,
+	toggleQueue, rejection,
 }
 
 func (m *member) observeForge() decide.Forge {

@@ -63,7 +63,7 @@ func (w *world) workFor(turns int) (moved bool) {
 var faults = slices.Concat(edits, outages, mishaps, stateChanges, restores, commits, loops, slices.Concat(features...))
 
 // features are moves that lead somewhere only together.
-var features = [][]move{operations, operations, merges, windows, expiries, pins, crashes, holds, {prerequisite, expiries[0], commits[0]}}
+var features = [][]move{operations, operations, merges, rejections, windows, expiries, pins, crashes, holds, {prerequisite, expiries[0], commits[0]}}
 
 var (
 	resyncs      = move{"STACK gets resyncs", 1, onSpec(func(s *v1.StackSpec) { s.ContinueResyncOnCommitMatch, s.ResyncFrequencySeconds = true, 120 })}
@@ -170,6 +170,9 @@ var mishaps = []move{
 			return false
 		}
 		r.logbook, r.owner.logbookDeleted = nil, v1.RunSequence(r.Name)
+		// With its node silent and its report gone, a run that ended by itself cannot be told from one that was killed.
+		silent := slices.ContainsFunc(r.pods, func(p *pod) bool { return p.node != decide.NodeHealthy })
+		r.owner.writerKilled = r.owner.writerKilled || (silent && r.kind.TakesLock())
 		return true
 	})},
 	{"pod CHOICE of STACK is killed", 2, onPod(created, (*world).exit)},

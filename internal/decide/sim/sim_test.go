@@ -40,7 +40,7 @@ var ends = []string{
 	"an answer to OutsideWindow", "an answer to InputKeepsChanging", "an answer to PendingOperations", "an answer to UpdateConflict",
 	"a pending create resolved", "the lock of a dead run removed", "a held Secret gone after its Stack", "a run that ended as PlanChanged",
 	"an operation to forget that succeeded", "an operation to update that succeeded", "an operation to restore that succeeded",
-	"a personal preview removed by the operator",
+	"a personal preview removed by the operator", "an answer to Rejected", "the Event OperationRejected",
 	"an operation to unlock that succeeded", "an operation to protect that failed",
 }
 

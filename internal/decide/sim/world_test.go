@@ -74,6 +74,8 @@ type member struct {
 	// decisions has the approvals and overrides by their annotation and value, and overridden the values that a person has given.
 	decisions  map[string]*decision
 	overridden map[string]bool
+	// rejected has the ids of the plans that the Stack has shown as rejected.
+	rejected []string
 	// unlisted is an interrupted create that no state lists.
 	unlisted *create
 	// stateMissing says that the last recorded run to look did not find the state.
