@@ -61,7 +61,10 @@ var _ = Describe("The CLI, as a kubectl plugin", func() {
 		var verdict struct{ Plan string }
 		Expect(json.Unmarshal([]byte(exitsWith(3, start(ctx, "wait app -o json"))), &verdict)).To(Succeed())
 		Expect(exitsWith(0, start(ctx, "status app"))).To(ContainSubstring("kubectl stackjob approve app " + verdict.Plan + " -n " + ns.Name))
-		Expect(exitsWith(0, start(ctx, "diff app"))).To(MatchRegexp(`\+ create +ledger:index:Item +item`))
+		Expect(ns.Apply(ctx, "apiVersion: pulumi.com/v1\nkind: Stack\nmetadata: {name: web}\n"+
+			"spec: {stack: web, programRef: {name: app}, suspend: true, outputsRef: {value: {stack: app, key: value}}}")).To(Succeed())
+		Expect(exitsWith(0, start(ctx, "diff app"))).To(
+			MatchRegexp(`(?s)will run again, since they take outputs that change: web\..*\+ create +ledger:index:Item +item`))
 		Expect(exitsWith(0, kubectl(ctx, "__complete", "stackjob", "wait", "-n", ns.Name, "a"))).To(HavePrefix("app\n"))
 		exitsWith(1, start(ctx, "approve app another-plan"))
 
@@ -82,7 +85,7 @@ var _ = Describe("The CLI, as a kubectl plugin", func() {
 		By("following a deletion through its approval")
 		exitsWith(0, kubectl(ctx, "delete", "-n", ns.Name, "stack", "app", "--wait=false"))
 		deletion := start(ctx, "wait app --deleted --through-approval")
-		exitsWith(3, start(ctx, "wait app"))
+		Expect(exitsWith(3, start(ctx, "wait app"))).To(And(ContainSubstring("plan of a destroy"), ContainSubstring("by the Stack's deletion")))
 
 		By("keeping the Stack and its resources while the destroy is rejected")
 		exitsWith(0, start(ctx, "reject app --yes --reason still-needed"))

@@ -110,6 +110,7 @@ var _ = Describe("the page", func() {
 		v.sees("main", "Nothing was changed")
 		Expect(get[v1.Stack](w, "app").Annotations).NotTo(HaveKey(v1.AnnotationApprove))
 		v.opens("~/app/runs/" + stale.Run)
+		v.sees("#state", stale.ID, "replaced because of")
 		v.presses("#state .notice a")
 		v.sees("[data-action=approve]", "stackjob approve app "+plan.ID)
 

@@ -11,6 +11,12 @@ type PastPlan struct {
 	ID string `json:"id"`
 	// The run that made the plan.
 	Run string `json:"run"`
+	// up, refresh, destroy, or what a StackOperation asked for.
+	Operation Operation `json:"operation,omitempty"`
+	// The revision of the source.
+	Revision string `json:"revision,omitempty"`
+	// Who or what asked for the plan.
+	Trigger string `json:"trigger,omitempty"`
 	// applied, failed, rejected, replaced or dropped.
 	Outcome PlanOutcome `json:"outcome"`
 	// The run that applied the plan, or tried to.

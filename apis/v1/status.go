@@ -334,6 +334,8 @@ type Plan struct {
 	Digest string `json:"digest,omitempty"`
 	// How many Secrets hold the plan.
 	Parts int32 `json:"parts,omitempty"`
+	// Who or what asked for the plan, such as a new revision.
+	Trigger string `json:"trigger,omitempty"`
 	// Who has approved the plan, if that is known.
 	ApprovedBy string `json:"approvedBy,omitempty"`
 	// Present if a person has rejected the plan.

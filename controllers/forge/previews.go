@@ -40,6 +40,19 @@ func (p previews) Run(ctx context.Context, namespace, name string) (*view.Run, e
 	return new(view.RunOf(logbook)), nil
 }
 
+// Takers finds the Stacks that take outputs of the named Stack.
+func (p previews) Takers(ctx context.Context, namespace, name string) (view.Takers, error) {
+	var cached cache.StackList
+	if err := p.cache.List(ctx, &cached, client.InNamespace(namespace), cache.ByOutputsFrom.Is(name)); err != nil {
+		return nil, err
+	}
+	takers := view.Takers{}
+	for _, stack := range cached.Items {
+		takers[stack.Name] = stack.Takes
+	}
+	return takers, nil
+}
+
 // Create makes a preview Stack. It copies from the parent Stack the labels that --stack-selector looks at, so that
 // the same operator looks after both.
 func (p previews) Create(ctx context.Context, preview *v1.Stack) error {

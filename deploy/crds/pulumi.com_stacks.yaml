@@ -2979,6 +2979,10 @@ spec:
                         description: The entry of status.states that the plan is for.
                           It is empty if the plan is for the state that the spec names.
                         type: string
+                      trigger:
+                        description: Who or what asked for the plan, such as a new
+                          revision.
+                        type: string
                     required:
                     - id
                     - operation
@@ -3024,6 +3028,10 @@ spec:
                     id:
                       description: The plan's id.
                       type: string
+                    operation:
+                      description: up, refresh, destroy, or what a StackOperation
+                        asked for.
+                      type: string
                     outcome:
                       description: applied, failed, rejected, replaced or dropped.
                       type: string
@@ -3039,8 +3047,14 @@ spec:
                             words.
                           type: string
                       type: object
+                    revision:
+                      description: The revision of the source.
+                      type: string
                     run:
                       description: The run that made the plan.
+                      type: string
+                    trigger:
+                      description: Who or what asked for the plan.
                       type: string
                     usedBy:
                       description: The run that applied the plan, or tried to.
@@ -3147,6 +3161,9 @@ spec:
                   stateID:
                     description: The entry of status.states that the plan is for.
                       It is empty if the plan is for the state that the spec names.
+                    type: string
+                  trigger:
+                    description: Who or what asked for the plan, such as a new revision.
                     type: string
                 required:
                 - id
@@ -6316,6 +6333,10 @@ spec:
                         description: The entry of status.states that the plan is for.
                           It is empty if the plan is for the state that the spec names.
                         type: string
+                      trigger:
+                        description: Who or what asked for the plan, such as a new
+                          revision.
+                        type: string
                     required:
                     - id
                     - operation
@@ -6361,6 +6382,10 @@ spec:
                     id:
                       description: The plan's id.
                       type: string
+                    operation:
+                      description: up, refresh, destroy, or what a StackOperation
+                        asked for.
+                      type: string
                     outcome:
                       description: applied, failed, rejected, replaced or dropped.
                       type: string
@@ -6376,8 +6401,14 @@ spec:
                             words.
                           type: string
                       type: object
+                    revision:
+                      description: The revision of the source.
+                      type: string
                     run:
                       description: The run that made the plan.
+                      type: string
+                    trigger:
+                      description: Who or what asked for the plan.
                       type: string
                     usedBy:
                       description: The run that applied the plan, or tried to.
@@ -6484,6 +6515,9 @@ spec:
                   stateID:
                     description: The entry of status.states that the plan is for.
                       It is empty if the plan is for the state that the spec names.
+                    type: string
+                  trigger:
+                    description: Who or what asked for the plan, such as a new revision.
                     type: string
                 required:
                 - id

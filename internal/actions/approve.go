@@ -95,5 +95,6 @@ func readPlan(ctx context.Context, c *cluster.Client, stack *v1.Stack, plan *v1.
 	if !run.Ended() {
 		return view.Diff{}, notApplicable("the ConfigMap %s no longer shows the plan", plan.Run).suggest("make a new one", view.VerbRetry)
 	}
+	c.Stack(stack.Namespace, stack.Name).AddPlan(ctx, run, stack)
 	return view.DiffOf(run)
 }

@@ -28,6 +28,8 @@ const (
 	ByOwner Index = "stack"
 	// ByPrerequisite finds the Stacks that have the named one as a prerequisite.
 	ByPrerequisite Index = "prerequisite"
+	// ByOutputsFrom finds the Stacks that take outputs of the named one.
+	ByOutputsFrom Index = "outputsFrom"
 	// ByStateKey finds Stacks by an entry of Stack.StateKeys, and ByConflictingKey by an entry of Stack.ConflictingKeys.
 	ByStateKey       Index = "stateKey"
 	ByConflictingKey Index = "conflictingKey"
@@ -79,6 +81,7 @@ func AddIndexes(ctx context.Context, informers ctrlcache.Informers) error {
 		errs = append(errs, informers.IndexField(ctx, kind, string(index), values))
 	}
 	add(ByPrerequisite, &Stack{}, func(stack client.Object) []string { return stack.(*Stack).Prerequisites })
+	add(ByOutputsFrom, &Stack{}, func(stack client.Object) []string { return stack.(*Stack).OutputsFrom })
 	add(ByStateKey, &Stack{}, func(stack client.Object) []string { return stack.(*Stack).StateKeys })
 	add(ByConflictingKey, &Stack{}, func(stack client.Object) []string { return stack.(*Stack).ConflictingKeys })
 	add(ByRepository, &Stack{}, func(stack client.Object) []string { return ifSet(stack.(*Stack).Repository) })

@@ -47,9 +47,14 @@ func runToDiff(ctx context.Context, s namedStack, args []string) (*view.Run, err
 		return nil, err
 	}
 	if len(args) == 0 && stack != nil && len(stack.Status.Plans()) > 0 {
-		return s.NamedRun(ctx, stack.Status.Plans()[0].Run)
+		args = []string{stack.Status.Plans()[0].Run}
 	}
-	return s.pickRun(ctx, args)
+	run, err := s.pickRun(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	s.AddPlan(ctx, run, stack)
+	return run, nil
 }
 
 func printDiff(cmd *cobra.Command, output *format, stack string, run *view.Run) error {
@@ -65,7 +70,10 @@ func printDiff(cmd *cobra.Command, output *format, stack string, run *view.Run) 
 
 func diffText(d view.Diff) string {
 	text := headline(d.Run) + "\n"
-	if d.Run.Phase == view.RunFailed && d.Run.Result.Message != "" {
+	if plan := d.Run.Plan; plan != nil {
+		text += view.Indent("Plan "+plan.Describe()) + "\n"
+	}
+	if d.Run.Phase != view.RunSucceeded && d.Run.Result.Message != "" {
 		text += view.Indent(view.Paragraph(d.Run.Result.Message)) + "\n"
 	}
 	for _, violation := range d.Run.Result.Violations {
@@ -93,6 +101,9 @@ func diffMarkdown(stack string, d view.Diff) string {
 	result := *d.Run.Result
 	result.Operation = cmp.Or(result.Operation, "run")
 	text, _ := markdown.SummaryOfChanges(stack, &result, d.Changes) // If the summary leaves changes out, it says so itself.
+	if plan := d.Run.Plan; plan != nil {
+		text += "\n" + markdown.Fenced("Plan "+plan.Describe())
+	}
 	return text + cutNotice(d)
 }
 

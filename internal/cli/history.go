@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -60,7 +61,7 @@ func historyTable(runs []view.Run) string {
 
 // headline says in one line how a run has ended, as in "app-3: up succeeded after 12s: create 1".
 func headline(r *view.Run) string {
-	text := fmt.Sprintf("%s: %s %s", r.Name, r.Activity(), r.Phase)
+	text := fmt.Sprintf("%s: %s %s", r.Name, r.Activity(), strings.ReplaceAll(string(r.Phase), "-", " "))
 	if took := r.Took(); took != "" {
 		text += " after " + took
 	}

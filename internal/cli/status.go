@@ -81,7 +81,9 @@ func phaseWithTags(s view.Stack) string {
 // statusJSON is what `stackjob status STACK -o json` prints.
 type statusJSON struct {
 	view.Stack
-	Next []suggestedCommand `json:"next,omitempty"`
+	// Plans describes the pending plans: first the plan of the StackOperation, and then the Stack's own.
+	Plans []view.Plan        `json:"plans,omitempty"`
+	Next  []suggestedCommand `json:"next,omitempty"`
 }
 
 func printStatus(cmd *cobra.Command, output *format, s namedStack) error {
@@ -90,10 +92,13 @@ func printStatus(cmd *cobra.Command, output *format, s namedStack) error {
 		return err
 	}
 	status := statusJSON{Stack: view.StackOf(stack), Next: suggestedCommands(s.commands, view.Suggestions(stack))}
-	return emit(cmd, output, status, describeStatus(stack, status.Stack)+describeNext(status.Next))
+	for _, plan := range stack.Status.Plans() {
+		status.Plans = append(status.Plans, s.PendingPlan(cmd.Context(), stack, plan))
+	}
+	return emit(cmd, output, status, describeStatus(stack, status.Stack, status.Plans)+describeNext(status.Next))
 }
 
-func describeStatus(stack *v1.Stack, s view.Stack) string {
+func describeStatus(stack *v1.Stack, s view.Stack, plans []view.Plan) string {
 	var fields fieldList
 	fields.add("Stack", s.Namespace+"/"+s.Name)
 	fields.add("State", phaseWithTags(s))
@@ -107,21 +112,24 @@ func describeStatus(stack *v1.Stack, s view.Stack) string {
 	if current := s.CurrentUpdate; current != nil {
 		fields.addLine("Running", fmt.Sprintf("%s: %s, for %s", current.Name, view.CurrentActivity(current), age(current.StartTime.Time)))
 	}
-	if s.PendingPlan != nil {
-		fields.addLine("Plan", describePlan(s.PendingPlan))
-	}
-	if plan := view.UnapprovedStackOpPlan(stack); plan != nil {
-		fields.addLine("Operation", s.Operation.Name+" awaits approval of the plan "+describePlan(plan))
-	} else if s.Operation != nil {
+	if s.Operation != nil {
 		fields.addLine("Operation", s.Operation.Name)
+	}
+	for i, plan := range stack.Status.Plans() {
+		fields.add("Plan", describePlan(plans[i], plan.Changes))
 	}
 	if last := s.LastUpdate; last != nil {
 		lastRun := last.Name + ": " + describeLastUpdate(last)
 		if last.Reason != "" {
 			lastRun += ", with " + last.Reason
 		}
+		// Below a plan, a line "Revision" would be taken for the plan's revision.
+		revision := view.ShortRevision(last.LastAttemptedCommit)
+		if len(plans) > 0 && revision != "" {
+			lastRun, revision = lastRun+", at the revision "+revision, ""
+		}
 		fields.addLine("Last run", lastRun)
-		fields.add("Revision", view.ShortRevision(last.LastAttemptedCommit))
+		fields.add("Revision", revision)
 		fields.addLine("Permalink", last.Permalink)
 	}
 	for _, pending := range s.PendingOperations {
@@ -137,8 +145,9 @@ func describeStatus(stack *v1.Stack, s view.Stack) string {
 	return fields.String()
 }
 
-func describePlan(plan *v1.Plan) string {
-	return plan.ID + ": " + protocol.DescribeChanges(plan.Changes)
+func describePlan(plan view.Plan, counts map[string]int32) string {
+	first := view.Line(fmt.Sprintf("%s: %s (%s)", plan.ID, protocol.DescribeChanges(counts), plan.Text))
+	return strings.Join(append([]string{first}, plan.Notes()...), "\n")
 }
 
 func describeLastUpdate(last *v1.LastUpdate) string {

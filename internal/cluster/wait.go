@@ -134,6 +134,9 @@ func (w *waiter) verdict(ctx context.Context) view.Verdict {
 	}
 	if settled := stack.CurrentSettled(); settled != nil {
 		v.Run = w.readRun(ctx, settled.Run)
+		if w.outcome == view.OutcomeAwaitingApproval {
+			w.stack.AddPlan(ctx, v.Run, stack)
+		}
 	}
 	return v
 }

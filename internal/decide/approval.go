@@ -133,7 +133,7 @@ func (d *draft) newPlan(run *v1.CurrentUpdate, result *protocol.Result) *v1.Plan
 	d.inform("PlanReady", fmt.Sprintf("Run %s made plan %s: %s.", run.Name, id, protocol.DescribeChanges(changes)))
 	return &v1.Plan{
 		Input: run.Input, ID: id, Run: run.Name, Operation: run.Type, Revision: run.Commit, StateID: run.StateID,
-		Changes: changes, Digest: result.PlanDigest, Parts: result.PlanParts,
+		Changes: changes, Digest: result.PlanDigest, Parts: result.PlanParts, Trigger: describeTrigger(run),
 	}
 }
 

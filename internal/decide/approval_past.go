@@ -25,15 +25,16 @@ func (d *draft) rememberPastPlans() {
 }
 
 func (d *draft) pastPlan(plan *v1.Plan) v1.PastPlan {
-	past := v1.PastPlan{ID: plan.ID, Run: plan.Run, ApprovedBy: plan.ApprovedBy}
+	past := v1.PastPlan{
+		ID: plan.ID, Run: plan.Run, Operation: plan.Operation, Revision: plan.Revision, Trigger: plan.Trigger, ApprovedBy: plan.ApprovedBy,
+	}
 	run, result := d.Stack.Status.CurrentUpdate, d.ended
 	hasRun := run != nil && run.PlanID == plan.ID && result != nil
-	calledOff := hasRun && result.Void() && !result.Touched
 	change := d.changeSince(plan.Input, revisionToCompare(plan.StateID, plan.Revision))
 	switch rejection := d.rejectionOf(plan); {
 	case hasRun && result.Succeeded():
 		past.Outcome, past.UsedBy = v1.PlanApplied, run.Name
-	case hasRun && !calledOff:
+	case hasRun && !result.CalledOff():
 		past.Outcome, past.UsedBy = v1.PlanFailed, run.Name
 	case rejection != nil:
 		past.Outcome, past.Rejection = v1.PlanRejected, rejection

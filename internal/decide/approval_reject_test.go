@@ -145,6 +145,7 @@ var _ = Describe("A plan that is no longer pending", func() {
 		func(end func(*scene), want v1.PastPlan) {
 			s := newScene(underManualApproval).end(planOf("update"))
 			want.ID, want.Run = s.Stack.Status.PendingPlan.ID, s.Stack.RunName(1)
+			want.Operation, want.Revision, want.Trigger = v1.OperationUp, "r1", "a new Stack"
 			if want.ApprovedBy != "" && want.Outcome != v1.PlanReplaced {
 				want.UsedBy = s.Stack.RunName(2)
 			}
@@ -167,6 +168,11 @@ var _ = Describe("A plan that is no longer pending", func() {
 	It("is remembered as dropped if its StackOperation is deleted", func() {
 		s := newScene(underManualApproval).end(planOf("update")).after(asked(opv1.VerbForget)).after(told).end(planOf("forget"))
 		Expect(s.after(withdrawnTasks).Stack.Status.PastPlans).To(ConsistOf(HaveField("Outcome", v1.PlanDropped)))
+	})
+
+	It("names the request that asked for it", func() {
+		s := newScene(underManualApproval).end(planOf("same")).end(success()).after(annotation(v1.AnnotationRequest, "ci-7"))
+		Expect(s.end(planOf("update")).after(pushed).Stack.Status.PastPlans[1].Trigger).To(Equal("the request ci-7"))
 	})
 
 	It("is forgotten after twenty more", func() {

@@ -7,6 +7,7 @@ import (
 )
 
 const (
+	triggerRequest = "a request"
 	triggerResync  = "a resync"
 	triggerRestore = "a restored status"
 )

@@ -40,7 +40,7 @@ func (f facts) changeSince(input v1.Input, revision string) string {
 	case input.Generation != f.Stack.Generation:
 		return "a change to the spec"
 	case input.ReconcileRequest != f.Stack.Request():
-		return "a request"
+		return triggerRequest
 	case f.superseded(revision):
 		return "a new revision"
 	case differ(input.ConfigDigest, f.lastSeen().ConfigDigest):

@@ -44,6 +44,14 @@ func (f facts) orAbandon() string {
 
 func describeRun(run *v1.CurrentUpdate) string { return protocol.KindOf(run).Describe(run.Type) }
 
+// describeTrigger says what asked for a run. It names a request by its value, which often tells the pipeline that made it.
+func describeTrigger(run *v1.CurrentUpdate) string {
+	if run.Trigger == triggerRequest && run.ReconcileRequest != "" {
+		return "the request " + protocol.Line(run.ReconcileRequest, maxNameBytes)
+	}
+	return run.Trigger
+}
+
 func describeStates(states ...v1.State) string {
 	var parts []string
 	for _, state := range states {

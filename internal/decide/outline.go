@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -15,6 +16,9 @@ type Outline struct {
 	Prerequisites []string
 	// OutputsFrom names the Stacks whose outputs make this one run when they change.
 	OutputsFrom []string
+	// Takes lists those outputs, for telling a person whom a plan affects. An entry without a key stands for all outputs of its Stack.
+	// It is empty for a preview and for a deleted Stack, which no output makes deploy.
+	Takes []v1.OutputRef
 	// Behind says why Stacks that have this one as a prerequisite must wait, such as "has failed". It is empty if they may run.
 	Behind string
 	// NeedsPerson says that the Stack's dependents will go on waiting until a person acts.
@@ -45,12 +49,28 @@ func OutlineOf(stack *v1.Stack) Outline {
 	for _, ref := range stack.Spec.OutputsRef {
 		outline.OutputsFrom = append(outline.OutputsFrom, ref.Stack)
 	}
+	outline.Takes = outputsTakenBy(stack)
 	slices.Sort(outline.OutputsFrom)
 	outline.OutputsFrom = slices.Compact(outline.OutputsFrom)
 	if last != nil {
 		outline.LastRun, outline.LastRunEnd = last.Name, last.LastResyncTime.Time
 	}
 	return outline
+}
+
+func outputsTakenBy(stack *v1.Stack) (taken []v1.OutputRef) {
+	if stack.PreviewOf() != "" || stack.Deleting() {
+		return nil
+	}
+	for _, prerequisite := range stack.Spec.Prerequisites {
+		if prerequisite.RerunOnChange {
+			taken = append(taken, v1.OutputRef{Stack: prerequisite.Name})
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(stack.Spec.OutputsRef)) {
+		taken = append(taken, stack.Spec.OutputsRef[key])
+	}
+	return taken
 }
 
 func behind(stack *v1.Stack) string {

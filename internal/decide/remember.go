@@ -66,7 +66,7 @@ func (f facts) blameless(run *v1.CurrentUpdate, result *protocol.Result) bool {
 		return false
 	}
 	superseded := f.outdated(run) || differ(run.CredentialsDigest, f.Inputs.CredentialsDigest)
-	return (result.Void() && !result.Touched) || (fetchFailed(result.Reason) && superseded)
+	return result.CalledOff() || (fetchFailed(result.Reason) && superseded)
 }
 
 // rememberUpdate records a run in status.lastUpdate.

@@ -146,6 +146,9 @@ func (b *commentBody) addDetails(report stackReport) bool {
 		problem := protocol.Clip(report.problem, maxProblemBytes)
 		b.add("\n" + markdown.Fenced("| "+strings.ReplaceAll(problem, "\n", "\n| ")))
 	}
+	if len(report.notes) > 0 {
+		b.add("\n" + markdown.Fenced(strings.Join(report.notes, "\n")))
+	}
 	b.add(markdown.ViolationTable(report.violations))
 	var table markdown.ChangeTable
 	header := table.Header()

@@ -20,7 +20,9 @@ type stackReport struct {
 	// headline is the description of the status, such as "planned: update 1".
 	headline string
 	// problem is the message that says why the Stack waits or has failed.
-	problem    string
+	problem string
+	// notes are sentences about the plan, such as which Stacks will run again.
+	notes      []string
 	changes    view.Changes
 	violations []protocol.Violation
 	// plan is the id of the plan that has these changes. It is set only if a merge could approve that plan.
@@ -51,6 +53,9 @@ func (s *Syncer) reportOnStack(ctx context.Context, stack *v1.Stack) (stackRepor
 		report.problem = situation.Message
 		run, err := s.readRun(ctx, stack.Namespace, plan.Run)
 		s.addRun(&report, stack, plan.Run, run)
+		described := view.PlanOf(stack, plan)
+		described.Affected = s.affectedBy(ctx, stack, run)
+		report.notes = described.Notes()
 		return report, err
 	case situation.Phase == view.PhaseRejected && stack.RejectionOf(plan) != nil:
 		return s.reportOnRejection(ctx, stack, plan)
@@ -65,6 +70,16 @@ func (s *Syncer) reportOnStack(ctx context.Context, stack *v1.Stack) (stackRepor
 		report.problem = situation.Message
 	}
 	return report, nil
+}
+
+// affectedBy finds the Stacks that a run's plan affects. For a preview, they are those that take outputs of the Stack which it previews.
+func (s *Syncer) affectedBy(ctx context.Context, stack *v1.Stack, run *view.Run) view.Affected {
+	if !run.MayChangeOutputs() {
+		return view.Affected{}
+	}
+	name := cmp.Or(stack.PreviewOf(), stack.Name)
+	takers, _ := s.cluster.Takers(ctx, stack.Namespace, name) // Without them, the report says that the affected Stacks are unknown.
+	return view.AffectedBy(run, name, takers)
 }
 
 // reportOnRejection keeps the person's reason out of the headline, because a commit status has little room.
@@ -94,6 +109,11 @@ func (s *Syncer) reportOnLastUpdate(ctx context.Context, stack *v1.Stack) (stack
 		report.problem = view.Paragraph(last.Message)
 	} else if run.Ended() {
 		report.headline += ": " + countChanges(run.Result.Changes, report.changes)
+	}
+	if stack.PreviewOf() != "" {
+		if affected := s.affectedBy(ctx, stack, run).Describe(v1.OperationUp); affected != "" {
+			report.notes = []string{affected}
+		}
 	}
 	if plan := stack.Status.PendingPlan; plan != nil && plan.Run == last.Name && report.changes.Extent == view.Complete {
 		report.plan = plan.ID

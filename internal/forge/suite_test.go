@@ -140,6 +140,10 @@ func (s *scene) plans(preview string, changes ...string) {
 
 func (s *scene) Run(_ context.Context, _, name string) (*view.Run, error) { return s.runs[name], nil }
 
+func (s *scene) Takers(context.Context, string, string) (view.Takers, error) {
+	return view.TakersAmong(s.stacks), nil
+}
+
 func (s *scene) Create(_ context.Context, preview *v1.Stack) error {
 	preview.Generation, s.previews[preview.Name] = 1, preview
 	return nil

@@ -17,6 +17,8 @@ import (
 type Cluster interface {
 	// Run reads a run from its logbook. It returns nil if the run has no logbook.
 	Run(ctx context.Context, namespace, name string) (*view.Run, error)
+	// Takers finds the Stacks that take outputs of the named Stack.
+	Takers(ctx context.Context, namespace, name string) (view.Takers, error)
 	// Create, Respecify and Delete manage the Stacks that preview pull requests. Respecify replaces a preview's spec.
 	Create(ctx context.Context, preview *v1.Stack) error
 	Respecify(ctx context.Context, preview *v1.Stack, spec v1.StackSpec) error

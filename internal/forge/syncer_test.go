@@ -16,12 +16,15 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/egress"
 	"github.com/stackjob/stackjob/internal/forge"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/view"
 )
 
 var appKey = types.NamespacedName{Namespace: "prod", Name: "app"}
@@ -75,6 +78,23 @@ var _ = DescribeTableSubtree("A pull request", func(kind v1.ForgeType) {
 		Expect(s.merged[appKey]).To(ConsistOf(And(HaveField("Seen", true), HaveField("Deployed", true), HaveField("For.Deployed", sha("later")))))
 		s.poll()
 		Expect(s.merged).To(BeEmpty())
+	})
+
+	It("names the Stacks that would run again after its merge", func() {
+		s.stack("web").Spec.OutputsRef = map[string]v1.OutputRef{"api": {Stack: "app", Key: "url"}}
+		s.poll()
+		s.plans("app-pr-1")
+		logbook := &corev1.ConfigMap{}
+		protocol.WriteReport(logbook, protocol.Report{
+			Result: &protocol.Result{Header: protocol.Current, Outcome: v1.OutcomeSucceeded, Changes: map[string]int32{protocol.OpOutputs: 1}},
+			Steps: []protocol.Step{{
+				Op: protocol.OpOutputs, State: protocol.StepPlanned, Properties: []string{"url"},
+				URN: "urn:pulumi:dev::app::" + protocol.StackType + "::app-dev",
+			}},
+		})
+		s.runs[s.previews["app-pr-1"].Status.LastUpdate.Name] = new(view.RunOf(logbook))
+		s.poll()
+		Expect(s.said(1)).To(ContainSubstring("will run again, since they take outputs that change: web."))
 	})
 
 	It("says after its merge who has rejected the plan, and why", func() {

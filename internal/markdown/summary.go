@@ -26,7 +26,11 @@ func Summary(stack string, result *protocol.Result, steps []protocol.Step) (text
 // an image or a mention to the page that the summary is pasted into.
 func SummaryOfChanges(stack string, result *protocol.Result, changes []protocol.Change) (text string, cut bool) {
 	var page strings.Builder
-	fmt.Fprintf(&page, "### %s: %s %s\n\n", Code(stack), result.Operation, result.Outcome)
+	outcome := string(result.Outcome)
+	if result.CalledOff() {
+		outcome = "called off"
+	}
+	fmt.Fprintf(&page, "### %s: %s %s\n\n", Code(stack), result.Operation, outcome)
 	if result.Revision != "" {
 		fmt.Fprintf(&page, "Revision %s. ", Code(result.Revision))
 	}

@@ -110,6 +110,9 @@ func (r *Result) Void() bool {
 	return r.Reason == v1.ReasonReplaced || r.Reason == v1.ReasonPlanChanged
 }
 
+// CalledOff reports whether the run was Void before it had changed anything. People are not told that such a run has failed.
+func (r *Result) CalledOff() bool { return r.Void() && !r.Touched }
+
 // FlagCut notes that the content of these keys of the ConfigMap is incomplete.
 func (r *Result) FlagCut(keys ...string) {
 	r.Cut = slices.Compact(slices.Sorted(slices.Values(append(r.Cut, keys...))))

@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
@@ -14,19 +15,50 @@ const (
 	PlanAwaitingApproval PlanStanding = "awaiting-approval"
 	// PlanApproved is a plan that is approved or needs no approval, and has not been applied yet.
 	PlanApproved PlanStanding = "approved"
+	// PlanOfPreview is the plan of a pull request's preview, which is never applied.
+	PlanOfPreview PlanStanding = "preview"
 	// PlanOutdated is a plan whose Stack has changed, and which the operator has yet to replace.
 	PlanOutdated PlanStanding = "outdated"
 )
 
-// Plan says how a plan stands, or what became of it.
+// Plan says what a plan is for, and how it stands or what became of it.
 type Plan struct {
-	ID       string       `json:"id"`
+	ID        string       `json:"id"`
+	Operation v1.Operation `json:"operation,omitempty"`
+	Revision  string       `json:"revision,omitempty"`
+	// Trigger says who or what asked for the plan.
+	Trigger  string       `json:"trigger,omitempty"`
 	Standing PlanStanding `json:"state"`
 	// Text is the standing in words, as in "applied by run app-3, approved by alice".
 	Text       string        `json:"text"`
 	UsedBy     string        `json:"usedBy,omitempty"`
 	ApprovedBy string        `json:"approvedBy,omitempty"`
 	Rejection  *v1.Rejection `json:"rejection,omitempty"`
+	// Affected is filled in by Run.AddAffected, and only while the plan may still be applied.
+	Affected Affected `json:"affected,omitzero"`
+}
+
+// Notes returns the sentences that are shown beside a plan's id.
+func (p Plan) Notes() []string {
+	var notes []string
+	if p.Operation == v1.OperationDestroy {
+		notes = append(notes, "It is the plan of a destroy.")
+	}
+	if p.Revision != "" {
+		notes = append(notes, "It is for the revision "+ShortRevision(p.Revision)+".")
+	}
+	if p.Trigger != "" {
+		notes = append(notes, "It was asked for by "+Line(p.Trigger)+".")
+	}
+	if affected := p.Affected.Describe(p.Operation); affected != "" {
+		notes = append(notes, affected)
+	}
+	return notes
+}
+
+// Describe returns the plan's id and standing, and then its notes, each on a line of its own.
+func (p Plan) Describe() string {
+	return strings.Join(append([]string{p.ID + ": " + p.Text}, p.Notes()...), "\n")
 }
 
 // AddPlan sets the field Plan if the run has made a plan that the Stack still knows of. The run and the Stack may be nil.
@@ -45,6 +77,16 @@ func (r *Run) AddPlan(stack *v1.Stack) {
 	}
 }
 
+// AddAffected adds the Stacks that the run's plan affects, after AddPlan. It calls listTakers only if the plan changes outputs.
+func (r *Run) AddAffected(stack string, listTakers func() Takers) {
+	if !r.MayChangeOutputs() || r.Plan == nil {
+		return
+	}
+	if r.Plan.Standing == PlanAwaitingApproval || r.Plan.Standing == PlanApproved {
+		r.Plan.Affected = AffectedBy(r, stack, listTakers())
+	}
+}
+
 // AddPlans calls AddPlan for each run of a history.
 func AddPlans(history []Run, stack *v1.Stack) {
 	for i := range history {
@@ -54,14 +96,16 @@ func AddPlans(history []Run, stack *v1.Stack) {
 
 // PlanOf says how one of the Stack's pending plans stands.
 func PlanOf(stack *v1.Stack, plan *v1.Plan) Plan {
-	if rejection := stack.RejectionOf(plan); rejection != nil {
-		return pastPlan(v1.PastPlan{ID: plan.ID, Outcome: v1.PlanRejected, Rejection: rejection})
-	}
-	p := Plan{ID: Line(plan.ID)}
+	p := Plan{ID: Line(plan.ID), Operation: plan.Operation, Revision: plan.Revision, Trigger: plan.Trigger}
+	p.Rejection = stack.RejectionOf(plan)
 	switch run := stack.Status.CurrentUpdate; {
+	case p.Rejection != nil:
+		p.Standing, p.Text = PlanStanding(v1.PlanRejected), p.Rejection.Describe()
 	case run != nil && run.PlanID == plan.ID:
 		p.Standing, p.Text = PlanApproved, "being applied by run "+run.Name
 		p.UsedBy = run.Name
+	case stack.PreviewOf() != "":
+		p.Standing, p.Text = PlanOfPreview, "only a preview"
 	case !plan.IsFor(stack):
 		p.Standing, p.Text = PlanOutdated, "out of date"
 	case stack.AwaitsApproval(plan):
@@ -78,7 +122,7 @@ func PlanOf(stack *v1.Stack, plan *v1.Plan) Plan {
 
 func pastPlan(past v1.PastPlan) Plan {
 	p := Plan{
-		ID: Line(past.ID), Standing: PlanStanding(past.Outcome),
+		ID: Line(past.ID), Operation: past.Operation, Revision: past.Revision, Trigger: past.Trigger, Standing: PlanStanding(past.Outcome),
 		UsedBy: past.UsedBy, ApprovedBy: past.ApprovedBy, Rejection: past.Rejection,
 	}
 	switch {

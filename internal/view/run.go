@@ -21,6 +21,8 @@ const (
 	RunRunning   RunPhase = protocol.StateRunning
 	RunSucceeded          = RunPhase(v1.OutcomeSucceeded)
 	RunFailed             = RunPhase(v1.OutcomeFailed)
+	// RunCalledOff is a run that was withdrawn, or whose plan no longer held, before it changed anything.
+	RunCalledOff RunPhase = "called-off"
 )
 
 // Run is what a run's logbook says about the run.
@@ -72,6 +74,9 @@ func RunOf(cm *corev1.ConfigMap) Run {
 	}
 	if r.Ended() {
 		r.Phase = RunPhase(r.Result.Outcome)
+		if r.Result.CalledOff() {
+			r.Phase = RunCalledOff
+		}
 		r.Revision = cmp.Or(r.Result.Revision, r.Revision)
 	}
 	return r
@@ -84,11 +89,21 @@ func (r *Run) Ended() bool { return r != nil && r.Result != nil }
 func (r Run) Number() int64 { return v1.RunSequence(r.Name) }
 
 // Activity names the run's operation, and adds the run's purpose if the operation alone does not make it clear, as in "preview (plan)".
-func (r Run) Activity() string { return activity(r.Kind, r.Operation) }
+func (r Run) Activity() string {
+	if r.Plan != nil && r.Plan.Operation == v1.OperationDestroy {
+		return planOfDestroy
+	}
+	return activity(r.Kind, r.Operation)
+}
+
+const planOfDestroy = "preview (plan of a destroy)"
 
 // CurrentActivity is like Run.Activity, but describes the run in a Stack's status.currentUpdate.
 func CurrentActivity(current *v1.CurrentUpdate) string {
 	kind := protocol.KindOf(current)
+	if kind.Yields == protocol.YieldsPlan && current.Type == v1.OperationDestroy {
+		return planOfDestroy
+	}
 	return activity(kind, kind.Label(current.Type))
 }
 
@@ -99,10 +114,10 @@ func activity(kind protocol.Kind, operation v1.Operation) string {
 	return Line(string(operation))
 }
 
-// ShortResult counts the changes of a run that succeeded, as in "create 2", or gives the reason of a run that failed.
+// ShortResult counts the changes of a run that succeeded, as in "create 2", or gives the reason of a run that did not.
 func (r Run) ShortResult() string {
 	switch {
-	case r.Phase == RunFailed:
+	case r.Phase == RunFailed || r.Phase == RunCalledOff:
 		return r.Result.Reason
 	case r.Phase != RunSucceeded:
 		return ""

@@ -29,6 +29,11 @@ func (v Verdict) Describe(timeout time.Duration) string {
 	if v.Message != "" {
 		text += Indent(v.Message) + "\n"
 	}
+	if v.Run != nil && v.Run.Plan != nil {
+		for _, note := range v.Run.Plan.Notes() {
+			text += Indent(note) + "\n"
+		}
+	}
 	return text
 }
 

@@ -33,6 +33,7 @@ type row struct {
 	// PlanRun names the run whose plan awaits approval, if there is such a plan.
 	PlanRun       string
 	prerequisites []string
+	takes         []v1.OutputRef
 }
 
 func rowOf(stack *v1.Stack) *row {
@@ -43,6 +44,7 @@ func rowOf(stack *v1.Stack) *row {
 		Situation:  s.Situation,
 		Attention:  view.AttentionOf(stack),
 		Tags:       s.Tags(),
+		takes:      view.OutputsTakenBy(stack),
 	}
 	if last := stack.Status.LastUpdate; last != nil {
 		r.Revision = last.LastAttemptedCommit
@@ -105,6 +107,19 @@ func (v *visit) rows(namespaces []string) (rows []*row, loading bool, err error)
 		return cmp.Compare(a.Name, b.Name)
 	})
 	return rows, loading, nil
+}
+
+// takers returns what the Stacks of the visit's namespace take from each other, or nil if they cannot be listed yet.
+func (v *visit) takers() view.Takers {
+	rows, loading, err := v.rows([]string{v.namespace})
+	if err != nil || loading {
+		return nil
+	}
+	takers := view.Takers{}
+	for _, r := range rows {
+		takers[r.Name] = r.takes
+	}
+	return takers
 }
 
 // informerFor returns the visitor's watch of the Stacks in a namespace, and starts it on first use.

@@ -58,6 +58,7 @@ func (v *visit) showRun() error {
 	}
 	if stack != nil {
 		run.AddPlan(stack)
+		run.AddAffected(stack.Name, v.takers)
 		v.addApproval(&screen, stack)
 		v.addRejection(&screen, stack)
 	}

@@ -150,6 +150,7 @@ var _ = Describe("The page", func() {
 		Entry("a Stack", "/stacks/dev/app", "Review the plan", "missing", "https://app", "Reveal", "logs-4f1c", "Pending:",
 			"stackjob update app RESOURCES --exclude -n dev", "stackjob teardown dev"),
 		Entry("a plan", "/stacks/dev/app/runs/app-3", "Deletes and replaces", "house/tags", "stackjob approve app abc -n dev"),
+		Entry("how a plan stands", "/stacks/dev/app/runs/app-3", "<code>abc</code>: awaits approval"),
 		Entry("an update without a list of changes", "/stacks/dev/app/runs/app-1", "has left no list of its changes"),
 		Entry("the log that a logbook keeps", "/stacks/dev/app/runs/app-1/log", `last words\n`, "event: end"),
 	)

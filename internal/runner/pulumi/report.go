@@ -15,7 +15,7 @@ import (
 
 const (
 	// StackType is the type of the stack's own resource, which is the parent of all others.
-	StackType = "pulumi:pulumi:Stack"
+	StackType = protocol.StackType
 	// providerType begins the type of every provider.
 	providerType = "pulumi:providers:"
 
