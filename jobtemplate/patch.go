@@ -139,5 +139,6 @@ func strategicMerge[T corev1.PodSpec | corev1.Container, P map[string]json.RawMe
 	if err != nil {
 		return result, err
 	}
-	return result, json.Unmarshal(mergedJSON, &result)
+	err = json.Unmarshal(mergedJSON, &result)
+	return result, err
 }

@@ -154,5 +154,8 @@ func (f *flags) leaseName() string {
 // isPlainURL reports whether text is a web address to which a path can be added, and which is safe in a Markdown link.
 func isPlainURL(text string) bool {
 	address, err := url.Parse(text)
-	return err == nil && strings.HasPrefix(address.Scheme, "http") && address.Host != "" && !strings.ContainsAny(text, " <>()?#")
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") {
+		return false
+	}
+	return address.Host != "" && !strings.ContainsAny(text, " <>()?#")
 }

@@ -150,6 +150,7 @@ var _ = Describe("The page", func() {
 		Entry("a Stack", "/stacks/dev/app", "Review the plan", "missing", "https://app", "Reveal", "logs-4f1c", "Pending:",
 			"stackjob update app RESOURCES --exclude -n dev", "stackjob teardown dev"),
 		Entry("a plan", "/stacks/dev/app/runs/app-3", "Deletes and replaces", "house/tags", "stackjob approve app abc -n dev"),
+		Entry("how a plan stands", "/stacks/dev/app/runs/app-3", "<code>abc</code>: awaits approval"),
 		Entry("an update without a list of changes", "/stacks/dev/app/runs/app-1", "has left no list of its changes"),
 		Entry("the log that a logbook keeps", "/stacks/dev/app/runs/app-1/log", `last words\n`, "event: end"),
 	)
@@ -160,6 +161,14 @@ var _ = Describe("The page", func() {
 		Expect(outdated).To(HaveHTTPStatus(http.StatusConflict))
 		Expect(outdated).To(HaveHTTPBody(ContainSubstring("review it with stackjob diff app -n dev")))
 		Expect(s.follow(s.post("approve", url.Values{"plan": {"abc"}}))).To(ContainSubstring("Approved the plan abc"))
+	})
+
+	It("rejects a plan with a reason, and then offers neither decision", func() {
+		const plan = "/stacks/dev/app/runs/app-3"
+		Expect(s.get(plan)).To(ContainSubstring("stackjob reject app abc --reason=REASON -n dev"))
+		Expect(s.post("reject", url.Values{"plan": {"abc"}})).To(HaveHTTPBody(ContainSubstring("This has to be filled in")))
+		Expect(s.follow(s.post("reject", url.Values{"plan": {"abc"}, "reason": {"<b>no"}}))).To(ContainSubstring("Rejected the plan abc"))
+		Expect(s.get(plan)).To(And(ContainSubstring("rejected: &lt;b&gt;no"), Not(ContainSubstring("data-action"))))
 	})
 
 	It("warns that a decision waits for a suspended Stack", func() {
