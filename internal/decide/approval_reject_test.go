@@ -114,7 +114,8 @@ var _ = Describe("A rejection", func() {
 		answer := func(s *scene) {
 			s.Forge = decide.Forge{Tried: true, UpToDate: true, Merged: []decide.Merged{{Number: 7, Plan: &v1.Plan{Run: "pr", Digest: "digest"}}}}
 		}
-		s := planned(onMerge)
+		forgeIsDown := func(s *scene) { s.Forge = decide.Forge{Tried: true, UpToDate: true, Problem: "down"} }
+		s := planned(onMerge, forgeIsDown)
 		if forgeAnswersFirst {
 			Expect(s.after(answer).run().PlanID).NotTo(BeEmpty())
 		}
