@@ -31,7 +31,8 @@ type previewedCode struct {
 
 func (of PreviewOf) read(ctx context.Context, parent *v1.Stack, secretName string) (previewedCode, error) {
 	if !parent.Spec.HasSource() {
-		return previewedCode{}, notApplicable("the Stack %s names no source, so its pod supplies a project that cannot be replaced", parent.Name)
+		return previewedCode{}, notApplicable(
+			"the Stack %s names no source, so its pod supplies a project that cannot be replaced", parent.Name)
 	}
 	spec, err := source.Of(parent)
 	if err != nil {

@@ -66,6 +66,7 @@ func (d *departure) beforeAnyChange(plan *v1.Plan) error {
 
 // halfway is the failure of an update that has got some way. done counts its changes.
 func (d *departure) halfway(done map[string]int32, explanation string) error {
-	return failure.New(v1.ReasonPlanIncomplete, "The update stopped halfway (done: %s), and the next plan has the rest. %s\nPulumi says: %s",
+	return failure.New(v1.ReasonPlanIncomplete,
+		"The update stopped halfway (done: %s), and the next plan has the rest. %s\nPulumi says: %s",
 		protocol.DescribeChanges(done), explanation, d.said)
 }

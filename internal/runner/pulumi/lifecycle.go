@@ -148,15 +148,27 @@ func (r *registrations) takeCallback(line []byte) error {
 	if err := json.Unmarshal(line, &call); err != nil {
 		return err
 	}
-	// These are the field numbers of TransformRequest, TransformResponse and TransformResourceOptions in Pulumi's resource.proto. The
-	// SDK's types for these messages are not used, because they would bring all of gRPC into this binary, which each run has to copy.
+	// These are field numbers from Pulumi's resource.proto. The SDK's types for these messages are not used,
+	// because they would bring all of gRPC into this binary, which each run has to copy.
 	const (
-		typeField, nameField, parentField, optionsField     = 1, 2, 4, 2
-		replaceOnChangesField, deletedWithField, hooksField = 4, 11, 16
-		replaceWithField, triggerField                      = 19, 20
-		beforeDeleteField, afterDeleteField                 = 5, 6
-		nullValue                                           = "\x08\x00"
+		// In TransformRequest.
+		typeField   = 1
+		nameField   = 2
+		parentField = 4
+		// In TransformResponse.
+		optionsField = 2
+		// In TransformResourceOptions.
+		replaceOnChangesField = 4
+		deletedWithField      = 11
+		hooksField            = 16
+		replaceWithField      = 19
+		triggerField          = 20
+		// In the message that lists a resource's hooks.
+		beforeDeleteField = 5
+		afterDeleteField  = 6
 	)
+	// This is how a protocol buffer encodes the value null.
+	const nullValue = "\x08\x00"
 	request := parseMessage(string(call.Request.Message))
 	response := parseMessage(string(call.Response.Message))
 	if len(response[optionsField]) == 0 {

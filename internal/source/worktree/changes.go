@@ -63,7 +63,8 @@ func (c *Changes) addTracked(ctx context.Context, repo gitDir, prefix, commit st
 			return err
 		}
 	}
-	fields, err := repo.fields(ctx, "diff", "-z", "--raw", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules=none", commit, "--")
+	fields, err := repo.fields(ctx,
+		"diff", "-z", "--raw", "--no-abbrev", "--no-renames", "--relative", "--ignore-submodules=none", commit, "--")
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,8 @@ func checkDir(dir, root string, project Project) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s is neither the root of the repository nor the directory %q in it, which has the Stack's project", dir, project.Dir)
+	return fmt.Errorf("%s is neither the root of the repository nor the directory %q in it, which has the Stack's project",
+		dir, project.Dir)
 }
 
 // readPlainDir reads a directory that is in no repository. Git applies the .gitignore files there too, if it is lent an empty repository.
