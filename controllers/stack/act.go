@@ -21,7 +21,9 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// act carries out a decision whose status has been written, and then sweeps. Every action can be repeated.
+// act carries out a decision whose Stack status has been written. It writes the statuses of the StackOperations, takes the action, removes
+// objects that are no longer needed, and updates the annotation stackjob.io/states. Every action can safely be repeated. It returns how
+// soon the next pass is due, or zero for never.
 func (r *Reconciler) act(ctx context.Context, seen *observation, decision decide.Decision) (time.Duration, error) {
 	stackOpsErr := r.recordStackOps(ctx, seen.Stack, seen.StackOperations, decision.StackOperations)
 	if decision.Action == decide.RemoveFinalizer {
@@ -113,8 +115,9 @@ func (r *Reconciler) request(ctx context.Context, key types.NamespacedName, valu
 // shortGrace is the grace period, in seconds, of a pod in which Pulumi has not begun, or only previews.
 const shortGrace = 2
 
-// deleteHarmless deletes the Job of a run that cannot change anything. It deletes the pods first, with a short grace period.
-// Deleting the Job first would give them their full grace period, an hour by default, which cannot then be shortened.
+// deleteHarmless deletes the Job of a run that cannot change anything, which is a withdrawn run or a personal preview. It deletes the
+// pods first, with a short grace period. Deleting the Job first would give them their full grace period, an hour by default, which
+// cannot then be shortened.
 func (r *Reconciler) deleteHarmless(ctx context.Context, run *decide.Run) error {
 	for i := range run.Pods {
 		if pod := &run.Pods[i]; pod.DeletionTimestamp == nil {

@@ -29,7 +29,8 @@ const (
 	shortestTokenLife = time.Hour
 )
 
-// createCredential creates a run's Role and the objects that the Role owns, and returns a token with the Role's rights.
+// createCredential creates a run's Role, ServiceAccount and RoleBinding, and a PodDisruptionBudget if spec.onEviction asks for one. The
+// Role owns the others. It returns a token of the ServiceAccount.
 func (r *Reconciler) createCredential(ctx context.Context, stack *v1.Stack, role *rbacv1.Role) ([]byte, error) {
 	if err := r.create(ctx, stack, role); err != nil {
 		return nil, err
@@ -57,7 +58,7 @@ func (r *Reconciler) issueToken(ctx context.Context, account *corev1.ServiceAcco
 	return []byte(token.Status.Token), nil
 }
 
-// lifeOf says when a token was issued, and for how long.
+// lifeOf says when a token was issued, and for how long. If the token does not tell, issued is zero and life is tokenLife.
 func lifeOf(token []byte) (issued time.Time, life time.Duration) {
 	var claims jwt.RegisteredClaims
 	_, _, err := jwt.NewParser().ParseUnverified(string(token), &claims)
@@ -100,8 +101,9 @@ func (r *Reconciler) renewToken(ctx context.Context, seen *observation) error {
 	return r.api.Update(ctx, secret)
 }
 
-// extendRole adds to a run's Role the objects whose names were not known when the Role was made. One is the run's pod, which the runner
-// reads to learn when its grace period ends. The others are further Secrets for a large plan or copy of the state.
+// extendRole gives a run's Role access to the objects whose names were not known when the Role was made. One is the run's pod, which the
+// runner reads to learn when its grace period ends. The others are further Secrets that the runner has asked for in its logbook, to store a
+// large plan or copy of the state. extendRole also creates those Secrets.
 func (r *Reconciler) extendRole(ctx context.Context, seen *observation) error {
 	run, role := seen.Stack.Status.CurrentUpdate, &rbacv1.Role{}
 	if run == nil || len(seen.Run.Pods) == 0 {

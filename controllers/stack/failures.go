@@ -41,7 +41,8 @@ type failure struct {
 	latest, shown string
 }
 
-// track notes whether a stage failed. A conflict with another writer counts as neither a failure nor a success.
+// track notes whether a stage failed in this pass. A nil error ends the stage's series of failures. A conflict with another writer, or
+// errAgain, counts as neither a failure nor a success.
 func (n *notes) track(stage stage, err error, now time.Time) {
 	f := &n.failures[stage]
 	if err == nil {
@@ -94,8 +95,8 @@ func (n *notes) failuresToShow(seen *observation) decide.Failures {
 	return shown
 }
 
-// endWithoutStatus ends a pass that could not read the Stack or write its status. If the failure persists, it is reported in an
-// Event, because the status cannot show it.
+// endWithoutStatus ends a pass that could not read the Stack or write its status. If the failure persists, it is reported in an Event,
+// because the status cannot show it. The Stack then also gives up its place in the queue, and any slot for which it has no pod.
 func (r *Reconciler) endWithoutStatus(ctx context.Context, key types.NamespacedName, notes *notes, err error) error {
 	if !notes.lasts(recording) || lostRace(err) || ctx.Err() != nil {
 		r.leaveQueueIfRefused(key, err)

@@ -35,7 +35,8 @@ func (r *Reconciler) removeFinalizer(ctx context.Context, seen *observation) err
 	})
 }
 
-// removeObjects removes what was made for a Stack that is going or gone.
+// removeObjects sweeps the objects of a Stack that is going or gone, and deletes its outputs Secret if notes.outputsToRemove asks for that.
+// It returns how soon to sweep again, or zero for never.
 func (r *Reconciler) removeObjects(ctx context.Context, key types.NamespacedName, notes *notes) (time.Duration, error) {
 	var outputsErr error
 	if notes.outputsToRemove != nil {
@@ -48,7 +49,8 @@ func (r *Reconciler) removeObjects(ctx context.Context, key types.NamespacedName
 	return wake, firstError(outputsErr, err)
 }
 
-// cleanUpAfter is the pass over a Stack that has gone.
+// cleanUpAfter is the pass over a Stack that has gone. It forgets the Stack, removes the objects that are left of it, and fails its
+// unfinished StackOperations.
 func (r *Reconciler) cleanUpAfter(ctx context.Context, key types.NamespacedName, notes *notes) (time.Duration, error) {
 	r.forget(key, notes)
 	r.sender.Forget(key)
@@ -72,7 +74,9 @@ func (r *Reconciler) forget(key types.NamespacedName, kept *notes) {
 	*kept = notes{outputsToRemove: kept.outputsToRemove}
 }
 
-// cancelAlsoDelete releases each RoleBinding whose annotation also-delete must not take effect after this decision.
+// cancelAlsoDelete takes our finalizer off a RoleBinding, so that the operator will not delete the objects that the binding lists in its
+// annotation also-delete. It does so if, with this decision, the Stack stops needing those objects and they have to stay. For example, an
+// abandoned Stack may leave its state on a listed PersistentVolumeClaim.
 func (r *Reconciler) cancelAlsoDelete(ctx context.Context, stack *v1.Stack, decision decide.Decision) error {
 	var bindings rbacv1.RoleBindingList
 	err := r.cache.List(ctx, &bindings, client.InNamespace(stack.Namespace), cache.OfInterestToHolds(), client.UnsafeDisableDeepCopy)

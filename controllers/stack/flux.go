@@ -111,8 +111,9 @@ func newFluxWatches(lifetime context.Context, mgr manager.Manager, namespaces []
 	}, nil
 }
 
-// ensure starts the watch of a kind. If that fails, it keeps trying in the background for as long as a Stack uses the kind, and wakes those
-// Stacks when an attempt succeeds or fails for a different reason.
+// ensure starts the watch of a kind, unless it has been started already, and returns the error that prevents the watch. After an
+// error it keeps trying in the background for as long as a Stack uses the kind, and wakes those Stacks when an attempt succeeds or
+// fails for a different reason.
 func (w *fluxWatches) ensure(kind schema.GroupVersionKind) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()

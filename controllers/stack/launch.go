@@ -18,8 +18,8 @@ import (
 	"github.com/stackjob/stackjob/jobtemplate"
 )
 
-// launch creates the objects of the current run. A failure is not logged, because it is nearly always for the user to fix. The next pass
-// shows it in the Stack's conditions.
+// launch creates the objects of the current run. A failure is not logged, because it is nearly always for the user to fix. It is kept in
+// the notes instead, and errAgain is returned, so that the next pass shows it in the Stack's conditions.
 func (r *Reconciler) launch(ctx context.Context, seen *observation) error {
 	run := seen.Stack.Status.CurrentUpdate
 	err := r.createRun(ctx, seen, run)
@@ -34,7 +34,8 @@ func (r *Reconciler) launch(ctx context.Context, seen *observation) error {
 	return errAgain
 }
 
-// createRun creates the Job last, so that a Job always has all that it needs.
+// createRun creates a run's Secrets, logbook, credential and Job, or those of them that are missing. The Job comes last, so that a Job
+// always has all that it needs.
 func (r *Reconciler) createRun(ctx context.Context, seen *observation, run *v1.CurrentUpdate) error {
 	stack, found := seen.Stack, jobtemplate.Found{Objects: seen.objects, Source: seen.sourceFor(run)}
 	if err := r.findSecrets(ctx, seen, run, &found); err != nil {
@@ -96,8 +97,8 @@ func (r *Reconciler) findSecrets(ctx context.Context, seen *observation, run *v1
 	return err
 }
 
-// findStackOp puts the StackOperation that a run is for into found. For a restore, it also finds the
-// Secrets that hold the copy of the state.
+// findStackOp puts the StackOperation that a run is for into found. For the verb restore, it also finds the Secrets with the copy of the
+// state that the StackOperation's spec.run saved before it edited the state.
 func (r *Reconciler) findStackOp(ctx context.Context, seen *observation, run *v1.CurrentUpdate, found *jobtemplate.Found) error {
 	if protocol.KindOf(run).For != protocol.ForStackOperation {
 		return nil

@@ -51,7 +51,8 @@ func (o *observation) mayGoUnrecorded(decision decide.Decision) bool {
 }
 
 // observe puts the finalizer on the Stack, and reads everything that the decision depends on. After an error, or if the status cannot be
-// read, the observation has only the Stack and whether its CRD is being deleted. A partial observation could mislead a rule.
+// read, it returns an observation with only the Stack, whether the operator is paused, and whether the Stack CRD is being deleted. A
+// partial observation could mislead a rule.
 func (r *Reconciler) observe(ctx context.Context, stack *storedStack, notes *notes) (*observation, error) {
 	bare := &observation{Snapshot: decide.Snapshot{Stack: stack.Stack, Paused: r.Paused}, stored: stack, notes: notes}
 	err := r.observeUninstall(ctx, bare)
@@ -101,7 +102,8 @@ func (r *Reconciler) observeForge(ctx context.Context, seen *observation) (err e
 	return err
 }
 
-// observeNotices hands the notices in the stored status to the sender, and learns how far their delivery has come.
+// observeNotices reads the Secrets of the receivers in spec.notify, and adds them to Inputs.Needs. It then hands the notices in the stored
+// status to the sender, which starts to deliver them, and learns how far their delivery has come.
 func (r *Reconciler) observeNotices(ctx context.Context, seen *observation) error {
 	for _, notification := range seen.Stack.Spec.Notify {
 		var secret corev1.Secret
@@ -110,8 +112,8 @@ func (r *Reconciler) observeNotices(ctx context.Context, seen *observation) erro
 			if _, err := kube.Find(ctx, r.api, seen.named(notification.SecretName), &secret); err != nil {
 				return err
 			}
-			// The receiver's Secret is held like those that the destroy needs,
-			// or nobody would be told that the destroy waits or has failed.
+			// The receiver's Secret is kept from deletion like those that the destroy needs. Otherwise nobody would be told that the
+			// destroy waits or has failed.
 			need := v1.Need{Kind: refs.Secret, Name: notification.SecretName}
 			if seen.Inputs.Needs != nil && !slices.Contains(seen.Inputs.Needs, need) {
 				seen.Inputs.Needs = append(seen.Inputs.Needs, need)

@@ -12,7 +12,8 @@ import (
 	"github.com/stackjob/stackjob/internal/source/git"
 )
 
-// observeGit fills in the source from what the git poller already knows. It never waits for the network.
+// observeGit tells the git poller which ref to look up for the Stack, and fills in the source from what the poller already knows. It never
+// waits for the network: the poller wakes the Stack when it has an answer.
 func (r *Reconciler) observeGit(seen *observation, repo *source.Git) {
 	stack := seen.Stack
 	seen.Source.Availability = decide.SourceResolving

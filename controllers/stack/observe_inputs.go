@@ -113,7 +113,9 @@ func (r *Reconciler) readConfigMap(ctx context.Context, seen *observation, need 
 	return nil
 }
 
-// digestInputs makes the digests of the values that a run would be given. A change of a digest is what makes a run due.
+// digestInputs fills in the digests of the values that a run would be given. A new ConfigDigest makes a run due, and a new
+// CredentialsDigest does so after a failure. The latter also covers the annotation resolve-pending and the digest of the source's artifact,
+// so that a change to either retries a failed run.
 func digestInputs(seen *observation, used []refs.Ref) {
 	inputs, program := &seen.Inputs, seen.source.program
 	answer := seen.Stack.Annotations[v1.AnnotationResolvePending]

@@ -30,8 +30,8 @@ func madeFor(stack *v1.Stack, object metav1.Object) bool {
 	return object.GetLabels()[v1.LabelStackUID] == string(stack.UID)
 }
 
-// findOurs reads one of the objects that were made for the Stack. The cache may lag, so if the cache lacks
-// the object, it asks the API server.
+// findOurs reads an object in the Stack's namespace, and reports whether it exists and was made for this Stack. The cache may lag, so if
+// the cache lacks the object, it asks the API server.
 func (r *Reconciler) findOurs(ctx context.Context, seen *observation, name string, object client.Object) (bool, error) {
 	found, err := kube.Find(ctx, r.cache, seen.named(name), object)
 	if err == nil && !found {

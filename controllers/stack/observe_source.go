@@ -34,8 +34,9 @@ func (s *resolvedSource) artifactDigest() string {
 	return s.Artifact.Digest
 }
 
-// sourceFor returns the source as a run's pod should fetch it. A run with a target gets the revision that was last applied to the target's
-// state. If that revision is unavailable, or the run does not need it, the run is told to use the retained files.
+// sourceFor returns the source as a run's pod should fetch it. A run that works on an entry of status.states, such as a destroy, gets the
+// revision that was last applied to that state. If that revision is unavailable, or the run does not need it, the source is marked as Gone,
+// which tells the runner to use the retained files.
 func (o *observation) sourceFor(run *v1.CurrentUpdate) protocol.Source {
 	fetch := o.source.Source
 	if fetch.Git != nil {
@@ -131,6 +132,7 @@ func (r *Reconciler) observeWorkingTree(ctx context.Context, seen *observation, 
 
 // wantsLookup reports whether the git ref has to be looked up afresh before anything runs. That is so after a change to the spec or the
 // request annotation, and once for each StackOperation. Someone who pushes a commit and then asks for a run expects that commit to be used.
+// It records the present StackOperations in the notes, so that they cause no second lookup.
 func wantsLookup(seen *observation) bool {
 	before := seen.notes.lookedUpFor
 	seen.notes.lookedUpFor = sets.New[types.UID]()

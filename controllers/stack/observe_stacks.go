@@ -111,7 +111,8 @@ func (r *Reconciler) readSuccessor(ctx context.Context, key types.NamespacedName
 	return stack.Stack, nil
 }
 
-// inConflictWith returns the Stacks whose destroy would delete the resources of the given Stack.
+// inConflictWith returns the Stacks that are deleted or can expire, and whose destroy would delete the resources of the given Stack. They
+// get a pass when the given Stack starts or stops writing to their state.
 func (r *Reconciler) inConflictWith(ctx context.Context, stack client.Object) []reconcile.Request {
 	found, _ := r.stacksWith(ctx, cache.ByConflictingKey, stack.(*cache.Stack).StateKeys) // it fails only while the operator stops
 	return found

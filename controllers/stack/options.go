@@ -21,11 +21,11 @@ type Options struct {
 	MaxArtifactBytes int64
 	// KnownHosts is the content of a known_hosts file. Every Stack trusts the SSH hosts in it.
 	KnownHosts string
-	// Egress says which local addresses the operator may connect to on behalf of a Stack.
+	// Egress says which local addresses, such as loopback or a cloud's metadata service, the operator may connect to on behalf of a Stack.
 	Egress egress.Rule
 	// NotifyHosts lists the hosts to which spec.notify may send notifications.
 	NotifyHosts []string
-	// Page is what statuses, comments and notices link to.
+	// Page is the address of stackjob's web page. Commit statuses, comments on pull requests and notifications link to it.
 	Page view.Page
 	// Namespaces and Selector say which Stacks are this operator's. Empty means all.
 	Namespaces []string

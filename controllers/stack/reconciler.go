@@ -146,8 +146,9 @@ func (r *Reconciler) decide(key types.NamespacedName, snapshot decide.Snapshot) 
 	return decide.Decide(snapshot, now)
 }
 
-// record writes the status if it has changed. The write fails if the Stack has changed since it was read.
-// Events and metrics come after it, so that a pass which is repeated does not count twice.
+// record writes the status if it has changed, shortened if it would not fit. The write fails if the Stack has changed since it was read.
+// Before the write, cancelAlsoDelete may take our finalizer off RoleBindings. Events and metrics come after the write, so that a pass which
+// is repeated does not count twice.
 func (r *Reconciler) record(ctx context.Context, stack *storedStack, decision decide.Decision) error {
 	if err := r.cancelAlsoDelete(ctx, stack.Stack, decision); err != nil {
 		return err

@@ -60,8 +60,9 @@ func (s *storedStack) checkSize() error {
 	return s.tooLarge()
 }
 
-// fit makes a status small enough to be stored, by shortening messages and leaving out outputs, which the outputs Secret has too.
-// It does so before the write, since otherwise each pass over such a Stack would begin with a write that is refused.
+// fit makes a status small enough to be stored beside a very large spec. It shortens messages, then leaves out outputs, which the outputs
+// Secret has too, and sets the condition OutputsStale. As a last resort it drops status.pastPlans. It does so before the write, since
+// otherwise each pass over such a Stack would begin with a write that is refused.
 func (s *storedStack) fit(decided v1.StackStatus, now time.Time) v1.StackStatus {
 	size, limited := s.size()
 	room := maxStoredBytes - headroom - size

@@ -65,8 +65,8 @@ func (r *Reconciler) countRunsAtStart(ctx context.Context) error {
 	return nil
 }
 
-// countOnlyPods recounts the slots of a Stack whose passes keep failing. The status of such a Stack is out of date, so the Stack keeps a
-// slot only while it has a pod. Otherwise it could block other Stacks for ever.
+// countOnlyPods recounts the slots of a Stack whose passes keep failing, and takes the Stack out of the queue for slots. The status of such
+// a Stack is out of date, so the Stack keeps a slot only while it has a pod. Otherwise it could block other Stacks for ever.
 func (r *Reconciler) countOnlyPods(ctx context.Context, key types.NamespacedName) error {
 	have, err := r.objectsOf(ctx, key)
 	r.slots.Report(key, sweep.Decide(nil, have, r.clock.Now()).SlotsUsed, false)

@@ -22,7 +22,7 @@ import (
 	"github.com/stackjob/stackjob/internal/lenient"
 )
 
-// observeStackOps reads the Stack's StackOperations that are not finished.
+// observeStackOps reads the Stack's StackOperations that are neither labelled as finished nor being deleted.
 func (r *Reconciler) observeStackOps(ctx context.Context, seen *observation) error {
 	findNames := r.cachedStackOpNames
 	if seen.Stack.MayDestroy() && len(seen.Stack.Status.States) > 0 {
@@ -66,7 +66,8 @@ func (r *Reconciler) uncachedStackOpNames(ctx context.Context, stack types.Names
 	return names, err
 }
 
-// readStackOps reads the named StackOperations from the API server, and returns the Stack's unfinished ones, oldest first.
+// readStackOps reads the named StackOperations from the API server. It returns those that are for this Stack and are neither labelled as
+// finished nor being deleted, oldest first.
 func (r *Reconciler) readStackOps(ctx context.Context, stack types.NamespacedName, names []string) ([]opv1.StackOperation, error) {
 	var stackOps []opv1.StackOperation
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
@@ -85,7 +86,8 @@ func (r *Reconciler) readStackOps(ctx context.Context, stack types.NamespacedNam
 	return stackOps, nil
 }
 
-// recordStackOps writes the status of each StackOperation. The argument stack is nil if the Stack does not exist.
+// recordStackOps writes statuses[i] to stackOps[i] where it has changed, and labels each StackOperation that has finished. The argument
+// stack is nil if the Stack does not exist.
 func (r *Reconciler) recordStackOps(ctx context.Context, stack *v1.Stack, stackOps []opv1.StackOperation, statuses []opv1.Status) error {
 	for i, status := range statuses {
 		stackOp := stackOps[i].DeepCopy()
@@ -143,7 +145,8 @@ func ownedBy(stack *v1.Stack) metav1.OwnerReference {
 	return metav1.OwnerReference{APIVersion: v1.GroupVersion.String(), Kind: kube.Stack.Kind, Name: stack.Name, UID: stack.UID}
 }
 
-// failStackOps ends the StackOperations of a Stack that does not exist.
+// failStackOps fails the StackOperations of a Stack that does not exist. A new StackOperation first waits a little for its Stack, and the
+// duration says how soon to look again, or is zero if none waits.
 func (r *Reconciler) failStackOps(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	names, err := r.cachedStackOpNames(ctx, key)
 	if err != nil {

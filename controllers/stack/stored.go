@@ -50,7 +50,8 @@ func (s *storedStack) check() error {
 	return s.checkSize()
 }
 
-// editMetadata patches the Stack, unless it has changed since it was read or edit reports no change.
+// editMetadata lets edit change a copy of the Stack's metadata, patches the Stack with the difference, and updates stack in place. It does
+// nothing if edit returns false, and fails with a conflict if the Stack has changed since it was read. An error begins with the text doing.
 func (r *Reconciler) editMetadata(
 	ctx context.Context, stack *storedStack, doing string, edit func(*metav1.PartialObjectMetadata) bool,
 ) error {

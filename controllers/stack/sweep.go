@@ -21,7 +21,8 @@ import (
 	"github.com/stackjob/stackjob/jobtemplate"
 )
 
-// unwatched is the part of a patch that takes our finalizer and the label stackjob.io/live off a Job or a pod.
+// unwatched is the part of a patch that takes our finalizer and the label stackjob.io/live off a Job or a pod. Without that label the
+// object leaves the operator's cache.
 const unwatched = `"$deleteFromPrimitiveList/finalizers":["` + v1.OutcomeFinalizer + `"],"labels":{"` + v1.LabelLive + `":null}`
 
 var (
@@ -62,7 +63,9 @@ func (r *Reconciler) objectsOf(ctx context.Context, key types.NamespacedName) (s
 	return have, nil
 }
 
-// sweep does the housekeeping for a Stack, and tells the queue how many slots its runs take up. The stack is nil if it has gone.
+// sweep carries out the chores that package sweep finds for a Stack's Jobs, pods, Roles, logbooks and Secrets. It also tells the queue
+// how many slots the Stack's runs take up, and whether it wants another. The stack is nil if it has gone. It returns how soon to sweep
+// again, or zero for never.
 func (r *Reconciler) sweep(ctx context.Context, key types.NamespacedName, stack *v1.Stack, wantsSlot bool) (time.Duration, error) {
 	have, err := r.objectsOf(ctx, key)
 	if err != nil {

@@ -118,8 +118,8 @@ func (r *Reconciler) wakeNeighbours(object client.Object) {
 	}
 }
 
-// stackEdited reports whether someone other than this controller has changed a Stack. That includes a status which was restored or garbled.
-// Such a status can be recognized because the controller never lowers status.sequence, and never writes an unreadable value.
+// stackEdited reports whether a Stack's spec, labels or annotations have changed, our finalizer was removed, or its status was restored or
+// garbled. It ignores the controller's own writes of the status, which never lower status.sequence and never write an unreadable value.
 func stackEdited(old, updated *cache.Stack) bool {
 	statusReplaced := updated.Sequence < old.Sequence || old.Unreadable != updated.Unreadable
 	finalizerRemoved := slices.Contains(old.Finalizers, v1.StackFinalizer) && !slices.Contains(updated.Finalizers, v1.StackFinalizer)
@@ -135,7 +135,8 @@ func stateKeysChanged(old, updated *cache.Stack) bool {
 	return !slices.Equal(old.StateKeys, updated.StateKeys)
 }
 
-// jobChanged ignores a change of the Job's counts of pods, since the pod's own change wakes the Stack anyway.
+// jobChanged reports whether a Job's spec has changed, or the Job has finished or been deleted. It ignores a change of the Job's counts of
+// pods, since the pod's own change wakes the Stack anyway.
 func jobChanged(old, updated *batchv1.Job) bool {
 	return old.Generation != updated.Generation || pods.JobFinished(old) != pods.JobFinished(updated) ||
 		!old.DeletionTimestamp.Equal(updated.DeletionTimestamp)

@@ -64,7 +64,8 @@ func AddToScheme(scheme *runtime.Scheme) {
 }
 
 // Slim is an informer's transform, which drops what the controllers do not read. Dropping annotations saves the most, since kubectl keeps a
-// copy of a whole Secret in an annotation. Slim can be applied to an object more than once.
+// copy of a whole Secret in an annotation. It changes the object in place, and may return a compactMetadata instead of it. Slim can be
+// applied to an object more than once.
 func Slim(cached any) (any, error) {
 	switch object := cached.(type) {
 	case *metav1.PartialObjectMetadata:

@@ -42,8 +42,9 @@ const (
 // Is selects the objects that have the given value in the index.
 func (i Index) Is(value string) client.MatchingFields { return client.MatchingFields{string(i): value} }
 
-// OfInterestToHolds selects the objects that the hold controller has to see even if no Stack names them: the objects that are held, the
-// ServiceAccounts that stand in for deleted ones, and every RoleBinding that the operator did not make.
+// OfInterestToHolds selects the objects that the hold controller has to see even if no Stack names them: the objects that it keeps
+// with its finalizer for a destroy, the ServiceAccounts that the operator made in place of deleted ones, and every RoleBinding that
+// the operator did not make.
 func OfInterestToHolds() client.MatchingFields { return byHoldInterest.Is("true") }
 
 // HoldableKind makes an empty object and an empty list in the form in which the cache has them.
@@ -52,7 +53,7 @@ type HoldableKind struct {
 	List   func() client.ObjectList
 }
 
-// HoldableKinds has each kind of object that can be held.
+// HoldableKinds has, by name, each kind of object that the hold controller can keep with a finalizer until no destroy needs it.
 var HoldableKinds = map[string]HoldableKind{
 	refs.Secret:         metadataKind(kube.Secret),
 	refs.ConfigMap:      metadataKind(kube.ConfigMap),

@@ -31,14 +31,16 @@ type Stack struct {
 	// Stack, which the cache keeps only if Repository is set.
 	Repository string
 	Whole      *v1.Stack
-	// StateKeys and ConflictingKeys find the Stacks that share a state. See decide.StateKeys.
+	// StateKeys stand for the state that this Stack writes to, and ConflictingKeys for the states that it may destroy. If one Stack's
+	// ConflictingKeys and another's StateKeys have a key in common, the first one's destroy could delete the second one's resources.
 	StateKeys, ConflictingKeys []string
 
-	// RunInSlot names the run that took up a slot when the Stack was read.
+	// RunInSlot names the Stack's run in progress, if that run took up a slot when this version of the Stack entered the cache.
 	RunInSlot string
 	Sequence  int64
 	Program   string
-	// HasWork says that the Stack has been edited, answered or deleted since its last pass, or has not settled.
+	// HasWork says that the Stack needs a pass soon after the operator starts. It has a run in progress, or has no outcome in
+	// status.settled for its present spec and request annotation, or a person has answered it with an annotation such as an approval.
 	HasWork bool
 	// Unreadable counts the values of the Stack that cannot be read.
 	Unreadable int
@@ -92,7 +94,8 @@ func (s *Stack) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// shrink keeps only the annotations that people use to control the Stack, and shares the strings that many Stacks have.
+// shrink saves memory. It drops all annotations but the request annotation and those under stackjob.io/, and drops stackjob.io/states too.
+// It also lets Stacks share one copy of the strings that many of them have.
 func shrink(stack *v1.Stack) {
 	maps.DeleteFunc(stack.Annotations, func(key, _ string) bool {
 		return key == v1.AnnotationStates || (key != v1.AnnotationRequest && !strings.HasPrefix(key, "stackjob.io/"))

@@ -13,7 +13,8 @@ import (
 // upstreamPoll is how often an Update of the Pulumi Kubernetes Operator is read while it is in progress. Updates are not watched.
 const upstreamPoll = 10 * time.Second
 
-// StackjobRun returns the run in progress, unless the Pulumi Kubernetes Operator started it.
+// StackjobRun returns status.currentUpdate, the run in progress. It returns nil if there is none, or if that field names an Update that the
+// Pulumi Kubernetes Operator started.
 func StackjobRun(status *v1.StackStatus) *v1.CurrentUpdate {
 	if run := status.CurrentUpdate; run != nil && run.Purpose != "" {
 		return run
@@ -41,7 +42,8 @@ func (d *draft) adopt() {
 	}
 }
 
-// unidentifiedState returns a placeholder for status.states. It stands for the state that the spec names, until a run identifies it.
+// unidentifiedState returns a placeholder for status.states, for when no run has said which state it uses, as with a Stack taken over from
+// the Pulumi Kubernetes Operator. It stands for the backend and the stack that the spec names, until a run reports the real entry.
 func (f facts) unidentifiedState() v1.State {
 	state := v1.State{ID: v1.AdoptedStateID, Stack: f.Stack.Spec.StackName(), SourceID: f.Source.ID}
 	state.Backend, _ = protocol.SplitURL(f.Stack.Spec.Backend)

@@ -17,7 +17,8 @@ func confirmsDead(stack *v1.Stack, run string) bool {
 	return stack.Annotations[v1.AnnotationUnlock] == run
 }
 
-// acceptsState reports whether a person has accepted what a run found in the backend instead of the state that the Stack expected.
+// acceptsState reports whether the annotation accept-state names this run. The run did not find the state that the Stack expected, and with
+// that annotation a person says that the Stack should go on with whatever the backend has now.
 func acceptsState(stack *v1.Stack, run string) bool {
 	return stack.Annotations[v1.AnnotationAcceptState] == run
 }
@@ -26,8 +27,9 @@ func approves(stack *v1.Stack, plan string) bool {
 	return stack.Annotations[v1.AnnotationApprove] == plan
 }
 
-// Answered reports whether the Stack's status still asks a question that an annotation has answered, so that the next pass will change the
-// status. Annotations do not change the generation, so nothing else shows that the status is out of date.
+// Answered reports whether the Stack's status still shows a wait that a person has since ended, for example by approving or rejecting the
+// plan, resuming the Stack or abandoning it. The next pass will then change the status. Such answers are annotations, which do not change
+// the generation, so nothing else shows that the status is out of date.
 func Answered(stack *v1.Stack) bool {
 	status := &stack.Status
 	switch {

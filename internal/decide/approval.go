@@ -8,8 +8,8 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// Under spec.approval, a run that would change the state is first started as a plan. The run itself starts once that plan
-// is approved, and is held to it. Only this file writes status.pendingPlan.
+// Under spec.approval, a run that would change the state is first started as a plan, which is a preview of its changes. The run itself
+// starts once that plan is approved, and may make only the changes in the plan. Only this file writes status.pendingPlan.
 
 // approvalPhase is how far a run that is due has come with its approval.
 type approvalPhase int
@@ -29,7 +29,8 @@ const (
 	rejected
 )
 
-// approvalOf returns the phase of a run that is due, and from awaitingForge on its plan.
+// approvalOf returns the phase of a run that is due, and the plan that was made for that run. The plan is nil in the phases
+// approvalNotNeeded and planNeeded.
 func (f facts) approvalOf(run v1.CurrentUpdate) (approvalPhase, *v1.Plan) {
 	if !f.Stack.Spec.RequiresApproval() || !protocol.KindOf(&run).ChangesState() {
 		return approvalNotNeeded, nil
@@ -48,7 +49,8 @@ func (f facts) approvalOf(run v1.CurrentUpdate) (approvalPhase, *v1.Plan) {
 	return awaitingPerson, plan
 }
 
-// planFor returns the plan that was made for a run, unless the input has changed since.
+// planFor returns the pending plan that was made for a run. It returns nil if there is none, if the plan is for another state, or if the
+// input or the revision has changed since the plan was made.
 func (f facts) planFor(run v1.CurrentUpdate) *v1.Plan {
 	plan := f.Status.PendingPlan
 	if isForStackOp(&run) {
@@ -60,7 +62,8 @@ func (f facts) planFor(run v1.CurrentUpdate) *v1.Plan {
 	return plan
 }
 
-// awaitApproval delays a run whose plan is not approved.
+// awaitApproval delays a run whose plan waits for approval, and stalls the Stack if that plan was rejected. It lets a run without a plan
+// through, because underApproval turns such a run into one that makes the plan.
 func awaitApproval(f facts, run v1.CurrentUpdate) *ruling {
 	phase, plan := f.approvalOf(run)
 	if phase == awaitingForge {
@@ -84,8 +87,9 @@ func awaitApproval(f facts, run v1.CurrentUpdate) *ruling {
 	return progress(v1.ReasonAwaitingApproval, message).settle(v1.OutcomeAwaitingApproval, plan.Run, plan.Revision)
 }
 
-// underApproval returns what to start for a run that is due: the run as it is, the run held to its plan, or the run that makes the plan.
-// It must come after awaitApproval. If it did not, a run without an approved plan would still only plan.
+// underApproval returns what to start for a run that is due. A run that needs no approval is returned as it is. A run with an approved plan
+// gets that plan's ID and revision, which it has to follow. Any other run is turned into one that makes a plan, and that goes on to apply
+// it only where mayPlanAndApply allows. Call awaitApproval first: otherwise a plan that waits or was rejected would be made again.
 func (f facts) underApproval(run v1.CurrentUpdate) v1.CurrentUpdate {
 	switch phase, plan := f.approvalOf(run); phase {
 	case approvalNotNeeded:
@@ -110,7 +114,8 @@ func planPurpose(run *v1.CurrentUpdate) v1.Purpose {
 	return v1.PurposePlan
 }
 
-// startApproved starts one of the Stack's own runs, or its plan, once the window is open. It must come after awaitApproval.
+// startApproved starts a run that is not for a StackOperation, or first the plan for it if it needs one. An update or a destroy waits until
+// spec.windows allows it. The pending plan is dropped unless the run follows it. This rule must come after awaitApproval.
 func startApproved(f facts, due v1.CurrentUpdate) *ruling {
 	run := f.underApproval(due)
 	run.Override = f.overrideOf(run)
@@ -119,8 +124,9 @@ func startApproved(f facts, due v1.CurrentUpdate) *ruling {
 	return next
 }
 
-// ranUnattended reports whether a run was held to a plan that nobody had to approve. If Pulumi refuses such a plan,
-// that counts as a failure. Otherwise the Stack could plan and be refused for ever, with nobody to notice.
+// ranUnattended reports whether a run followed a plan that neither a person nor a merge had approved, as `approval: Destructive` allows for
+// harmless changes. If Pulumi refuses such a run for departing from its plan, that counts as a failure. Otherwise the Stack could plan and
+// be refused for ever, with nobody to notice.
 func (f facts) ranUnattended(run *v1.CurrentUpdate) bool {
 	byMerge := f.Status.Merge != nil && f.Status.Merge.Plan == run.PlanID
 	return f.Stack.Spec.Approval == v1.ApprovalDestructive && !approves(f.Stack, run.PlanID) && !byMerge
@@ -130,7 +136,8 @@ func (d *draft) rememberPlan(run *v1.CurrentUpdate, result *protocol.Result) {
 	d.Status.PendingPlan = d.newPlan(run, result)
 }
 
-// newPlan returns the plan that a run has made, and adds an Event about it.
+// newPlan returns the plan that a run has made, and adds an Event about it. It also clears status.planNote, whose text goes into the plan
+// if it is about the same input and revision.
 func (d *draft) newPlan(run *v1.CurrentUpdate, result *protocol.Result) *v1.Plan {
 	changes := maps.Clone(result.Changes)
 	maps.DeleteFunc(changes, func(op string, count int32) bool { return op == "same" || op == "read" || count == 0 })
@@ -146,8 +153,8 @@ func (d *draft) newPlan(run *v1.CurrentUpdate, result *protocol.Result) *v1.Plan
 	}
 }
 
-// spendPlan drops the plan of a run that has ended, since an approval is good once.
-// A run that was withdrawn before its claim leaves the plan.
+// spendPlan removes from the status the plan that an ended run was to follow, whether the run succeeded or failed, since an approval is
+// good once. If the run was withdrawn before any pod claimed it, the plan stays for the next run.
 func (d *draft) spendPlan(run *v1.CurrentUpdate, result *protocol.Result) {
 	if run.PlanID == "" || (run.Claim == nil && result.Void()) {
 		return
@@ -161,7 +168,8 @@ func (d *draft) spendPlan(run *v1.CurrentUpdate, result *protocol.Result) {
 
 func (d *draft) dropPlan() { d.Status.PendingPlan = nil }
 
-// noteDecisions copies who has approved or rejected each plan into the status, since the next decision overwrites the annotations.
+// noteDecisions copies into each pending plan who has approved or rejected it. The annotations say that only until a person's decision
+// about another plan overwrites them.
 func (d *draft) noteDecisions() {
 	if d.Stack.PreviewOf() != "" { // nobody decides about the plan of a preview
 		return

@@ -10,15 +10,17 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// Under pullRequests.approveOnMerge, merging a pull request approves the plan that its preview showed.
-// Only this file writes status.merge and status.spentMerges.
+// Under pullRequests.approveOnMerge, merging a pull request approves the plan that its preview showed. A merge approves only once: after
+// that it is called spent, and is listed in status.spentMerges. Only this file writes status.merge and status.spentMerges.
 
 // Forge is what is known of the Stack's forge.
 type Forge struct {
-	// Tried says that this operator has tried to reach the forge, and Problem what went wrong the last time.
+	// Tried says that the operator has tried to reach the forge since it started. Problem says why the last try failed, and
+	// is empty if it succeeded.
 	Tried   bool
 	Problem string
-	// UpToDate says that the operator has tried since it saw the source's latest revision.
+	// UpToDate says that the operator has asked the forge which pull requests are merged into the source's latest revision, so there is no
+	// answer left to wait for. It is also true if the forge could not be asked, and Problem then says why.
 	UpToDate bool
 	// Merged has the merged pull requests that are in the latest revision and still have a preview, the latest first.
 	Merged []Merged
@@ -64,7 +66,8 @@ func (f facts) lostTrackOfMerges() bool {
 	return len(f.Status.States) > 0 && (last == nil || last.Restored())
 }
 
-// unspentMerges lists the merges that may still approve a plan.
+// unspentMerges lists the merges that may still approve a plan of this revision: those that are not spent, and those that were spent on a
+// failed update of the same revision, whose retries they also approve.
 func (f facts) unspentMerges(revision string) []Merged {
 	return slices.DeleteFunc(slices.Clone(f.Forge.Merged), func(merged Merged) bool {
 		return slices.ContainsFunc(f.Status.SpentMerges, func(spent v1.SpentMerge) bool {
@@ -73,7 +76,8 @@ func (f facts) unspentMerges(revision string) []Merged {
 	})
 }
 
-// latestMergedPlan returns what the latest merge showed, if that merge may still approve an update of this revision. Otherwise it is nil.
+// latestMergedPlan returns the plan that the latest unspent merge showed in its pull request. It returns nil if merges do not approve for
+// this Stack, if there is no such merge or plan, or if a run has already found that the plan's values differ from the Stack's own.
 func (f facts) latestMergedPlan(revision string) *v1.MergedPlan {
 	merged := f.unspentMerges(revision)
 	if !f.Stack.Spec.ApprovesOnMerge() || len(merged) == 0 || merged[0].Plan == nil {
@@ -85,7 +89,8 @@ func (f facts) latestMergedPlan(revision string) *v1.MergedPlan {
 	return &v1.MergedPlan{PullRequest: merged[0].Number, Plan: *merged[0].Plan}
 }
 
-// mergeMayApprove reports whether a plan is of the sort that a merge can approve: the Stack's own, and not that of a destroy.
+// mergeMayApprove reports whether the Stack has approveOnMerge, and the plan is of the sort that a merge can approve. The plan of a
+// StackOperation or of a destroy is not.
 func (f facts) mergeMayApprove(plan *v1.Plan) bool {
 	return f.Stack.Spec.ApprovesOnMerge() && plan != nil && plan == f.Status.PendingPlan && plan.StateID == ""
 }
@@ -194,8 +199,9 @@ func (d *draft) rememberMerge(run *v1.CurrentUpdate, result *protocol.Result) {
 	}
 }
 
-// rememberOtherValues is for a run that has ended as a plan. If a merge has not approved that plan only because of its values, it
-// notes that, since the digests of the two plans are the same.
+// rememberOtherValues is for a plan-and-apply run that stopped after its plan, because the plan has the same steps as the merged pull
+// request showed but other new values. It records in status.merge that the merge does not approve this plan. The digests of the two plans
+// leave new values out, so judgeMerge would otherwise take the plans for the same.
 func (d *draft) rememberOtherValues(run *v1.CurrentUpdate, result *protocol.Result) {
 	if run.Merged == nil || result.OtherValues == "" {
 		return

@@ -7,7 +7,7 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// maxNoteBytes limits a note, which becomes part of a condition's message.
+// maxNoteBytes limits the text of status.planNote, which becomes part of a condition's message.
 const maxNoteBytes = 1 << 10
 
 // rememberWhyPlanFailed keeps the reason for which a run could not follow its plan, so that the next plan can show it. Without that,
@@ -24,7 +24,8 @@ func (d *draft) rememberWhyPlanFailed(run *v1.CurrentUpdate, result *protocol.Re
 	}
 }
 
-// noteFor returns the note for a plan of this input and revision, or "".
+// noteFor returns the text of status.planNote, which says why an earlier run could not follow its plan. It returns "" unless that run
+// had this input and revision.
 func (f facts) noteFor(input v1.Input, revision string) string {
 	if note := f.Status.PlanNote; note != nil && note.Input == input && note.Revision == revision {
 		return note.Text

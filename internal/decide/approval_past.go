@@ -11,7 +11,7 @@ import (
 // maxPastPlans is more than the number of plans whose runs are kept under the default spec.historyLimit.
 const maxPastPlans = 20
 
-// rememberPastPlans adds the plans that this pass has taken out of the status.
+// rememberPastPlans adds to status.pastPlans each plan that was pending when this pass began, and no longer is.
 func (d *draft) rememberPastPlans() {
 	if d.Stack.PreviewOf() != "" { // the plan of a preview is never applied or rejected
 		return

@@ -7,13 +7,13 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// A person can reject a plan until a run has begun to apply it. The Stack's own plan then stays in status.pendingPlan, so that
-// the Stack does not plan the same input again. The plan of a StackOperation ends that StackOperation.
+// A person can reject a plan until a run has begun to apply it. A rejected plan of the Stack's own stays in status.pendingPlan, so that the
+// Stack does not plan the same input again. Rejecting the plan of a StackOperation ends that StackOperation.
 
-// maxNameBytes bounds the name of a person in the status.
+// maxNameBytes limits the name of a person, or the value of the request annotation, where the status quotes it.
 const maxNameBytes = 200
 
-// rejectionOf returns the rejection of a plan, with its text made fit for the status, or nil if the plan has none.
+// rejectionOf returns who rejected a plan and why, each cut to one line of limited length. It returns nil if the plan is not rejected.
 func (f facts) rejectionOf(plan *v1.Plan) *v1.Rejection {
 	rejection := f.current().RejectionOf(plan)
 	if rejection == nil {
@@ -22,7 +22,7 @@ func (f facts) rejectionOf(plan *v1.Plan) *v1.Rejection {
 	return &v1.Rejection{By: protocol.Line(rejection.By, maxNameBytes), Reason: protocol.Line(rejection.Reason, v1.MaxRejectionReason)}
 }
 
-// followsRejectedPlan reports whether a run is held to a plan that has been rejected since the run started.
+// followsRejectedPlan reports whether a run was started to apply a plan, and a person has rejected that plan since.
 func (f facts) followsRejectedPlan(run *v1.CurrentUpdate) bool {
 	return f.rejectionOf(f.Status.PlanToFollow(run.PlanID)) != nil
 }

@@ -5,8 +5,9 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// An update that may well need no person is planned and applied by one run, of the kind KindPlanAndUpdate. The runner decides
-// whether its plan is harmless or is what a merge has shown. If it is neither, the run ends as a plan.
+// An update that will probably need no person's approval is planned and applied by one run, of the kind KindPlanAndUpdate. The runner
+// applies the plan if it is harmless under `approval: Destructive`, or is what a merged pull request showed. Otherwise the run stops after
+// the plan, which then waits for approval.
 
 // mayPlanAndApply reports whether a run that needs a plan may go on to apply it.
 func (f facts) mayPlanAndApply(run v1.CurrentUpdate) bool {
@@ -32,7 +33,8 @@ func awaitMerges(f facts, run v1.CurrentUpdate) *ruling {
 	return progress(v1.ReasonProcessing, "Asking the forge whether a merged pull request has shown the plan.")
 }
 
-// asItTurnedOut returns a run that has ended. If it could have been a plan or an update, it gets the purpose that it has had.
+// asItTurnedOut returns an ended run in the form in which it is recorded. For a plan-and-apply run that is a copy with the purpose apply if
+// the run went on to its update, and plan if it did not. Any other run is returned as it is.
 func asItTurnedOut(run *v1.CurrentUpdate, result *protocol.Result) *v1.CurrentUpdate {
 	if run.Purpose != v1.PurposePlanAndApply {
 		return run

@@ -10,13 +10,14 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// patience is how long the operator waits before it reports a stall to pipelines as a failure, if the stall may end by itself. For example,
-// a Secret that is applied just after its Stack must not fail a pipeline.
+// patience is how long a stall that may end by itself has to last before status.settled reports it as a failure. Pipelines wait for that
+// field, and a Secret that is applied just after its Stack must not fail them. A StackOperation waits just as long for a missing Stack.
 const patience = 30 * time.Second
 
 const maxConditionBytes = 8 << 10
 
-// show sets the conditions Ready, Reconciling and Stalled, of which just one is true.
+// show sets the conditions Ready, Reconciling and Stalled from a ruling, so that just one of them is true. For a stallForNow it also
+// changes the ruling: it adds the outcome failed once the stall has outlasted patience, and until then a wake-up for that time.
 func (d *draft) show(next *ruling) {
 	if next.shows != reconciling || next.restartClock {
 		d.unset(v1.ConditionReconciling)
@@ -76,7 +77,8 @@ func (d *draft) showWarnings() {
 	d.showWarning(v1.ConditionWillAbandon, v1.ReasonAbandonAnnotation, abandons)
 }
 
-// showWarning sets a condition, with an Event when it is new. An empty message removes the condition.
+// showWarning sets a condition to true, and adds a Warning Event if the Stack did not have that condition. An empty
+// message removes the condition.
 func (d *draft) showWarning(conditionType, reason, message string) {
 	if message == "" {
 		d.unset(conditionType)

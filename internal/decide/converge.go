@@ -98,7 +98,8 @@ func awaitSource(f facts) *ruling {
 	return progress(v1.ReasonWaitingForSource, f.Source.Message)
 }
 
-// rest returns the ruling for a Stack that has nothing to run now. It shows the outcome of the last update.
+// rest returns the ruling for a Stack that has nothing to run now: Ready if the last update succeeded, and otherwise that update's failure.
+// The status must have a lastUpdate.
 func rest(f facts) *ruling {
 	if failed := restAfterFailure(f); failed != nil {
 		return failed

@@ -68,8 +68,8 @@ func (d *draft) rememberDrift(run *v1.CurrentUpdate, result *protocol.Result) {
 	}
 }
 
-// clearDriftAfter sets the condition Drifted to false after a successful update that refreshed all resources first,
-// because such an update leaves no drift.
+// clearDriftAfter sets the condition Drifted to false after a successful update that refreshed all resources first, because such an update
+// leaves no drift. It also clears the time of the next drift check, which is then scheduled afresh.
 func (d *draft) clearDriftAfter(run *v1.CurrentUpdate) {
 	spec := &d.Stack.Spec
 	whole := len(spec.Targets) == 0 && len(spec.Update().Target) == 0

@@ -13,8 +13,9 @@ import (
 // from a condition's lastTransitionTime, which is rounded down to the second.
 const catchUp = 3 * time.Second
 
-// awaitPrerequisites delays a run until every prerequisite is up to date. If a prerequisite's last success is older than
-// succeededWithinDuration allows, it asks that prerequisite to run again.
+// awaitPrerequisites delays a run until every prerequisite exists and is up to date. If a prerequisite's last success is older than
+// succeededWithinDuration allows, it asks that prerequisite to run again. It stalls the Stack if the prerequisites form a cycle, or if
+// one of them needs a person.
 func awaitPrerequisites(f facts, run v1.CurrentUpdate) *ruling {
 	if cycle := f.findCycle([]string{f.Stack.Name}, OutlineOf(f.Stack).Prerequisites, map[string]bool{}); cycle != nil {
 		return stallForGood(f, v1.ReasonPrerequisiteCycle,
@@ -53,8 +54,8 @@ func (f facts) tooOld(success time.Time, within time.Duration) bool {
 	return within > 0 && f.now.Sub(success) > within && (asked == nil || success.Before(asked.Time))
 }
 
-// notePrerequisitesAsked sets status.prerequisitesAsked when the Stack first asks a prerequisite to run. It clears the field when the Stack
-// starts its run, settles, stalls or is suspended.
+// notePrerequisitesAsked sets status.prerequisitesAsked to the time at which the Stack first asks a prerequisite to run. It clears the
+// field when the Stack starts its run, gets an outcome in status.settled, stalls or is suspended.
 func (d *draft) notePrerequisitesAsked(next *ruling) {
 	stuck := next.shows == stalledForNow && d.Failures.Acting == ""
 	switch {

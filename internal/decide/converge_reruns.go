@@ -67,8 +67,8 @@ func (d *draft) inputBefore() (*v1.Input, string) {
 	return nil, ""
 }
 
-// valuesDifferFrom reports whether the referenced values have changed since this input in a way that makes a run due. New credentials
-// make a run due only after a failure.
+// valuesDifferFrom reports whether the values that the spec refers to have changed since this input in a way that makes a run due. A change
+// of configuration always does. New credentials do only if the last update failed.
 func (f facts) valuesDifferFrom(input v1.Input) bool {
 	failed := f.Status.LastUpdate != nil && f.Status.LastUpdate.State == v1.OutcomeFailed
 	return differ(input.ConfigDigest, f.Inputs.ConfigDigest) || (failed && differ(input.CredentialsDigest, f.Inputs.CredentialsDigest))
@@ -83,8 +83,8 @@ func differingParts(before, now map[string]string) (names []string) {
 	return names
 }
 
-// forgetReruns ends the count when the Stack has come to rest. Stacks that take each other's outputs
-// come to rest between any two runs, so they keep counting until they reach the limit.
+// forgetReruns clears status.reruns, and is called when no run is due. Stacks that take each other's outputs have no run due between any
+// two of their runs, so such a Stack keeps its count until it reaches maxReruns.
 func (d *draft) forgetReruns() {
 	if reruns := d.Status.Reruns; reruns != nil && (!d.Inputs.Circular || reruns.Count >= maxReruns) {
 		d.Status.Reruns = nil

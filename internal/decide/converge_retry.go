@@ -15,7 +15,9 @@ const (
 	longestBackoff = 5 * time.Minute
 )
 
-// retryDue is like due, for a Stack whose last run failed. New credentials or a person's answer need not wait for the backoff.
+// retryDue says why a Stack whose last run failed has to try again now. If it does not have to, trigger is empty and later is the time of
+// the next retry, or zero if there is none. The retry comes at once, without the backoff, after new credentials or after a person has
+// answered with the annotation accept-state or resolve-pending.
 func (f facts) retryDue(last *v1.LastUpdate) (trigger string, later time.Time) {
 	stateAccepted := last.Reason == v1.ReasonStateMissing && acceptsState(f.Stack, last.Name)
 	if differ(last.CredentialsDigest, f.Inputs.CredentialsDigest) || stateAccepted {
@@ -35,8 +37,9 @@ func (f facts) nextRetry(last *v1.LastUpdate) time.Time {
 	return last.LastResyncTime.Add(Backoff(last.Failures, f.Stack.Spec.RetryMaxBackoffDurationSeconds))
 }
 
-// retriesForever reports whether retryLimit does not apply to a failure. It does not apply to a destroy, or to a failure that can end
-// without anyone touching the Stack, such as an outage of the git server.
+// retriesForever reports whether a failure is retried beyond retryLimit. That is so for a Stack that is deleted or expiring,
+// and for a failure to fetch the source. It is also so for a locked state, if spec.retryOnUpdateConflict is set or one of
+// the Stack's runs was killed.
 func (f facts) retriesForever(last *v1.LastUpdate) bool {
 	if last.Reason == v1.ReasonUpdateConflict && (f.Stack.Spec.RetryOnUpdateConflict || len(f.Status.DeadRuns) > 0) {
 		return true // the lock may belong to a dead run, and Pulumi Cloud releases such a lock after some minutes
@@ -50,7 +53,8 @@ func fetchFailed(reason string) bool {
 	return reason == v1.ReasonSourceUnavailable || reason == v1.ReasonHostKeyUnknown
 }
 
-// Backoff is the wait before a retry: ten seconds, tripled for each retry that has failed, up to capSeconds if that is set.
+// Backoff is the wait before a retry: ten seconds, tripled for each retry that has failed. It is at most capSeconds, or five
+// minutes if capSeconds is zero.
 func Backoff(failures, capSeconds int64) time.Duration {
 	limit := longestBackoff
 	if capSeconds > 0 {
@@ -64,7 +68,8 @@ func Backoff(failures, capSeconds int64) time.Duration {
 	return min(delay, limit)
 }
 
-// restAfterFailure shows a failure that waits for its retry, or for a person.
+// restAfterFailure returns the ruling for a Stack whose last update failed, and nil if it did not fail. The ruling says when the next
+// attempt is, or what a person has to do if there will be none.
 func restAfterFailure(f facts) *ruling {
 	last := f.Status.LastUpdate
 	switch {

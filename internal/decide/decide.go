@@ -23,8 +23,8 @@ func Decide(snapshot Snapshot, now time.Time) Decision {
 	return d.complete(next)
 }
 
-// nextRuling finds the stage that the Stack is in. A run that has just ended is remembered first,
-// so that the pass which records its result can also start the next run.
+// nextRuling takes the Stack through the stages of a pass, updates the status on the way, and returns the ruling of the first stage that
+// has one. A run that has just ended is recorded before the stages that start runs, so that the same pass can also start the next run.
 func (d *draft) nextRuling() *ruling {
 	if d.statusIsBehind() {
 		return d.resumeNewestRun()

@@ -16,15 +16,16 @@ const (
 	Nothing Action = iota
 	// Launch creates whichever objects of the current run are missing.
 	Launch
-	// WriteResult writes Decision.Result into the run's logbook, unless that has changed since it was read.
+	// WriteResult writes Decision.Result into the run's logbook. The write fails if the logbook has changed since it was read, as when a
+	// pod has just claimed the run.
 	WriteResult
 	// DeleteJob removes the Job of a run that no pod can claim any more, or of a personal preview that has been deleted.
 	DeleteJob
-	// Stop asks the runner to cancel.
+	// Stop asks the runner to cancel the current run, by an annotation on its logbook.
 	Stop
 	// RemoveFinalizer lets a deleted Stack go.
 	RemoveFinalizer
-	// DeleteStack deletes a personal preview that its command has left behind.
+	// DeleteStack deletes the Stack itself. It is only for a personal preview that `stackjob preview` has failed to delete.
 	DeleteStack
 )
 
@@ -34,12 +35,13 @@ type Decision struct {
 	// StackOperations has the next status of each of the snapshot's StackOperations. They are written before the action.
 	StackOperations []opv1.Status
 	Action          Action
-	// Result is set for the action WriteResult. So is Steps, if a runner that has died had reported any.
+	// Result and Steps are what the action WriteResult writes, when the operator reports in the runner's place. Steps is empty unless a
+	// runner reported steps before it died.
 	Result *protocol.Result
 	Steps  []protocol.Step
 	// Ended is the result of the run whose end this decision records, if there is one.
 	Ended *protocol.Result
-	// WantsSlot is set when a run is due and lacks only a slot.
+	// WantsSlot is the priority with which the Stack queues for a slot, if a run is due and lacks only that. Otherwise it is NotWaiting.
 	WantsSlot protocol.Priority
 	// Requests maps the name of each prerequisite that has to run again to a new value for its request annotation.
 	Requests map[string]string

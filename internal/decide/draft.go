@@ -51,7 +51,8 @@ func (d *draft) complete(next *ruling) Decision {
 	}
 }
 
-// listNeeds writes status.needs, from which the guard learns what to protect. It is empty until there may be something to destroy.
+// listNeeds writes status.needs: the Secrets, ConfigMaps and other objects that the Stack's runs use, which the guard keeps from being
+// deleted. The list is empty while the Stack has neither a state nor a run. It stays as it was if this pass could not work it out.
 func (d *draft) listNeeds() {
 	switch {
 	case len(d.Status.States) == 0 && d.Status.CurrentUpdate == nil:

@@ -63,7 +63,8 @@ func (f facts) expiryPhase() expiryPhase {
 	return phase
 }
 
-// expiring reports whether the Stack's time is up, and no new input has come since its last update.
+// expiring reports whether the Stack's time is up, and no new input or revision has come since its last update. It stays true after the
+// destroy has succeeded, for as long as the Stack remains expired.
 func (f facts) expiring() bool {
 	phase, last := f.expiryPhase(), f.Status.LastUpdate
 	if phase < expiryDue || last == nil {
@@ -82,7 +83,8 @@ func (f facts) aPrerequisiteHasExpired() bool {
 	})
 }
 
-// expire empties the states of a Stack whose time is up, as a deletion would, and then keeps the Stack at rest.
+// expire decides for a Stack whose time is up. It destroys the resources of each of its states, as a deletion would. When no state is left,
+// the Stack is Ready with the outcome expired.
 func expire(f facts) *ruling {
 	last := f.Status.LastUpdate
 	switch {
@@ -183,7 +185,9 @@ func (d *draft) rememberExpiry(run *v1.CurrentUpdate, before *v1.LastUpdate) {
 	}
 }
 
-// rememberExpiryRun records that the destroy of an expired Stack has ended, or that the plan for that destroy has failed.
+// rememberExpiryRun records that the destroy of an expired Stack has ended, or that the plan for that destroy has failed. The run
+// is already in status.lastUpdate, and before is that field's previous value. A success marks the Stack as expired, and a failure
+// is counted for the backoff.
 func (d *draft) rememberExpiryRun(before *v1.LastUpdate) {
 	last := d.Status.LastUpdate
 	// The destroy used the revision that was last applied to its state. The status keeps the revisions of the update before it, because a

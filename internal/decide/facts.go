@@ -31,8 +31,9 @@ func (f facts) input() v1.Input {
 	}
 }
 
-// changeSince names what has changed since a run had this input and revision, or is empty if nothing has. While the source or a Secret
-// cannot be read, it compares with status.lastSeen, so that an outage neither starts a run nor cancels one.
+// changeSince names what has changed since a run had this input and revision, such as "a new revision", or is empty if nothing has. New
+// credentials do not count, and an empty revision is not compared. While the source or a Secret cannot be read, it compares with
+// status.lastSeen, so that an outage neither starts a run nor cancels one.
 func (f facts) changeSince(input v1.Input, revision string) string {
 	switch {
 	case input.Restored():
@@ -49,10 +50,12 @@ func (f facts) changeSince(input v1.Input, revision string) string {
 	return ""
 }
 
-// differ reports whether two values are both known, and not the same.
+// differ reports whether two values are both non-empty, and not the same. An empty value is one that could not be found out, so it
+// never counts as a change.
 func differ(then, now string) bool { return then != "" && now != "" && then != now }
 
-// revisionToCompare is empty for a run with a target, such as a destroy, because a new commit does not change what that run does.
+// revisionToCompare returns the revision to pass to changeSince for a run or a plan. If that works on an entry of status.states, as a
+// destroy does, stateID is set and the result is empty, because a new commit does not change what such a run does.
 func revisionToCompare(stateID, revision string) string {
 	if stateID != "" {
 		return ""
@@ -77,7 +80,7 @@ func (f facts) sameRevision(run *v1.CurrentUpdate, last *v1.LastUpdate) bool {
 	return last.LastAttemptedCommit == run.Commit || last.LastAttemptedCommit == f.Source.Equivalent
 }
 
-// repeats reports whether a run had the same input as the last update, apart from the credentials.
+// repeats reports whether a run had the same revision and input as the last update, apart from the credentials, as a retry or a resync has.
 func (f facts) repeats(run *v1.CurrentUpdate, last *v1.LastUpdate) bool {
 	return f.sameRevision(run, last) && last.Generation == run.Generation &&
 		last.ReconcileRequest == run.ReconcileRequest && last.ConfigDigest == run.ConfigDigest

@@ -4,7 +4,8 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// Failures has the errors of the operator's requests to the API server. A field is set only once such requests keep failing.
+// Failures has the errors that keep the operator from doing its work for a Stack. Observing, Acting and Sweeping are errors of requests to
+// the API server, and each is set only once such requests have been failing for a few seconds. Status is set at once.
 type Failures struct {
 	// Observing is a failure to read what the snapshot needs. Apart from the Stack, the snapshot may then lack anything.
 	Observing string

@@ -9,8 +9,9 @@ import (
 	"github.com/stackjob/stackjob/internal/hold"
 )
 
-// releaseAbandoned lets an abandoned Stack go, whatever it has deployed. A claimed run is not interrupted, because its
-// Job does not belong to the Stack. An unclaimed run is withdrawn first, unless the operator's requests are failing.
+// releaseAbandoned removes the finalizer of a deleted Stack that is abandoned, and leaves its resources deployed. A claimed run is not
+// interrupted, because its Job does not belong to the Stack. While there is an unclaimed run, this rule returns nil so that the run is
+// withdrawn first, unless the operator's requests are failing.
 func releaseAbandoned(f facts) *ruling {
 	if !f.Abandoned() {
 		return nil
@@ -41,8 +42,8 @@ func removeFinalizer() *ruling {
 	return progress(v1.ReasonProcessing, "The Stack is being removed.").withAction(RemoveFinalizer)
 }
 
-// finalize decides for a deleted Stack that has no run in progress. It destroys the resources of the Stack's states, newest state first,
-// and lets the Stack go when no state is left.
+// finalize decides for a deleted Stack that has no run in progress. If deleting the Stack is to destroy its resources, it destroys those of
+// each state, newest state first. It removes the finalizer when there is nothing, or nothing more, to destroy.
 func finalize(f facts) *ruling {
 	switch {
 	case !f.Stack.Spec.Destroys() || len(f.Status.States) == 0:
@@ -110,7 +111,7 @@ func releaseWithoutDestroy(f facts) *ruling {
 	return removeFinalizer().withEvent(Event{Warning: true, Reason: "Abandoned", Message: message})
 }
 
-// awaitDependents delays a destroy until the Stacks that have this one as a prerequisite are gone.
+// awaitDependents delays a destroy until the Stacks that have this one as a prerequisite are gone or have expired.
 func awaitDependents(f facts) *ruling { return awaitGone(f, f.Dependents) }
 
 // awaitGone delays the Stack until the named dependents are gone. It ignores a dependent that is in a cycle with the Stack, since

@@ -26,9 +26,9 @@ func awaitSharers(f facts) *ruling {
 // Sharer is another Stack that writes to the same state, or is about to. A Stack that is being deleted does not count.
 type Sharer struct {
 	types.NamespacedName
-	// Stack is set if the sharer could take over the state, which requires that the Stack being decided is deleted, and that both are
-	// in one namespace. It must be read from the API server and not from the cache. Otherwise two Stacks that are deleted together
-	// could each leave the state to the other.
+	// Stack is the other Stack in full. It is set only if that Stack could take over the state, which requires that the Stack being decided
+	// is deleted, and that both are in one namespace. It must be read from the API server and not from the cache. Otherwise two Stacks that
+	// are deleted together could each leave the state to the other.
 	Stack *v1.Stack
 }
 
@@ -51,7 +51,8 @@ func (s Sharer) hasTakenOver(state v1.State) bool {
 	return theirs != nil && theirs.Identity != "" && (theirs.Identity == state.Identity || state.Empty)
 }
 
-// handOver drops the states of a deleted Stack that another Stack has taken over, as after a rename.
+// handOver removes from a deleted Stack's status.states each state that another Stack has taken over, as after a rename. The resources in
+// such a state are then not destroyed.
 func (d *draft) handOver() {
 	// Only this Stack knows of an interrupted create that Pulumi's state does not list. The Stack therefore keeps its states until a person
 	// has said whether the resource exists.

@@ -20,7 +20,8 @@ type SourceLocation struct {
 	Global bool
 }
 
-// StateKeys returns the keys of the state that a Stack writes to, or is about to. A Stack that will not write again has none.
+// StateKeys returns the keys under which the cache indexes a Stack. They stand for the state that the Stack writes to, or is about to. A
+// Stack that is deleted, has expired or only previews has none.
 func StateKeys(stack *v1.Stack, source SourceLocation) (keys []string) {
 	if stack.Deleting() || stack.Spec.Operation() == v1.OperationPreview || OutlineOf(stack).Expired {
 		return nil
@@ -45,7 +46,8 @@ func StateKeys(stack *v1.Stack, source SourceLocation) (keys []string) {
 	return keys
 }
 
-// ConflictingKeys returns the StateKeys of the Stacks that would lose their resources if this one destroyed the state.
+// ConflictingKeys returns the keys to look up before this Stack destroys a state. Any other Stack that has one of them among its StateKeys
+// may lose its resources in that destroy.
 func ConflictingKeys(stack *v1.Stack, state v1.State, source SourceLocation) []string {
 	sourceOfState := SourceLocation{SourceID: cmp.Or(state.SourceID, source.SourceID), Global: source.Global}
 	keys := []string{

@@ -49,8 +49,9 @@ func follow(f facts, run *v1.CurrentUpdate, end ending) *ruling {
 	return nil
 }
 
-// endOf says how a run has ended. A run whose Pulumi was killed is over only once its
-// pod is proven dead, because the next run removes Pulumi's lock on that proof.
+// endOf says how a run has ended, and returns an empty ending while it goes on. For an unclaimed run that should be withdrawn, or a pod
+// that died without reporting, it makes up the result itself. A run whose Pulumi was killed is over only once its pod is proven dead,
+// because the next run removes Pulumi's lock on that proof.
 func (f facts) endOf(run *v1.CurrentUpdate) ending {
 	reported := f.Run.Logbook.Result
 	if run.Claim == nil && reported == nil {
@@ -71,8 +72,8 @@ func (f facts) endOf(run *v1.CurrentUpdate) ending {
 	return ending{}
 }
 
-// noteClaim copies the claim from the logbook into the status, where it is safe
-// if the program overwrites the logbook or someone deletes it.
+// noteClaim copies the claim from the logbook into the status, where it is safe if the program overwrites the logbook or someone deletes
+// it. If that has happened already, it assumes that a pod whose runner has started has claimed the run.
 func (d *draft) noteClaim() {
 	run, claim := d.Status.CurrentUpdate, d.Run.Logbook.Claim
 	if run == nil || run.Claim != nil || (claim == nil && d.Run.HasLogbook) {
@@ -95,8 +96,8 @@ func (d *draft) noteClaim() {
 	}
 }
 
-// withdrawn reports whether the operator called off a run that no pod had claimed. The run's pod may be
-// stuck, so its Job has to be deleted.
+// withdrawn is for the result of a run that no pod had claimed. It reports whether the run was called off, cancelled or timed out, as
+// opposed to having failed in its pod. The pod may then still be there and stuck, so its Job has to be deleted.
 func withdrawn(result *protocol.Result) bool {
 	return result.Void() || result.Reason == v1.ReasonCancelled || result.Reason == v1.ReasonTimedOut
 }
@@ -121,7 +122,8 @@ func (f facts) proofOfDeath(run *v1.CurrentUpdate) *v1.DeadRun {
 	return dead
 }
 
-// lost reports whether the cluster has no news of the pod that claimed the run.
+// lost reports whether the pod that claimed the run can no longer be followed: it is gone or in a final phase, its node is not Ready, or
+// its kubelet has fallen silent about it. That is no proof that Pulumi has stopped.
 func (f facts) lost(run *v1.CurrentUpdate) bool {
 	pod, result := f.pod(run.Claim.Pod), f.Run.Logbook.Result
 	if pod == nil || pods.Finished(pod) || f.Run.Node != NodeHealthy {
@@ -195,12 +197,14 @@ func supervise(f facts, run *v1.CurrentUpdate) *ruling {
 	return next
 }
 
-// givesWayToNewInput reports whether a drift check or the preview of a pull request is to be stopped because the Stack has changed.
+// givesWayToNewInput reports whether a run is to be stopped, even after its claim, because the Stack's input or revision has changed. That
+// applies only to drift checks, previews of pull requests and personal previews.
 func (f facts) givesWayToNewInput(run *v1.CurrentUpdate) bool {
 	return protocol.KindOf(run).Stop == protocol.StopForNewInput && f.outdated(run)
 }
 
-// failure is the result of a run that the operator ends itself.
+// failure returns a failed result for a run whose end the operator reports in the runner's place. Only a cancellation is marked as final,
+// which means that it is not retried.
 func (f facts) failure(run *v1.CurrentUpdate, reason, message string) *protocol.Result {
 	return &protocol.Result{
 		Header: protocol.Current, Operation: protocol.KindOf(run).Label(run.Type), Generation: run.Generation, Revision: run.Commit,
@@ -217,7 +221,8 @@ func (f facts) pod(name string) *corev1.Pod {
 	return nil
 }
 
-// HealthOfNode says whether a node's pods may still be running. For a node that has been deleted, pass an empty one.
+// HealthOfNode says whether a node is Ready, is not Ready and tainted as out of service, or is only not Ready. For a node that has been
+// deleted, pass an empty one, which counts as unreachable.
 func HealthOfNode(node *corev1.Node) NodeHealth {
 	ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue

@@ -16,7 +16,8 @@ import (
 // An obstacle keeps a run's pod from starting.
 type obstacle struct {
 	reason, message string
-	// passes is set for an obstacle that usually clears by itself, such as a full cluster that is getting another node.
+	// passes is set for an obstacle that usually clears by itself, such as a full cluster that is getting another node. The Stack then
+	// shows Reconciling and not Stalled.
 	passes bool
 }
 

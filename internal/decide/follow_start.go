@@ -20,7 +20,8 @@ const (
 	// slowContainer is how long a container may prepare before the Stack's conditions say what it is doing. A container that is quicker
 	// than this causes no write of the status.
 	slowContainer = 10 * time.Second
-	// slowStart is how long a run may spend preparing before an edit of the spec replaces it with a new run.
+	// slowStart is how long an unclaimed run may spend preparing before it counts as slow. The Stack's conditions then say what its pod is
+	// doing, and a change to the spec withdraws the run in favour of a new one.
 	slowStart = 30 * time.Second
 	// longestBackgroundStart is how long a drift check, a recovery or a StackOperation's run may remain unclaimed. The Stack's conditions
 	// may not show such a run, so nobody would see it hang.

@@ -87,7 +87,8 @@ func (f facts) whyOutOfDate(run *v1.CurrentUpdate) string {
 	return ""
 }
 
-// whyCannotFinish says which object of an unclaimed run someone else has removed. It is empty if the run has all that it needs.
+// whyCannotFinish says which object of an unclaimed run someone else has removed, such as "its Job was deleted". It is empty if the run has
+// all that it needs, or has no Job yet.
 func (f facts) whyCannotFinish() string {
 	job := f.Run.Job
 	podDeleted := slices.ContainsFunc(f.Run.Pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })

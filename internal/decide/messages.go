@@ -11,7 +11,8 @@ import (
 	"github.com/stackjob/stackjob/internal/shell"
 )
 
-// kubectl returns a command in the Stack's namespace, quoted for a shell.
+// kubectl returns the text of a kubectl command for a message. The command has the Stack's namespace and these
+// arguments, quoted for a shell.
 func (f facts) kubectl(args ...string) string {
 	command := "kubectl -n " + f.Stack.Namespace
 	for _, arg := range args {

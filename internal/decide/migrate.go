@@ -17,8 +17,8 @@ func (d *draft) upgradeDigests() {
 	}
 }
 
-// formerConfigDigest returns the digest in status.lastSeen if an earlier release made it from the current
-// configuration. Otherwise it is empty.
+// formerConfigDigest returns the ConfigDigest in the stored status.lastSeen, if that is an earlier release's digest of the configuration as
+// it is now. Otherwise it is empty.
 func (f facts) formerConfigDigest() string {
 	if seen := f.Stack.Status.LastSeen; seen != nil && f.Inputs.Upgraded[seen.ConfigDigest] != "" {
 		return seen.ConfigDigest

@@ -8,7 +8,8 @@ import (
 	"github.com/stackjob/stackjob/internal/notices"
 )
 
-// updateNotices brings status.notices up to date. The rest of the status must be complete.
+// updateNotices brings status.notices and the condition NotifyFailing up to date, warns of each notice that is given up, and adds to the
+// ruling the wake-ups that pending notices need. It has to come late in a pass, since notices are made from the rest of the status.
 func (d *draft) updateNotices(next *ruling) {
 	if !d.Failures.Incomplete() {
 		d.showWarning(v1.ConditionNotifyFailing, v1.ReasonDeliveryFailed, d.Deliveries.Problem)
@@ -38,7 +39,8 @@ func (f facts) news(next *ruling) notices.News {
 	return news
 }
 
-// outcomeNotice returns the notice about how the work on the current input has ended. Its Occasion is empty while that work goes on.
+// outcomeNotice returns the notice about how the work on the current input has ended. Its Occasion is empty while that work goes on. detail
+// tells apart two outcomes of the same input, such as two plans, so that each is announced.
 func (f facts) outcomeNotice(next *ruling) (notice v1.Notice, detail string) {
 	last, settled := cmp.Or(f.Status.LastUpdate, &v1.LastUpdate{}), cmp.Or(next.settled, &v1.Settled{})
 	notice = v1.Notice{Reason: next.reason, Message: next.message, Run: settled.Run}

@@ -16,14 +16,16 @@ type Outline struct {
 	Prerequisites []string
 	// OutputsFrom names the Stacks whose outputs make this one run when they change.
 	OutputsFrom []string
-	// Takes lists those outputs, for telling a person whom a plan affects. An entry without a key stands for all outputs of its Stack.
-	// It is empty for a preview and for a deleted Stack, which no output makes deploy.
+	// Takes lists the outputs of other Stacks that make this one run when they change, for telling a person which Stacks a plan affects. An
+	// entry without a key stands for all outputs of its Stack. The list is empty for the Stack of a pull request's preview or a personal
+	// preview, and for a deleted Stack, since those deploy nothing.
 	Takes []v1.OutputRef
 	// Behind says why Stacks that have this one as a prerequisite must wait, such as "has failed". It is empty if they may run.
 	Behind string
 	// NeedsPerson says that the Stack's dependents will go on waiting until a person acts.
 	NeedsPerson bool
-	// Settled says that status.settled is about the present input, and Expired that its outcome is expired.
+	// Settled says that the Stack has an outcome in status.settled for its present spec and request annotation, so nothing more will happen
+	// by itself. Expired says that this outcome is expired: spec.expireAfter has destroyed the resources.
 	Settled, Expired bool
 	// LastRun and LastRunEnd are the name and the end time of the run in status.lastUpdate.
 	LastRun    string
@@ -107,7 +109,8 @@ func expiryBegun(stack *v1.Stack) bool {
 	return last != nil && last.IsFor(stack) && storedExpiryPhase(&stack.Status) >= expiryFailed
 }
 
-// keptForDependents reports whether the Stack's expiry waits for its dependents. It still has all its resources, so they may run.
+// keptForDependents reports whether the Stack's destroy, as at its expiry, is waiting for the Stacks that depend on it to go. The Stack
+// still has all its resources meanwhile, so its not being Ready is no reason for them to wait.
 func keptForDependents(stack *v1.Stack) bool {
 	return showsReason(&stack.Status, v1.ConditionReconciling, v1.ReasonDependentsRemain)
 }

@@ -11,7 +11,8 @@ import (
 // A personal preview is the short-lived Stack with which `stackjob preview` previews a ref or a working tree.
 // A person waits for it at a terminal, and nothing of it is to stay afterwards.
 
-// failPersonalPreviewWithoutSource tells the person at once of a ref that cannot be found. Any other Stack would wait for it to be pushed.
+// failPersonalPreviewWithoutSource fails a personal preview at once if its source cannot be looked up, as when the ref does not exist. Any
+// other Stack would wait for the ref to be pushed.
 func failPersonalPreviewWithoutSource(f facts) *ruling {
 	if !f.Stack.IsPersonalPreview() || f.Source.Availability != SourceFailed {
 		return nil
@@ -32,8 +33,9 @@ func killPersonalPreview(f facts) *ruling {
 	return removeFinalizer()
 }
 
-// removeLeftPreview changes a ruling so that it deletes a personal preview whose time is up, or else wakes the Stack at that time.
-// It needs the conditions that the ruling has led to.
+// removeLeftPreview is for a personal preview that `stackjob preview` has failed to delete, as when the command was killed. It changes a
+// ruling to delete the Stack once its time is up, and until then to wake it at that time. It must be called after the ruling has been
+// written into the conditions and status.settled, from which it works out that time.
 func removeLeftPreview(f facts, next *ruling) {
 	if !f.Stack.IsPersonalPreview() || f.Stack.Deleting() {
 		return

@@ -9,8 +9,9 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// notePin sets the condition Pinned. A Flux source or a Program offers only its latest revision,
-// so once that is no longer the pinned one, the source counts as failed.
+// notePin sets the condition Pinned while the pin annotation keeps the Stack at one revision, and removes the condition otherwise. If the
+// source's revision is not the pinned one, it also marks the snapshot's source as failed. That happens with a Flux source or a Program,
+// which offers only its latest revision.
 func (d *draft) notePin() {
 	pin := d.Stack.Pin()
 	if pin == "" {

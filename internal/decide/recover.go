@@ -17,8 +17,9 @@ import (
 // grows only while no such run succeeds.
 const maxDeadRuns = 20
 
-// rememberDeadRun adds a killed run to status.deadRuns, with the proof that lets a later run remove its lock. After a successful run that
-// took the lock, it removes the entries for that run's state.
+// rememberDeadRun adds a killed run to status.deadRuns, with the proof that lets a later run remove its lock. A run that took the lock and
+// read the state has had its chance to clean up, so it marks the earlier entries as needing no recovery. A successful run that took the
+// lock removes the entries for its state.
 func (d *draft) rememberDeadRun(run *v1.CurrentUpdate, end ending) {
 	kind, result := protocol.KindOf(run), end.result
 	if kind.TakesLock() && result.Succeeded() {
@@ -67,7 +68,8 @@ func (d *draft) markVisited() {
 	}
 }
 
-// recoverAtRest starts a recovery to remove a killed run's lock, unless a retry is coming that will remove it.
+// recoverAtRest is for a Stack that has no update due. If no run has yet tried to clean up after a killed run, it starts a recovery, which
+// removes the lock that was left. It does not if a retry is coming that will do the same.
 func recoverAtRest(f facts) *ruling {
 	last := f.Status.LastUpdate
 	unvisited := slices.ContainsFunc(f.Status.DeadRuns, func(dead v1.DeadRun) bool { return !dead.Visited })

@@ -40,7 +40,8 @@ func (d *draft) remember(run *v1.CurrentUpdate, end ending) {
 	}
 }
 
-// rememberYield puts a result into the part of the status that belongs to the run's kind, as Kind.Yields says.
+// rememberYield puts a result into the part of the status that belongs to the run's kind: for example, an update goes into
+// status.lastUpdate, a plan into status.pendingPlan, and a drift check into the condition Drifted.
 func (d *draft) rememberYield(run *v1.CurrentUpdate, result *protocol.Result) {
 	if isForStackOp(run) {
 		d.rememberStackOp(run, result)
@@ -62,8 +63,9 @@ func (d *draft) rememberYield(run *v1.CurrentUpdate, result *protocol.Result) {
 	}
 }
 
-// blameless reports whether a run failed for a reason that is not the Stack's fault, such as being withdrawn.
-// Such a run does not count as a failure.
+// blameless reports whether a run's end should not count as a failure. That is so if it was withdrawn, its pod was stopped or its plan no
+// longer applied, all before it changed anything. It is also so if it could not fetch its source, and the input or the revision has changed
+// since. The exception is a refused plan that nobody had to approve, which does count.
 func (f facts) blameless(run *v1.CurrentUpdate, result *protocol.Result) bool {
 	if result.Reason == v1.ReasonPlanChanged && f.ranUnattended(run) {
 		return false
@@ -72,7 +74,8 @@ func (f facts) blameless(run *v1.CurrentUpdate, result *protocol.Result) bool {
 	return result.CalledOff() || (fetchFailed(result.Reason) && superseded)
 }
 
-// rememberUpdate records a run in status.lastUpdate.
+// rememberUpdate records a run in status.lastUpdate, counts failed retries, and adds an Event. After a success it also records the deployed
+// revision and the outputs. It then updates status.expiry for the run.
 func (d *draft) rememberUpdate(run *v1.CurrentUpdate, result *protocol.Result) {
 	before := d.Status.LastUpdate
 	update := &v1.LastUpdate{

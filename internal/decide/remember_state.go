@@ -8,7 +8,8 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// maxCopies limits the list mayBeCopyOf of a state.
+// maxCopies limits the list mayBeCopyOf in an entry of status.states. That list has the identities of later states, of which the
+// entry may be a stale copy.
 const maxCopies = 10
 
 // rememberState updates status.states with what a claimed run did and saw. That field lists the states whose resources have to be

@@ -42,8 +42,9 @@ func (f facts) statusIsBehind() bool {
 	})
 }
 
-// distrustRestored makes sure that a restored Stack runs again, and that it knows its states. It clears the generations in a restored
-// status: a new Stack counts its generations from 1, so an old generation could match the current one by chance.
+// distrustRestored makes sure that a Stack whose status was lost or restored runs again, and that it knows its states, which it takes from
+// the annotation stackjob.io/states. It clears the generations in a restored status: a new Stack counts its generations from 1, so an old
+// generation could match the current one by chance. It leaves any other Stack's status alone.
 func (d *draft) distrustRestored() {
 	status := &d.Status
 	if list, newer := annotatedStates(d.Stack); newer || (status.Sequence == 0 && len(status.States) == 0) {

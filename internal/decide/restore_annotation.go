@@ -25,7 +25,8 @@ type stateList struct {
 // maxUnlistedBytes leaves most of the 256 KiB that a Stack's annotations may take to other annotations.
 const maxUnlistedBytes = 64 << 10
 
-// annotatedStates returns the list in the Stack's annotation, and whether it is newer than the status.
+// annotatedStates returns the list in the annotation stackjob.io/states, and whether it is newer than the status. The list is empty if the
+// annotation is missing or garbled, or was written for a Stack of another name.
 func annotatedStates(stack *v1.Stack) (list stateList, newer bool) {
 	if json.Unmarshal([]byte(stack.Annotations[v1.AnnotationStates]), &list) != nil || list.Stack != stack.Name {
 		return stateList{}, false

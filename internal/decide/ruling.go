@@ -37,9 +37,9 @@ type ruling struct {
 	action Action
 	result *protocol.Result
 	steps  []protocol.Step
-	// start is a run to put into the status.
+	// start is a new run to begin. It becomes status.currentUpdate.
 	start *v1.CurrentUpdate
-	// planIsObsolete says that the Stack's pending plan, if it has one, is not going to be carried out.
+	// planIsObsolete says that the Stack's pending plan, if it has one, is not going to be applied, and is to be removed from the status.
 	planIsObsolete bool
 	// window is set if a run waits for one of spec.windows.
 	window *v1.ClosedWindow
@@ -103,7 +103,8 @@ func (r *ruling) withEvent(event Event) *ruling {
 	return r
 }
 
-// showAs copies what another ruling shows into r. The action and the timers of r stay as they are.
+// showAs makes r show the condition, the reason, the message and the status.settled of another ruling. The action and the
+// timers of r stay as they are.
 func (r *ruling) showAs(other *ruling) {
 	r.shows, r.settled = other.shows, other.settled
 	r.reason, r.message = other.reason, other.message

@@ -32,9 +32,9 @@ func lastSeen(status *v1.StackStatus) v1.LastSeen {
 	return *status.LastSeen
 }
 
-// ResolvedRevision returns the commit that the Stack's tag was last resolved to. It is empty if the spec or the request annotation has
-// changed since, or if the Stack is pinned or was restored. The controller uses this commit in place of the tag, so that a tag which has
-// moved is not deployed merely because the operator restarts.
+// ResolvedRevision returns the revision that was last seen in the Stack's source, such as the commit that its tag was resolved to. It is
+// empty if the spec or the request annotation has changed since, or if the Stack is pinned or was restored. The controller uses this commit
+// in place of a tag, so that a tag which has moved is not deployed merely because the operator restarts.
 func ResolvedRevision(stack *v1.Stack) string {
 	seen := lastSeen(&stack.Status)
 	askedSince := seen.Generation != stack.Generation || seen.ReconcileRequest != stack.Request()
@@ -51,7 +51,8 @@ func (d *draft) forgetResolvedRevision() {
 	}
 }
 
-// superseded reports whether the source is known to have moved on from a revision.
+// superseded reports whether the source is known to have moved on from a revision. Commits that change nothing in spec.paths do not count.
+// While the source cannot be read, it compares with status.lastSeen. It is false for a deleted Stack and for an empty revision.
 func (f facts) superseded(revision string) bool {
 	switch {
 	case f.Stack.Deleting() || revision == "":

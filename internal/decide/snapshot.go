@@ -23,7 +23,8 @@ type Snapshot struct {
 	Run Run
 	// Prerequisites has the outlines of the Stacks that this Stack depends on, directly or indirectly, by name.
 	Prerequisites map[string]*Outline
-	// Dependents names the Stacks that list this one as a prerequisite, and have not expired.
+	// Dependents names the Stacks that list this one as a prerequisite, and have not expired. It is filled only for a Stack that
+	// is deleted or can expire.
 	Dependents []string
 	// LeavingDependents names the Dependents that are being deleted.
 	LeavingDependents []string
@@ -38,11 +39,11 @@ type Snapshot struct {
 	Forge      Forge
 	Deliveries notices.Deliveries
 
-	// UpstreamBusy says that the Pulumi Kubernetes Operator's Update has not finished.
+	// UpstreamBusy says that status.currentUpdate names an Update of the Pulumi Kubernetes Operator, and that this Update has not finished.
 	UpstreamBusy bool
 	// Uninstalling says that the Stack is being deleted because the Stack CRD is being deleted.
 	Uninstalling bool
-	// Paused says that the operator starts no runs.
+	// Paused says that the operator has the flag --paused, and so starts no runs.
 	Paused bool
 	// HasSlot says that a slot is reserved for this Stack, so that it may start a run under --max-concurrent-runs.
 	HasSlot bool
@@ -52,8 +53,8 @@ type Snapshot struct {
 type Inputs struct {
 	// Invalid says what is wrong with the spec. Missing says which referenced object or key does not exist.
 	Invalid, Missing string
-	// ConfigDigest and CredentialsDigest cover the referenced values. Each is empty while it cannot be
-	// worked out, as when a Secret is missing.
+	// ConfigDigest and CredentialsDigest are digests of the values that the spec refers to. A new ConfigDigest makes a run due, and a new
+	// CredentialsDigest does so only after a failure. Each is empty while it cannot be worked out, as when a Secret is missing.
 	ConfigDigest, CredentialsDigest string
 	// Parts has a digest for each object that goes into ConfigDigest or CredentialsDigest, by its kind and name. It shows which object
 	// keeps changing. It leaves out the outputs of other Stacks, unless Circular is set.
@@ -91,7 +92,8 @@ type Source struct {
 	Reason   string
 	ID       string
 	Revision string
-	// Equivalent is an earlier revision from which Revision differs only outside spec.paths.
+	// Equivalent is the revision of the Stack's latest run or plan, if Revision differs from it only outside spec.paths and so calls for no
+	// run. Otherwise it is empty.
 	Equivalent string
 	// Gone says that the source is known not to exist, as when its branch has been deleted.
 	Gone bool
@@ -104,13 +106,15 @@ type Run struct {
 	Pods       []corev1.Pod
 	HasLogbook bool
 	Logbook    protocol.Logbook
-	// CredentialLost says that there is a Job but no Role.
+	// CredentialLost says that an unclaimed run has a Job, but that its Role has been deleted, so its pod could not write to the logbook.
 	CredentialLost bool
 	// Refusal is the last failure to create the run's objects.
 	Refusal *Refusal
-	// Warning is the latest Event that explains why the Job has no running pod.
+	// Warning is the message of the latest Warning Event on the run's pod, or on its Job if there is no pod. It is filled only while none
+	// of the pod's containers has started.
 	Warning string
-	// Node is the health of the node on which the pod that claimed the run is running.
+	// Node is the health of the node of the pod that claimed the run. The node is read only if that pod is missing, not Ready or finished,
+	// and counts as healthy otherwise.
 	Node NodeHealth
 }
 
@@ -124,7 +128,8 @@ type Refusal struct {
 // NodeHealth is what is known of a node.
 type NodeHealth int
 
-// The values of NodeHealth.
+// A healthy node is Ready. An unreachable node is not Ready or has been deleted, and its pods may still be running. A node that is out of
+// service is not Ready and has the taint node.kubernetes.io/out-of-service, which proves that its pods are dead.
 const (
 	NodeHealthy NodeHealth = iota
 	NodeUnreachable

@@ -71,8 +71,9 @@ func isForStackOp(run *v1.CurrentUpdate) bool {
 	return protocol.KindOf(run).For == protocol.ForStackOperation
 }
 
-// takeUpStackOp puts the next StackOperation into status.operation, once the previous one has finished or has been deleted.
-// It first ends the current StackOperation if its plan has been rejected.
+// takeUpStackOp puts the next StackOperation into status.operation, once the previous one has finished or has been deleted. It first ends
+// the current StackOperation if its plan has been rejected. If the next one already names a run, as after a restore, it is ended as failed,
+// so that it does not run twice.
 func (d *draft) takeUpStackOp() {
 	if plan := d.Status.StackOpPlan(); d.stackOpPhase() == stackOpOpen && d.rejectionOf(plan) != nil {
 		d.endStackOp(v1.OutcomeRejected, v1.ReasonRejected, d.describeRejection(plan))
@@ -132,8 +133,9 @@ func awaitNextStackOp(f facts) *ruling {
 	return progress(v1.ReasonProcessing, "The next operation is about to start.")
 }
 
-// stackOpComesFirst reports whether an unclaimed run that is not for a StackOperation has to give way to a StackOperation. An update gives
-// way only if the StackOperation can start. A destroy always gives way, since a `forget` may be meant to save a resource from it.
+// stackOpComesFirst reports whether an unclaimed run that is not for a StackOperation has to be withdrawn in favour of a StackOperation. An
+// update is not withdrawn while the StackOperation itself waits, as for an approval or a window. A destroy is always withdrawn, since a
+// `forget` may be meant to save a resource from it.
 func (f facts) stackOpComesFirst(own *v1.CurrentUpdate) bool {
 	stackOp := f.oldestOpenStackOp()
 	if stackOp == nil || isForStackOp(own) {
@@ -161,7 +163,7 @@ func awaitStackOps(f facts) *ruling {
 }
 
 // runFor returns the run that carries out a StackOperation. The run usually works on the state that the spec names. If the Stack is deleted
-// or its source is unavailable, a run that does not need the source gets the newest state as its target.
+// or its source is unavailable, a run that does not need the source works on the newest entry of status.states instead.
 func (f facts) runFor(stackOp *opv1.StackOperation) v1.CurrentUpdate {
 	run := v1.CurrentUpdate{Trigger: "the operation " + stackOp.Name, Commit: f.Source.Revision, SourceID: f.Source.ID}
 	if stackOp.Spec.RequestedBy != "" {
@@ -189,7 +191,8 @@ func (f facts) reasonToRefuse(run v1.CurrentUpdate) string {
 	return ""
 }
 
-// awaitStackOpInputs delays the run of a StackOperation until the spec is usable, the plan is approved and the source is known.
+// awaitStackOpInputs delays the run of a StackOperation while the spec is invalid or refers to something missing, while its plan waits for
+// approval, or while it needs the source's latest revision and that is not available.
 func awaitStackOpInputs(f facts, run v1.CurrentUpdate) *ruling {
 	if problem := f.Inputs.problem(); problem != "" {
 		return progress(v1.ReasonSpecInvalid, problem)
@@ -203,7 +206,8 @@ func awaitStackOpInputs(f facts, run v1.CurrentUpdate) *ruling {
 	return awaitSource(f)
 }
 
-// mendedBy maps the reason of a failure to the operations that remove its cause. After one of them has succeeded, the Stack tries again.
+// mendedBy maps the reason of a failed update or destroy to the operations that remove its cause, such as unprotect for a protected
+// resource. After a StackOperation has succeeded with one of them, the Stack retries the run that failed.
 var mendedBy = map[string][]v1.Operation{
 	v1.ReasonProtectedResource: {v1.OperationUnprotect, v1.OperationForget},
 	v1.ReasonUpdateConflict:    {v1.OperationUnlock},

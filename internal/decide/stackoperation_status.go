@@ -18,8 +18,9 @@ type stackOpReport struct {
 	aboutRun bool
 }
 
-// reportStackOpRun copies the ruling about a StackOperation's run into that object's status.
-// While such a run only reads, a Stack that has nothing else to do stays Ready.
+// reportStackOpRun adds to a ruling about a StackOperation's run the reason and the message for the StackOperation's own status. If the
+// run only reads and the Stack has nothing else to do, it also changes the ruling so that the Stack stays Ready. A ruling about any other
+// run is returned as it is.
 func reportStackOpRun(f facts, run *v1.CurrentUpdate, next *ruling) *ruling {
 	if !isForStackOp(run) {
 		return next
@@ -37,7 +38,8 @@ func (f facts) isUpToDate() bool {
 	return trigger == "" && !f.headsForDestroy() && f.Status.LastUpdate.State == v1.OutcomeSucceeded && f.Inputs.problem() == ""
 }
 
-// withWaitingStackOp adds to the Stack's ruling the reason for which its StackOperation is waiting. If waits is nil, it adds nothing.
+// withWaitingStackOp adds to the Stack's ruling the reason for which its StackOperation is waiting. If the wait is for a window, it also
+// adds that window and the wake-up for its opening. If waits is nil, it adds nothing.
 func (r *ruling) withWaitingStackOp(waits *ruling) *ruling {
 	if waits == nil {
 		return r

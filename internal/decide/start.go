@@ -7,7 +7,8 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// start begins a run. It waits instead if the operator is paused, if the last runs were all stopped from outside, or if there is no slot.
+// start returns the ruling that begins a run. The ruling waits instead if the operator is paused, if there is no slot, or for a backoff
+// after several runs in a row have had their Job or pod deleted.
 func start(f facts, run v1.CurrentUpdate) *ruling {
 	switch until := f.pausedByStops(); {
 	case f.Paused:
@@ -24,13 +25,15 @@ func start(f facts, run v1.CurrentUpdate) *ruling {
 	return showRun(f, begun, "").withStart(begun).withEvent(Event{Reason: "StackUpdateDetected", Message: message})
 }
 
-// mayRunInBackground reports whether a drift check or a recovery could start.
+// mayRunInBackground reports whether a drift check or a recovery could start: the operator is not paused, the Stack is not suspended, and
+// the source's latest revision is known.
 func (f facts) mayRunInBackground() bool {
 	return !f.Paused && !f.Stack.Suspended() && f.Source.Availability == SourceKnown
 }
 
-// startInBackground begins a drift check or a recovery. The Stack goes on showing its last update meanwhile.
-// The run is always a refresh, and waits for neither an approval nor a window. The caller must check mayRunInBackground.
+// startInBackground begins a drift check or a recovery, or waits for a slot or a backoff as start does. The Stack goes on showing its last
+// update meanwhile. The run's operation is always Pulumi's refresh, and it waits for neither an approval nor a window. The caller must
+// check mayRunInBackground.
 func startInBackground(f facts, purpose v1.Purpose, trigger string) *ruling {
 	run := v1.CurrentUpdate{Purpose: purpose, Type: v1.OperationRefresh, Trigger: trigger, Commit: f.Source.Revision, SourceID: f.Source.ID}
 	switch until := f.pausedByStops(); {
@@ -42,7 +45,7 @@ func startInBackground(f facts, purpose v1.Purpose, trigger string) *ruling {
 	return rest(f).withStart(f.numbered(run))
 }
 
-// numbered gives a run the Stack's next name, the present input and its start time.
+// numbered returns a copy of a run with the name of the Stack's next run, the present input, and the present time as its start.
 func (f facts) numbered(run v1.CurrentUpdate) *v1.CurrentUpdate {
 	run.Name = f.Stack.RunName(f.Status.Sequence + 1)
 	run.Input = f.input()

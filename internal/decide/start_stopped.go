@@ -8,13 +8,14 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// A run that is stopped before it changes anything is replaced at once, and does not count as a failure. But a policy or a pruning tool may
-// stop every run. The Stack then waits longer and longer between runs, and says so in its conditions.
+// If a run's Job or pod is deleted before the run changes anything, a new run starts at once, and no failure is counted. But a policy or a
+// pruning tool may stop every run in that way. The Stack then waits longer and longer between runs, and says so in its conditions.
 
 // stopsBeforeBackoff is how many runs in a row must be stopped before the Stack starts to wait. A drain or a preemption stops fewer.
 const stopsBeforeBackoff = 3
 
-// countStop counts the runs in a row that something else has stopped. Any other end of a run resets the count.
+// countStop counts in status.stoppedRuns how many runs in a row, all with the same input, were stopped from outside before they changed
+// anything, as by a drain or the deletion of the Job. Any other end of a run resets the count, including a withdrawal for a new input.
 func (d *draft) countStop(run *v1.CurrentUpdate, result *protocol.Result) {
 	before := d.Status.StoppedRuns
 	d.Status.StoppedRuns = nil
@@ -28,7 +29,8 @@ func (d *draft) countStop(run *v1.CurrentUpdate, result *protocol.Result) {
 	}
 }
 
-// pausedByStops says until when the next run has to wait. It is zero if there is no pause.
+// pausedByStops returns the end of the backoff that follows when stopsBeforeBackoff or more runs in a row were stopped from outside. It is
+// zero if fewer were stopped, or if the input has changed since.
 func (f facts) pausedByStops() time.Time {
 	stopped := f.Status.StoppedRuns
 	if stopped == nil || stopped.Count < stopsBeforeBackoff || f.changeSince(stopped.Input, "") != "" {

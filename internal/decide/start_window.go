@@ -34,8 +34,9 @@ func keepsToWindows(run *v1.CurrentUpdate) bool {
 	return protocol.KindOf(run).TakesLock() && (run.Type == v1.OperationUp || run.Type == v1.OperationDestroy)
 }
 
-// overrideValue is what a person has to put into the annotation override-window to let a run through. It is a digest of the
-// run's input and of the run before it, so that it does not fit a later run with the same input, such as a resync.
+// overrideValue is what a person has to put into the annotation override-window to let a run start outside the windows. It is a digest of
+// the run's input and revision, and of the run before it or the StackOperation that it is for. It therefore does not fit a later run with
+// the same input, such as a resync.
 func (f facts) overrideValue(run v1.CurrentUpdate) string {
 	parts := []string{
 		string(f.Stack.UID), strconv.FormatInt(f.Stack.Generation, 10), f.Stack.Request(), f.Inputs.ConfigDigest, run.Commit, run.StateID,

@@ -44,7 +44,8 @@ func (e *RefusedError) Error() string {
 	return "the operator does not connect to " + e.Target + ", which is a local address, unless its flag --allow-local-addresses has it"
 }
 
-// Rule refuses the local addresses, apart from those that it lists. The zero Rule refuses them all.
+// Rule refuses connections to local addresses, apart from those in Allowed. The zero Rule refuses them all. Local means loopback,
+// link-local or a cloud's metadata service. Private networks such as 10.0.0.0/8 are not refused.
 type Rule struct{ Allowed []netip.Prefix }
 
 // ParseRule reads a list of the CIDRs and single addresses to allow.

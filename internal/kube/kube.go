@@ -48,7 +48,8 @@ func Metadata(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
 	return object
 }
 
-// MetadataList is like Metadata, for a list.
+// MetadataList returns an empty list into which only the metadata of objects of that kind is read. Pass the kind of
+// the items, such as Secret.
 func MetadataList(kind schema.GroupVersionKind) *metav1.PartialObjectMetadataList {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
@@ -69,7 +70,7 @@ func Unstructured(kind schema.GroupVersionKind) *unstructured.Unstructured {
 	return object
 }
 
-// Find reads an object that may not exist.
+// Find reads an object that may not exist. If it does not, found is false and there is no error. After any error, found is false too.
 func Find(ctx context.Context, reader client.Reader, key types.NamespacedName, object client.Object) (found bool, err error) {
 	err = reader.Get(ctx, key, object)
 	return err == nil, client.IgnoreNotFound(err)
@@ -108,7 +109,7 @@ func Inform(ctx context.Context, recorder events.EventRecorder, object client.Ob
 	emit(ctx, recorder, object, corev1.EventTypeNormal, reason, message)
 }
 
-// Warn is like Inform, for a Warning.
+// Warn puts a Warning Event on an object, and a line into the operator's log.
 func Warn(ctx context.Context, recorder events.EventRecorder, object client.Object, reason, message string) {
 	emit(ctx, recorder, object, corev1.EventTypeWarning, reason, message)
 }

@@ -23,8 +23,8 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// Decode converts the content of an unstructured object, which it does not change. Each value that
-// cannot be read is left at zero, and listed.
+// Decode converts the content of an unstructured object to a T, and does not change the object. Each value that T cannot hold is left at
+// zero, and is listed in the Problems.
 func Decode[T any](object map[string]any) (*T, Problems) {
 	var (
 		typed T
@@ -37,8 +37,8 @@ func Decode[T any](object map[string]any) (*T, Problems) {
 	return &typed, s.problems
 }
 
-// Stack decodes a Stack for display, without its managed fields. It does not return the problems,
-// because the operator reports them in the Stack's conditions.
+// Stack decodes a Stack for display. It first removes the managed fields from stored itself. It does not return the values that cannot be
+// read, because the operator reports them in the Stack's conditions.
 func Stack(stored *unstructured.Unstructured) *v1.Stack {
 	stored.SetManagedFields(nil)
 	stack, _ := Decode[v1.Stack](stored.Object)

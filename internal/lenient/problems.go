@@ -13,7 +13,7 @@ type Problem struct {
 	Detail string
 }
 
-// Problems are in the order of the type's fields.
+// Problems lists the values of one object that cannot be read, in the order of the fields of its Go type.
 type Problems []Problem
 
 // Touching returns the problems that affect a field: those of the field itself, of the fields inside it, and of its parents.

@@ -26,7 +26,7 @@ const (
 
 // Deliveries says how far the pending notices have come.
 type Deliveries struct {
-	// Done has the IDs of the notices that every receiver has accepted.
+	// Done has the IDs of the notices that each receiver has either accepted or does not want.
 	Done []string
 	// TakenBy maps the ID of each notice that is not Done to the receivers that have accepted it.
 	TakenBy map[string][]string
@@ -48,7 +48,7 @@ type News struct {
 	FormerConfigDigest string
 }
 
-// Result is the next value of status.notices.
+// Result has the next value of status.notices, and says how it differs from the present one.
 type Result struct {
 	Notices *v1.Notices
 	// Dropped has the notices that are given up, because they are too old or too many.
@@ -57,7 +57,9 @@ type Result struct {
 	Changed bool
 }
 
-// Decide takes out the notices that have been delivered, and adds those that are new. The rest of the Stack's status must be complete.
+// Decide works out the next status.notices. It takes out the notices that have been delivered, adds those that are new, and drops the
+// oldest if they are too old or too many. The rest of the Stack's status must already be as this pass will write it, since notices are made
+// from it. A Stack without spec.notify gets an empty Result.
 func Decide(stack *v1.Stack, news News, deliveries Deliveries, now time.Time) Result {
 	if len(stack.Spec.Notify) == 0 {
 		return Result{}
@@ -106,7 +108,9 @@ type list struct {
 	now   metav1.Time
 }
 
-// add makes a notice pending, unless the last one on its topic had the same subject, or no receiver wants it.
+// add makes a notice pending, unless it repeats the last notice on its topic or no receiver wants it. A topic is the outcome, the
+// StackOperation, drift or expiry, and lastOnTopic points to that topic's digest in status.notices, which add updates. A notice is a repeat
+// if its occasion, its reason and its subject, such as a plan's ID, are all the same.
 func (l *list) add(lastOnTopic *string, notice v1.Notice, subject ...string) {
 	digest := digestOf(notice, subject)
 	if notice.Occasion == "" || digest == *lastOnTopic {

@@ -35,7 +35,8 @@ type delivery struct {
 	problem string
 }
 
-// hurry ends the current pause, so that the next attempt is made at once.
+// hurry ends the current pause, so that the next attempt is made at once, or as soon as the receiver's Retry-After allows. If there is no
+// pause now, it cuts the next one short.
 func (d *delivery) hurry() {
 	select {
 	case d.hurried <- struct{}{}:
@@ -51,8 +52,8 @@ func newClient(rule egress.Rule) *http.Client {
 	return &http.Client{Transport: rule.Restrict(transport), Timeout: 15 * time.Second, CheckRedirect: noRedirects}
 }
 
-// startDelivery delivers a message in a goroutine. When the delivery is over, the goroutine calls advance,
-// so that the queue can go on to its next message.
+// startDelivery delivers a message in a goroutine. When the delivery is over, the goroutine calls advance, so that the queue can go on to
+// its next message. If the receiver has accepted the message, it also wakes the Stack, whose status has to record that.
 func (c *Sender) startDelivery(key types.NamespacedName, address string, m message) *delivery {
 	ctx, cancel := context.WithDeadline(c.lifetime, m.expires)
 	d := &delivery{message: m, cancel: cancel, hurried: make(chan struct{}, 1)}

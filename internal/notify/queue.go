@@ -16,8 +16,8 @@ type queue struct {
 	current *delivery
 }
 
-// setInStatus replaces the messages of the present Stack. If the queue has messages of an earlier Stack of the same name, those are
-// kept and go first.
+// setInStatus replaces the messages of the Stack that has this name now with those that its status lists as due. If the queue has messages
+// of an earlier Stack of the same name, those are kept and go first.
 func (q *queue) setInStatus(stack types.UID, due []message) {
 	if len(q.inStatus) > 0 && q.inStatus[0].id.stack != stack {
 		q.stackHasGone()

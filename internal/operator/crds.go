@@ -25,8 +25,9 @@ var crds = []struct {
 	{"stackoperations.stackjob.io", reflect.TypeFor[opv1.StackOperation]()},
 }
 
-// checkCRDs fails unless the cluster's CRDs have every field that this release uses. The API server silently drops a field
-// that a CRD lacks, so with older CRDs the operator would forget what it has recorded, such as a merge that it has spent.
+// checkCRDs fails unless the cluster's CRDs have every field that this release uses. The API server silently drops a field that
+// a CRD lacks, so with older CRDs the operator would forget what it has recorded, such as that a merged pull request has
+// already approved an update.
 func checkCRDs(ctx context.Context, api client.Reader) error {
 	const wayOut = "Apply this release's CRDs and ClusterRole: they are in deploy/crds and deploy/operator, and in the chart"
 	for _, crd := range crds {

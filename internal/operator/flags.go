@@ -84,7 +84,8 @@ func fromEnvironment(set *pflag.FlagSet) error {
 	return errors.Join(errs...)
 }
 
-// complete turns the flags that are text into options.
+// complete checks the flags and fills in the options that are derived from them. It also reads the files that --known-hosts and
+// --workspace-defaults name.
 func (f *flags) complete() (err error) {
 	if f.Selector, err = labels.Parse(f.selector); err != nil {
 		return fmt.Errorf("--stack-selector: %w", err)

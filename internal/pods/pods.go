@@ -24,14 +24,15 @@ func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
-// Unready reports whether a pod is not Ready. Once the runner has started, that is the first sign that its node is lost.
+// Unready reports whether a pod has the condition Ready with a status other than true. A new pod that lacks the condition does not count.
+// Once the runner has started, being unready is the first sign that the pod's node is lost.
 func Unready(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue
 	})
 }
 
-// RunnerStarted reports whether the container in which Pulumi runs has started. The pod may be nil.
+// RunnerStarted reports whether the container in which Pulumi runs has started, even if it has ended since. The pod may be nil.
 func RunnerStarted(pod *corev1.Pod) bool {
 	state := runnerContainer(pod)
 	return state.Running != nil || state.Terminated != nil

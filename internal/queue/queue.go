@@ -10,14 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Queue is safe for concurrent use. It keeps nothing across a restart of the operator, so a new Queue must be told of the runs
-// that exist, with Report, before it is asked for a slot.
+// Queue hands out the slots, and keeps the Stacks that wait for one in line. It is safe for concurrent use. It keeps nothing across a
+// restart of the operator, so a new Queue must be told of the runs that exist, with Report, before it is asked for a slot.
 type Queue struct {
 	limit int
 	offer func(types.NamespacedName)
 
 	mu sync.Mutex
-	// used counts the slots that are busy or offered.
+	// used counts the slots that runs take up, and those that are reserved for a Stack.
 	used int
 	// busy has the number of slots that each Stack's runs take up.
 	busy map[types.NamespacedName]int
@@ -55,8 +55,9 @@ func New(limit int, offer func(types.NamespacedName)) *Queue {
 	}
 }
 
-// Acquire reserves a slot for the Stack, and says how long the Stack has waited. If no slot is free, it puts the Stack in line.
-// A Stack that asks again gets the same slot, until Report says that it is no longer waiting.
+// Acquire reserves a slot for the Stack, and says how long the Stack has waited for it. If no slot is free or other Stacks are
+// waiting, it puts the Stack in line instead, and ok is false. A Stack that asks again gets the same slot, until Report says
+// that it is no longer waiting.
 func (q *Queue) Acquire(key types.NamespacedName, urgent bool, now time.Time) (waited time.Duration, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -87,7 +88,9 @@ func (q *Queue) Acquire(key types.NamespacedName, urgent bool, now time.Time) (w
 	return 0, false
 }
 
-// Report says how many slots a Stack's runs take up, and whether it still wants another.
+// Report tells the queue how many slots a Stack's runs take up, and whether the Stack still wants another. If it does not, it
+// loses its place in line and any slot that is reserved for it. Report then reserves the free slots for the next Stacks in line,
+// and calls offer for each.
 func (q *Queue) Report(key types.NamespacedName, busy int, waiting bool) {
 	q.mu.Lock()
 	q.used += busy - q.busy[key]

@@ -41,7 +41,8 @@ func (s *sweeper) sweepLogbooks() {
 	}
 }
 
-// sweepLeftLogbook prunes a logbook whose Stack has gone. The logbook of the Stack's final destroy is pruned later.
+// sweepLeftLogbook prunes a logbook whose Stack has gone. If the Stack's newest run was the destroy at its deletion, that run is kept for
+// an hour, so that people can still read its result.
 func (s *sweeper) sweepLeftLogbook(logbook *metav1.ObjectMeta, isNewest bool) {
 	switch {
 	case len(logbook.OwnerReferences) > 0: // an earlier sweep has made the Job its owner, so it is deleted with the Job
@@ -52,14 +53,16 @@ func (s *sweeper) sweepLeftLogbook(logbook *metav1.ObjectMeta, isNewest bool) {
 	}
 }
 
-// retentionOf returns the group in which a run is counted, and how many runs of that group are kept.
+// retentionOf returns the group in which a run is counted, and how many runs of that group are kept. A run that the status refers to is
+// kept beyond that limit, which is how the latest drift check stays although its limit is zero.
 func (s *sweeper) retentionOf(logbook *metav1.ObjectMeta) (group string, limit int) {
 	keep := protocol.KindByLabels(logbook.Labels).Keep
 	switch {
 	case keep == protocol.KeepLatest:
 		return "latest", 0
 	case keep == protocol.KeepOfPurpose && protocol.ChangedByEdit(logbook):
-		// Edits that changed the state are counted separately, so that edits which changed nothing do not push out a copy of the state.
+		// Edits of Pulumi's state, such as protect or forget, save a copy of the state first. Those that changed the state are counted
+		// separately, so that edits which changed nothing do not push out such a copy.
 		return "copies", protocol.KeptOfPurpose
 	case keep == protocol.KeepOfPurpose:
 		return logbook.Labels[v1.LabelPurpose], protocol.KeptOfPurpose

@@ -29,8 +29,8 @@ func (s *sweeper) relabel(object metav1.Object) []Relabel {
 	return nil
 }
 
-// purposeOf returns the purpose that a run has had so far. It asks the status first, because the logbook in the cache may be behind,
-// and a Job that is no longer watched would then never get its labels.
+// purposeOf returns a run's purpose as far as it is known by now, which for a plan-and-apply run may have become plan or apply. It asks the
+// status first, because the logbook in the cache may be behind, and a Job that is no longer watched would then never get its labels.
 func (s *sweeper) purposeOf(run string) v1.Purpose {
 	if s.stack != nil {
 		if plan := s.stack.Status.PendingPlan; plan != nil && plan.Run == run {

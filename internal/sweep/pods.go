@@ -16,8 +16,8 @@ import (
 // that ignores SIGTERM would keep its Job from finishing for the pod's whole grace period.
 const sidecarGrace = 15 * time.Second
 
-// sweepPod decides what to do with a pod. It does nothing until the run's outcome is recorded: the status of a pod lags, so only then is it
-// certain that Pulumi is not running in the pod.
+// sweepPod adds the chores for a pod, and counts its run as taking up a slot if the pod lives on. It does nothing until the run's outcome
+// is recorded or its Stack has gone: the status of a pod lags, so it cannot prove that Pulumi is not running in the pod.
 func (s *sweeper) sweepPod(pod *corev1.Pod) {
 	if !s.runIsOver(pod) {
 		return

@@ -29,22 +29,26 @@ type Objects struct {
 
 // Chores is the housekeeping that is due. The lists have the names of objects.
 type Chores struct {
-	// RelabelJobs and RelabelPods get the purpose and the operation of their run's logbook: see labels.go.
+	// RelabelJobs and RelabelPods belong to a plan-and-apply run that has turned out to be an update or a plan. Their labels for the
+	// purpose and the operation are changed to say which.
 	RelabelJobs, RelabelPods []Relabel
 	// UnwatchJobs and UnwatchPods lose their finalizer and the label stackjob.io/live, and so leave the operator's cache.
 	UnwatchJobs, UnwatchPods []string
-	// CompleteJobs have a pod that has ended. They are unwatched with a patch that makes the Job controller notice at once.
+	// CompleteJobs are not finished yet, although their pod has ended. They are treated as UnwatchJobs are, but with a patch that also
+	// makes the Job controller finish them at once.
 	CompleteJobs []string
 	// UnfinalizeJobs and UnfinalizePods lose their finalizer, but are still watched.
 	UnfinalizeJobs, UnfinalizePods []string
 	// ForceDeletePods are deleted without a grace period, and unwatched.
 	ForceDeletePods []string
-	// EndJobs has to be carried out before ForceDeletePods, or the Job controller would replace the deleted pod.
+	// EndJobs are the Jobs into whose status the operator writes the outcome itself, because their pod is about to be deleted by force.
+	// That has to be done before ForceDeletePods, or the Job controller would replace the deleted pod.
 	EndJobs     []JobEnd
 	DeleteRoles []string
 	// Prune names the runs whose Job and logbook are deleted now, and PruneLater those that stay for an hour.
 	Prune, PruneLater []string
-	// PruneUnclaimed names the runs that are pruned unless their logbook shows a claim.
+	// PruneUnclaimed names the runs whose pod seems to be only preparing. The controller reads the logbook of each, and deletes its Job and
+	// logbook unless a pod has claimed the run.
 	PruneUnclaimed []string
 	DeleteSecrets  []string
 	// SlotsUsed counts the Stack's runs that take up a slot.
@@ -123,7 +127,8 @@ func (s *sweeper) stackHasGone(object metav1.Object) bool {
 	return s.stack == nil || object.GetLabels()[v1.LabelStackUID] != string(s.stack.UID)
 }
 
-// runIsOver reports whether the outcome of the object's run is in the Stack's status, or never will be.
+// runIsOver reports whether the Stack's status has recorded the end of the run that an object belongs to, or never will because the Stack
+// has gone. The run's pod may still be running.
 func (s *sweeper) runIsOver(object metav1.Object) bool {
 	if s.stackHasGone(object) {
 		return true

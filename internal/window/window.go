@@ -1,4 +1,4 @@
-// Package window works out when a Stack's windows let a run start.
+// Package window works out when a Stack's spec.windows, its periods for allowing or denying deployments, let a run start.
 package window
 
 import (
@@ -19,7 +19,7 @@ type Calendar struct{ allow, deny []span }
 // Both results are zero if there is no such period.
 type span func(after time.Time) (from, until time.Time)
 
-// Parse checks windows, and names the field of the first mistake.
+// Parse turns spec.windows into a Calendar. If a window is invalid, the error names the field of the first mistake.
 func Parse(windows []v1.Window) (Calendar, *field.Error) {
 	var calendar Calendar
 	for i, window := range windows {
