@@ -15,8 +15,9 @@ import (
 // A person answers the pending creates with `stackjob resolve`. For each create, the answer either gives the ID of the resource that
 // was created, which the run then imports, or discards the create. An answer is applied completely or not at all.
 
-// applyAnswer imports the resources that the answer names, and clears the pending creates from the state.
-// If any of that fails, it tries to undo the imports. It returns the operations that are still pending.
+// applyAnswer carries out a person's answer to the pending creates: it imports the resources whose IDs the answer gives, and clears all
+// pending creates from the state. If any of that fails, it tries to undo the imports. It returns the operations that are still pending.
+// withoutRealURN lists the creates whose URNs are known only masked or shortened, and which therefore cannot be imported.
 func (r *recovery) applyAnswer(
 	ctx context.Context, state *pulumi.State, creates, withoutRealURN []v1.PendingOperation,
 ) (left []v1.PendingOperation, err error) {
@@ -46,8 +47,9 @@ func (r *recovery) applyAnswer(
 	return creates, err
 }
 
-// importAnswered imports the resources that the answer names, and returns their IDs by URN. The result pending lists the creates, and
-// an entry of the type pendingImport for each import that was begun, even if that import failed.
+// importAnswered imports the resources whose IDs the answer gives, and returns those IDs by URN. The result pending lists the creates,
+// and an entry of the type pendingImport for each import that was begun, even if that import failed. Each such entry is written to the
+// logbook before its import, so that the next run can undo the import if this pod is killed.
 func (r *recovery) importAnswered(
 	ctx context.Context, state *pulumi.State, creates, withoutRealURN []v1.PendingOperation,
 ) (imported map[string]string, pending []v1.PendingOperation, err error) {
@@ -113,8 +115,9 @@ func (r *recovery) importCreate(ctx context.Context, state *pulumi.State, create
 	return err
 }
 
-// checksImports reports whether the run has to preview the program in order to check an answer's imports.
-// A destroy makes no such check, because it is meant to delete what it imports.
+// checksImports reports whether the run has to preview the program after it has imported the resources of pending creates, to see that an
+// update would keep them. A person can waive the check with `stackjob resolve --allow-delete`. A destroy makes no such check, because it
+// is meant to delete what it imports, and neither does a run that does not deploy today's program.
 func checksImports(request *protocol.Request, w *workspace) bool {
 	resolution := request.Resolution
 	if resolution == nil || len(resolution.Import) == 0 || resolution.AllowDelete {
@@ -149,7 +152,8 @@ func (r *recovery) checkImports(ctx context.Context, imported map[string]string)
 		`or with "allowDelete": true in the annotation %s.`, listed(destructive), v1.AnnotationResolvePending)
 }
 
-// undoImports removes the resources that a half-applied answer has imported from the state. It deletes nothing in the cloud.
+// undoImports takes back the imports of an answer that was only half applied: it removes from the state the resources that pending lists
+// with the type pendingImport. It deletes nothing in the cloud.
 func (r *recovery) undoImports(ctx context.Context, pending []v1.PendingOperation) error {
 	imports := slices.DeleteFunc(slices.Clone(pending), func(op v1.PendingOperation) bool { return op.Type != pendingImport })
 	if len(imports) == 0 {

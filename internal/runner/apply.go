@@ -29,7 +29,7 @@ type applier struct {
 	// It is not set for a destroy that the spec asks for in place of an update.
 	destroysRecordedState bool
 	leeway                protocol.Leeway
-	// lifetime lets the state be read after the run was stopped.
+	// lifetime is a context that lasts even if the run is stopped, so that the state can still be read afterwards.
 	lifetime context.Context
 	engine   *engine
 	planner  *planner
@@ -52,7 +52,8 @@ func (a *applier) apply(ctx context.Context, w work) (operationResult, error) {
 	return a.carryOut(ctx, w, true)
 }
 
-// carryOut runs the operation, and looks at what it has left. anyValues is false if the operation is held to the values of a plan.
+// carryOut runs the operation, and then finds out what it has left in the state, unless the CLI was killed. Before a destroy it
+// uninstalls any half-installed Helm releases. anyValues is false if the properties must get exactly the values that a plan has.
 func (a *applier) carryOut(ctx context.Context, w work, anyValues bool) (operationResult, error) {
 	if err := a.helm.uninstallHalfInstalled(ctx, w.op); err != nil {
 		return operationResult{effect: touched}, err
@@ -77,7 +78,9 @@ func (a *applier) carryOut(ctx context.Context, w work, anyValues bool) (operati
 	return result, err
 }
 
-// inspect looks at what an operation has left. outcome is the operation's error, and the returned error is the run's.
+// inspect finds out what an operation has left: the pending operations after a failure, whether a destroy has emptied the state, and the
+// outputs of an update. It also has the run mask the new IDs that contain a secret. outcome is the error of Pulumi's operation. The
+// returned error is the one that the run ends with, and may be set although outcome is nil, as after an incomplete destroy.
 func (a *applier) inspect(ctx context.Context, w work, report *pulumi.Report, outcome error) (operationResult, error) {
 	stateInClear := maskSecretIDs(ctx, report.IDsBesideSecrets, a.cli, a.secrets, a.log)
 	switch {
@@ -100,7 +103,8 @@ func (a *applier) inspect(ctx context.Context, w work, report *pulumi.Report, ou
 	return result, nil
 }
 
-// readNewIdentity describes the state after its first update. state is nil unless the run has read it since that update.
+// readNewIdentity describes the state after its first update, which has given the state its identity. The argument is the state if the
+// caller has read it since that update. If it is nil, the state is read here, and the result is nil if that fails.
 func (a *applier) readNewIdentity(ctx context.Context, state *pulumi.State) *protocol.SeenState {
 	if state != nil {
 		return describeContents(state, nil)
@@ -113,7 +117,8 @@ func (a *applier) readNewIdentity(ctx context.Context, state *pulumi.State) *pro
 	return describeContents(state, nil)
 }
 
-// readBack reads the state after an operation that has changed resources, and works out what is pending now.
+// readBack reads the state after an operation that may have changed resources, and works out which operations are pending now. First it
+// repairs any Helm releases that a crashed provider was working on.
 func (a *applier) readBack(ctx context.Context, report *pulumi.Report) (operationResult, *pulumi.State, error) {
 	repaired := a.helm.repairAfterCrash(ctx, report)
 	unlisted := slices.DeleteFunc(unlistedAfter(report), func(op v1.PendingOperation) bool { return slices.Contains(repaired, op.URN) })
@@ -125,7 +130,8 @@ func (a *applier) readBack(ctx context.Context, report *pulumi.Report) (operatio
 	return operationResult{effect: touched, pending: allPending(pending), after: describeContents(state, pending)}, state, nil
 }
 
-// inspectFailure is for an operation that failed after it had begun to change resources.
+// inspectFailure reads the state after an operation that failed when it may have begun to change resources. The result lists the pending
+// operations, and says whether anything may have changed.
 func (a *applier) inspectFailure(ctx context.Context, op pulumi.Operation, report *pulumi.Report) operationResult {
 	result, state, err := a.readBack(ctx, report)
 	// A first update that failed without creating anything counts as untouched. Deleting its Stack then needs no destroy,
@@ -136,7 +142,8 @@ func (a *applier) inspectFailure(ctx context.Context, op pulumi.Operation, repor
 	return result
 }
 
-// inspectDestroy fails a destroy that has left anything in the state, which Pulumi may call a success.
+// inspectDestroy reads the state after a destroy that Pulumi calls a success, and fails if the state has pending operations, or resources
+// that were meant to go. If the state is empty, it also removes the stack from the backend if op.Remove asks for that.
 func (a *applier) inspectDestroy(ctx context.Context, op pulumi.Operation, report *pulumi.Report) (operationResult, error) {
 	result, state, err := a.readBack(ctx, report)
 	switch {
@@ -149,7 +156,8 @@ func (a *applier) inspectDestroy(ctx context.Context, op pulumi.Operation, repor
 		return result, a.judgeLeftovers(op, state.URNs())
 	}
 
-	// The outputs of a deleted or expired Stack are the operator's to clear, and such a destroy has no right to their Secret.
+	// The empty set makes the run clear the outputs Secret. For a deleted or expired Stack the operator clears it instead, and the run is
+	// not allowed to write that Secret.
 	if !a.destroysRecordedState {
 		result.outputs = outputs.New()
 	}

@@ -13,10 +13,12 @@ import (
 	"github.com/stackjob/stackjob/internal/runner/pulumi"
 )
 
-// maxRounds limits how often one run starts its update. Each level of resources that are made inside apply() takes one more round.
+// maxRounds limits how often one run starts `pulumi up`. A preview cannot see the resources that a program makes inside an output's
+// apply() callback, so each nested level of such resources takes one more preview and update, which is called a round.
 const maxRounds = 10
 
-// applyApproved carries out an operation that has an approved plan. The program runs twice: to check the plan, and to apply it.
+// applyApproved carries out an operation that has an approved plan. It first previews the operation again, and fails without changing
+// anything if the steps are no longer those of the plan.
 func (a *applier) applyApproved(ctx context.Context, w work) (operationResult, error) {
 	checked, err := a.planner.checkSteps(ctx, w)
 	if err != nil {
@@ -28,13 +30,15 @@ func (a *applier) applyApproved(ctx context.Context, w work) (operationResult, e
 	return a.carryOut(ctx, w, a.leeway.AnyValues)
 }
 
-// planAndApply makes a plan, and applies it unless it needs a person. If it does need one, the run ends as any plan does.
+// planAndApply makes a plan, and applies it in the same run if the request's Leeway allows that: if the plan has no destructive step, or
+// has the steps that a merged pull request showed. Otherwise it only stores the plan, for a person to approve. It does the same if the
+// state has pending operations, or if Pulumi refuses the update because of the plan before anything has changed.
 func (a *applier) planAndApply(ctx context.Context, w work) (operationResult, error) {
 	own, err := a.planner.dryRun(ctx, w.op)
 	if err != nil {
 		return operationResult{changes: own.shown}, err
 	}
-	// This kind of run skips the recover phase, because a person has to see the cleanup after a killed run.
+	// The recover phase leaves the pending operations alone in this kind of run, because a person has to approve their cleanup.
 	isClean := len(pendingIn(w.state)) == 0
 	harmless := a.leeway.Harmless && own.isHarmless(nil)
 	byMerge := !harmless && w.plan != nil && !own.report.Incomplete && a.planner.hasPlannedSteps(own.report, w.plan)
@@ -42,7 +46,7 @@ func (a *applier) planAndApply(ctx context.Context, w work) (operationResult, er
 		return a.planner.store(ctx, w, own)
 	}
 
-	// Nobody has seen the values of a harmless plan, so there is no point in holding the update to them.
+	// No person has reviewed the values of a harmless plan, so the update need not have exactly those values.
 	anyValues := harmless || a.leeway.AnyValues
 	held := w
 	if held.op, err = a.hold(w.op, own, anyValues); err != nil {
@@ -68,7 +72,8 @@ func (a *applier) hold(op pulumi.Operation, checked preview, anyValues bool) (pu
 	return a.planner.holdToValues(op, checked)
 }
 
-// labelAsUpdate tells whoever watches the logbook that the run is no longer only a plan.
+// labelAsUpdate labels the logbook as that of an update, so that whoever watches it knows that the run is no longer only a plan. If
+// byMerge is set, it also records the merged pull request as the approver.
 func (a *applier) labelAsUpdate(ctx context.Context, byMerge bool) error {
 	return a.api.EditLogbook(ctx, func(cm *corev1.ConfigMap) {
 		protocol.LabelAs(cm, v1.OperationUp)
@@ -87,8 +92,9 @@ type rounds struct {
 	refused *departure
 }
 
-// runInRounds runs an operation. If Pulumi stops an update at something that its plan lacks, and the run has the leeway, it previews
-// what is left and goes on with that. The rest may have harmless steps, and approved steps that have not been done yet.
+// runInRounds runs an operation, usually once. Pulumi stops an update halfway if the program does something that the plan file lacks. If
+// Leeway.Unforeseen allows it, runInRounds then previews what is left, and starts the update again. It does so only if each remaining
+// step is either not destructive or was in the plan, and gives up after maxRounds or after a further round that did nothing.
 func (a *applier) runInRounds(ctx context.Context, w work, anyValues bool) rounds {
 	op := w.op
 	var done []*pulumi.Step
@@ -129,7 +135,8 @@ func (a *applier) runInRounds(ctx context.Context, w work, anyValues bool) round
 	}
 }
 
-// previewRest returns the operation for the next round. approved has the steps of the plan that are still to be done.
+// previewRest previews what is left of an update that has stopped halfway, and returns the operation that carries out those steps.
+// approved has the steps of the plan that are still to be done. It fails if the preview has any other destructive step.
 func (a *applier) previewRest(ctx context.Context, op pulumi.Operation, approved []*pulumi.Step) (pulumi.Operation, error) {
 	// A resource that was to be replaced on request, and has been, must not be replaced again.
 	op.Replace = nil

@@ -31,7 +31,8 @@ func (e *editor) backUp(ctx context.Context) error {
 	return nil
 }
 
-// prepareRestore returns the edit that replaces the state with the copy that an earlier edit has kept.
+// prepareRestore returns the edit that replaces the state with the copy that an earlier run made before it edited the state. It refuses
+// if either has pending operations, if the copy is of another state, or if the copy lacks a resource that exists now.
 func (e *editor) prepareRestore(ctx context.Context, stackOp *protocol.StackOperation, current *pulumi.State) (edit, error) {
 	backup, err := e.loadBackup(ctx, stackOp)
 	if err != nil {

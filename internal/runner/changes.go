@@ -8,9 +8,11 @@ import (
 	"github.com/stackjob/stackjob/internal/runner/pulumi"
 )
 
-// changes is what a run's report shows of a preview, an update or an edit. Its secrets are masked.
+// changes is what a run's report shows of a preview, of an operation such as an update, or of an edit of the state such as protect.
+// Secrets are masked in every field but unmaskedPermalink.
 type changes struct {
-	// counts has the number of steps for each of Pulumi's words, such as "create". unfinished has those that are not done.
+	// counts has the number of planned or done steps of each op, such as "create". unfinished counts the other steps by their state, such
+	// as failed.
 	counts     map[string]int32
 	unfinished map[protocol.StepState]int32
 	// steps is empty if Pulumi found nothing to change, and nil if it failed before it found anything.
@@ -58,7 +60,8 @@ func changesIn(report *pulumi.Report, outcome error, secrets *mask.Set) *changes
 	return shown
 }
 
-// masked returns a step with the secrets masked that the runner knows of. Pulumi has masked only those that it knows of.
+// masked returns a copy of a step in which the secrets that the runner knows of are masked. Pulumi has masked only the values that are
+// marked as secret, and not, for example, a variable from a Secret that the program has put into a property.
 func masked(step protocol.Step, secrets *mask.Set) protocol.Step {
 	step.URN = secrets.String(step.URN)
 	step.From = secrets.String(step.From)
@@ -82,7 +85,8 @@ func hasSecret(value *protocol.Value, secrets *mask.Set) bool {
 	return value != nil && secrets.Contains(value.JSON)
 }
 
-// callOff is for an operation that has failed before it began. It marks the steps of its preview as not done. c may be nil.
+// callOff is called when an operation has failed. If the steps are still those of its preview, so that the operation never began, it
+// marks them all as not done. Otherwise it does nothing. c may be nil.
 func (c *changes) callOff() {
 	if c == nil || !slices.ContainsFunc(c.steps, func(step protocol.Step) bool { return step.State == protocol.StepPlanned }) {
 		return
@@ -93,7 +97,8 @@ func (c *changes) callOff() {
 	c.counts, c.unfinished = protocol.Count(protocol.AsChanges(c.steps))
 }
 
-// add lists a step that is the runner's own, and not one of Pulumi's engine.
+// add lists and counts a step that does not come from Pulumi's engine, such as an edit of the state or the cleanup of a pending
+// operation.
 func (c *changes) add(step protocol.Step) {
 	c.steps = append(c.steps, step)
 	c.count(step.Op)
@@ -106,8 +111,8 @@ func (c *changes) count(op string) {
 	c.counts[op]++
 }
 
-// latestChanges returns the changes to report for a run that has started the engine twice, as an update does after the check
-// for drift. Those are the later changes, if the run got that far. Either argument may be nil.
+// latestChanges returns the changes to report for a run that has started the engine twice, as an update does after the check for drift.
+// It returns later, or earlier if later is nil. If earlier is incomplete, it marks later as incomplete too. Either argument may be nil.
 func latestChanges(earlier, later *changes) *changes {
 	if later == nil {
 		return earlier

@@ -22,7 +22,8 @@ const agentPrefix = "stackjob/"
 // The pod's name lets a later run see that an update which is still in progress belongs to a dead pod.
 func agentOf(version, pod string) string { return agentPrefix + version + podInAgent(pod) + ")" }
 
-// podInAgent returns the text that an agent contains if its pod's name begins with podPrefix: see agentOf.
+// podInAgent returns the text to search for in an update's agent, to see whether the update was made by a pod whose name begins with
+// podPrefix. For "shop-" it is " (pod shop-", which is found in "stackjob/1.2 (pod shop-7-abcde)".
 func podInAgent(podPrefix string) string { return " (pod " + podPrefix }
 
 func isCloud(backend string) bool {

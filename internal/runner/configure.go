@@ -34,7 +34,9 @@ type configurer struct {
 	secrets   *mask.Set
 }
 
-// load returns the settings that the stack has before the Stack's configuration is added.
+// load returns the settings that the stack has before the Stack's configuration is added. They come from the settings file, unless Pulumi
+// Cloud keeps the stack's configuration and the Stack has values or environments to add. In that case they come from Pulumi Cloud, and
+// the CLI is told to use the settings file, which the method write then fills.
 func (c *configurer) load(ctx context.Context) (*sdk.ProjectStack, error) {
 	if len(c.request.Config) == 0 && len(c.request.Environments) == 0 {
 		return c.workspace.loadSettings()
@@ -51,8 +53,8 @@ func (c *configurer) load(ctx context.Context) (*sdk.ProjectStack, error) {
 	return remote, nil
 }
 
-// write adds the Stack's configuration to the settings, and saves them. planKey is the key that encrypted the secrets of the approved
-// plan, if there is a plan.
+// write adds the Stack's configuration and environments to the settings, encrypts the secret values, and saves the settings file. planKey
+// is the key that encrypted the secrets of the approved plan, and is empty if there is no such plan.
 func (c *configurer) write(ctx context.Context, settings *sdk.ProjectStack, state *pulumi.State, planKey protocol.Encryption) error {
 	values, err := c.addValues(settings.Config)
 	if err != nil {
@@ -85,7 +87,8 @@ func (c *configurer) write(ctx context.Context, settings *sdk.ProjectStack, stat
 	return nil
 }
 
-// addValues sets the Stack's plain values. The secret values are set only when the caller calls EncryptSecrets on the result.
+// addValues sets the Stack's plain values. The secret values are set only when the caller calls EncryptSecrets on the result. It fails if
+// a value is invalid, or if the run deploys today's configuration and one value would override a secret by accident.
 func (c *configurer) addValues(into config.Map) (*stackconfig.Config, error) {
 	values := stackconfig.New(c.workspace.project.name(), filepath.Base(c.workspace.settingsPath()), into, c.log.Say)
 	for _, item := range c.request.Config {
@@ -118,7 +121,8 @@ func (c *configurer) addValue(values *stackconfig.Config, item protocol.ConfigIt
 	return values.Set(item)
 }
 
-// valueOf returns an item's value, which may be in one of the container's files or variables, where the operator cannot read it.
+// valueOf returns an item's value. Most values come in the request, but one that refers to a file or a variable of the container is read
+// here, because the operator cannot read it.
 func (c *configurer) valueOf(item protocol.ConfigItem) ([]byte, error) {
 	switch {
 	case item.FromFile != "":

@@ -34,7 +34,7 @@ func explain(ctx context.Context, err error, defaultReason string) *failure.Erro
 	return failure.New(defaultReason, "%v", err)
 }
 
-// asFailure gives an error a reason, unless it has one.
+// asFailure returns the *failure.Error in err's chain. If there is none, it makes one with defaultReason, which the operator retries.
 func asFailure(err error, defaultReason string) *failure.Error {
 	if explained, isFailure := errors.AsType[*failure.Error](err); isFailure {
 		return explained
@@ -199,10 +199,10 @@ func releaseNeedsRefresh(report *pulumi.Report, step *pulumi.Step) bool {
 	stepError := report.ErrorOf[step.URN]
 	switch step.Op {
 	case "update":
-		// The release is stuck, and a person is going to repair it behind Pulumi's back.
+		// The release is stuck in a pending revision. A person is going to repair it without Pulumi, so the state will be out of date.
 		return strings.Contains(stepError, helm.InProgress)
 	case "delete":
-		// The half-installed release has gone together with its namespace.
+		// The state has a release that was imported after an interrupted install, but the release was deleted with its namespace.
 		return strings.Contains(stepError, helm.NotFound) && helm.HalfInstalled(step.Resource.Inputs)
 	}
 	return false

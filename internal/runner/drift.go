@@ -12,7 +12,8 @@ import (
 // driftWords maps the op of a refresh's step to the word that tells a person what has happened to the resource in the cloud.
 var driftWords = map[string]string{"delete": "gone", "update": "changed"}
 
-// checkDrift previews a refresh, which reads every resource and writes nothing.
+// checkDrift previews a refresh, which reads every resource and writes nothing. The result lists the resources that have changed or gone
+// in the cloud. Drift is not an error.
 func (o *operation) checkDrift(ctx context.Context, w work) (operationResult, error) {
 	refresh := w.op
 	refresh.Type = v1.OperationRefresh

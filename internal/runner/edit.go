@@ -28,11 +28,11 @@ type editor struct {
 	secrets   *mask.Set
 }
 
-// edit is a change that has been checked against the state, but not made yet.
+// edit is a change to Pulumi's state or its lock, such as protecting a resource, that has been checked but not made yet.
 type edit struct {
 	steps []protocol.Step
-	// assumptions are the facts, other than the steps, that an approval of the edit depends on,
-	// such as the time at which a lock was taken. If any of them changes, the approval is void.
+	// assumptions are the facts, other than the steps, that an approval of the edit depends on, such as the time at which a lock was
+	// taken. If any of them changes between the plan and the approved run, that run fails without making the edit.
 	assumptions []string
 	// write makes the change with a single command, so a kill leaves either the old state or the new one.
 	write func(context.Context) error
@@ -40,7 +40,7 @@ type edit struct {
 	after *protocol.SeenState
 }
 
-// planEdit is the action that works out an edit without making it, so that a person can approve it.
+// planEdit is the action that works out an edit of the state without making it, so that a person can approve it.
 func (e *editor) planEdit(ctx context.Context, w work) (operationResult, error) {
 	prepared, err := e.prepare(ctx, w)
 	if err != nil {
@@ -49,7 +49,8 @@ func (e *editor) planEdit(ctx context.Context, w work) (operationResult, error) 
 	return operationResult{changes: e.show(prepared, protocol.StepPlanned), planDigest: e.digest(prepared, w)}, nil
 }
 
-// edit is the action that keeps a copy of the state, and then makes an edit.
+// edit is the action that makes an edit of the state, after it has kept a copy of the state for `stackjob restore`. An unlock needs no
+// copy, and neither does an edit that has nothing to change. If there is an approved plan, the edit must still match it.
 func (e *editor) edit(ctx context.Context, w work) (operationResult, error) {
 	prepared, err := e.prepare(ctx, w)
 	if err != nil {
@@ -105,8 +106,8 @@ func (e *editor) prepare(ctx context.Context, w work) (edit, error) {
 	return e.prepareProtection(ctx, w, stackOp.Verb)
 }
 
-// digest identifies an edit for its approval. It includes the IDs of the resources,
-// so that the approval is void if a resource has been replaced since the plan.
+// digest identifies an edit, so that the approved run can check that it would do what was planned. It includes the IDs of the resources,
+// so that the approval no longer counts if another resource has taken the same URN since the plan.
 func (e *editor) digest(prepared edit, w work) string {
 	parts := append([]string{e.workspace.stateID}, prepared.assumptions...)
 	for _, step := range prepared.steps {
@@ -177,8 +178,8 @@ func (e *editor) prepareRename(state *pulumi.State, urn, newName string) (edit, 
 	}, nil
 }
 
-// prepareUnlock checks that every lock belongs to the holder that the StackOperation names or to a dead run,
-// because the CLI can only remove all locks at once.
+// prepareUnlock returns the edit that removes the stack's locks. The CLI can only remove all locks at once, so each must belong to the
+// holder that the StackOperation names or to a dead run, and must be older than the StackOperation.
 func (e *editor) prepareUnlock(ctx context.Context, stackOp *protocol.StackOperation) (edit, error) {
 	if isCloud(e.workspace.backend) {
 		return edit{}, invalid("Pulumi Cloud has no locks to remove. Cancel the update on its page there.")

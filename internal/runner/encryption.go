@@ -34,7 +34,9 @@ func keyID(key protocol.Encryption) string {
 	return cmp.Or(key.EncryptedKey, key.Salt)
 }
 
-// chooseKey returns the key for this run. If it is empty, the CLI makes a new key, or Pulumi Cloud does the encrypting.
+// chooseKey returns the key that encrypts the secrets in this run. If it is empty, the CLI makes a new key, or Pulumi Cloud does the
+// encrypting. The key is usually that of the settings, or else that of the state, or else that of the approved plan. If the key of the
+// settings is outdated, the state's key is used, and the values that the outdated key encrypted are removed from settings.
 func (c *configurer) chooseKey(
 	ctx context.Context, settings *sdk.ProjectStack, state *pulumi.State, planKey protocol.Encryption,
 ) (protocol.Encryption, error) {
@@ -70,7 +72,8 @@ func (c *configurer) chooseKey(
 	return key, nil
 }
 
-// isOutdated reports whether the key in the settings dates from before a `pulumi stack change-secrets-provider`.
+// isOutdated reports whether the key in the settings dates from before a `pulumi stack change-secrets-provider`, so that the state's key
+// has to be used instead. It may start the CLI to try the key.
 func (c *configurer) isOutdated(ctx context.Context, settingsKey protocol.Encryption, state *pulumi.State) (bool, error) {
 	if !state.HasSecretsProvider || keyID(settingsKey) == keyID(state.Encryption) {
 		return false, nil
@@ -93,8 +96,9 @@ func (c *configurer) isOutdated(ctx context.Context, settingsKey protocol.Encryp
 	return false, err
 }
 
-// dropSecureValues removes the values that an outdated key has encrypted. A destroy can go on without them, because the state
-// has the configuration of its providers. Any other run fails, unless the Stack has given new values in their place.
+// dropSecureValues removes the values that an outdated key has encrypted. A run that does not deploy today's program, such as the destroy
+// of a deleted Stack, goes on without them, because the state has the configuration of its providers. Any other run fails if there are
+// such values. A value that the Stack's own configuration has overridden is no longer among them.
 func (c *configurer) dropSecureValues(values config.Map) error {
 	var dropped []string
 	for key, value := range values {

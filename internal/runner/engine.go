@@ -15,13 +15,14 @@ type engine struct {
 	cli       pulumiCLI
 }
 
-// do runs an operation. The report is never nil.
+// do runs an operation through the method run, which deals with locks and explains failures. The report is never nil.
 func (e *engine) do(ctx context.Context, op pulumi.Operation) (*pulumi.Report, error) {
 	return e.run(ctx, func() (*pulumi.Report, error) { return e.cli.Do(ctx, op) })
 }
 
-// run runs a command of Pulumi's engine. If the run was stopped meanwhile, it returns an error even if the CLI exits with 0,
-// which the CLI does after an interrupted destroy.
+// run runs a command of Pulumi's engine. If a dead run's lock is in the way, it removes the lock and runs the command again. It turns the
+// engine's errors into a failure with a reason. If the run was stopped meanwhile, it returns an error even if the CLI exits with 0, which
+// the CLI does after an interrupted destroy.
 func (e *engine) run(ctx context.Context, command func() (*pulumi.Report, error)) (report *pulumi.Report, err error) {
 	e.login.renew(ctx)
 	// The login is renewed again afterwards, even if the run was stopped, because the state still has to be read,

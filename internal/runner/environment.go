@@ -16,7 +16,9 @@ import (
 // maxSecretFileBytes is the most that a Secret can hold. A larger file cannot come from a Secret, so it is not masked.
 const maxSecretFileBytes = 1 << 20
 
-// prepareEnvironment completes the variables that the CLI gets. cache is nil if the Stack has no spec.cache.
+// prepareEnvironment completes the variables that the CLI gets: it adds those of the env file, makes sure that the home directories can
+// be written, and points the package managers at the cache. It sets them all in the runner's own process too, and has the run mask the
+// secrets that the pod was given. cache is nil if the Stack has no spec.cache.
 func (w *workspace) prepareEnvironment(cache *depcache.Cache) error {
 	learnSecrets(w.request, w.env, w.secrets)
 

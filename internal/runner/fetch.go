@@ -28,8 +28,8 @@ const (
 	sourceGoneFile = protocol.PrivateDir + "/source-gone"
 )
 
-// fetch is the command of the init container. It fetches the source, and copies this binary to the shared volume,
-// so that the user's image needs neither stackjob nor a shell.
+// fetch is the command of the init container. It fetches the source, and copies this binary to the shared volume, so that the user's
+// image needs neither stackjob nor a shell. If either fails, it reports the run's failure in the logbook.
 func fetch(ctx context.Context) error {
 	p, err := openPod()
 	if err != nil {
@@ -116,8 +116,8 @@ func fetchSource(ctx context.Context, p *pod) error {
 	return nil
 }
 
-// fetchOptionalSource fetches the source for a run with a target.
-// Such a run falls back on the retained files if the source cannot be fetched.
+// fetchOptionalSource fetches the source for a run that can do without it, such as the destroy of a deleted Stack. If the source is gone
+// or cannot be fetched, that is no failure: it sets up the workspace for the run to go on with the retained files.
 func fetchOptionalSource(ctx context.Context, p *pod, from *protocol.Source) error {
 	err := fetchWithin(ctx, optionalFetchTimeout, from)
 	switch {
@@ -148,7 +148,8 @@ func fetchFailure(err error) error {
 }
 
 // writeWorkspaceWithoutSource puts a project file where the source would be, because the user's init containers may expect one.
-// It also writes sourceGoneFile.
+// It also writes temporaryError to sourceGoneFile, which tells the main container that there is no source. temporaryError is the fetch's
+// error if a later fetch might succeed, and otherwise empty.
 func writeWorkspaceWithoutSource(requested *protocol.Target, temporaryError string) error {
 	target, err := readTarget(requested)
 	if err != nil {

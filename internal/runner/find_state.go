@@ -35,7 +35,8 @@ type stateFinder struct {
 type foundState struct {
 	// state is nil if the backend has no such stack, and the finder has not created it.
 	state *pulumi.State
-	// seen describes the state for the operator. It is nil if the backend did not answer.
+	// seen tells the operator whether the stack exists and has resources, and the state's identity. It is nil if the state could not be
+	// read.
 	seen *protocol.SeenState
 	// hasRetainedFiles says that an earlier update has retained files for this state.
 	hasRetainedFiles bool
@@ -44,7 +45,9 @@ type foundState struct {
 	pending *pendingOperations
 }
 
-// find reads the stack's state. If the backend has no such stack, find creates it, provided that the run is allowed to.
+// find reads the stack's state, after removing any files that a killed run has left half written in a file backend. If the backend has no
+// such stack, find creates it, provided that the run is allowed to. A destroy or a recovery that finds no stack, and expects no
+// resources, ends with errNothingToDo.
 func (f *stateFinder) find(ctx context.Context) (foundState, error) {
 	removeHalfWrittenFiles(f.workspace, f.request.DeadRuns, f.log)
 	kind := f.request.Kind()
@@ -84,7 +87,8 @@ func (f *stateFinder) find(ctx context.Context) (foundState, error) {
 	return found, f.locks.run(ctx, func() (bool, error) { return false, f.workspace.createStack(ctx) })
 }
 
-// read exports the state. It fails if the state, or the absence of the stack, contradicts what the Stack's status remembers.
+// read exports the state. It fails if the state, or the absence of the stack, contradicts what the Stack's status remembers. Before that
+// it cancels any update that a dead run has left in Pulumi Cloud, and afterwards it has the run mask the IDs that contain a secret.
 func (f *stateFinder) read(ctx context.Context) (found foundState, err error) {
 	retained, err := f.workspace.retained.files(ctx)
 	if err != nil {
@@ -240,8 +244,9 @@ func (f *stateFinder) endsWithDestroy(history []pulumi.PastUpdate) bool {
 	return false
 }
 
-// nothingToDestroy ends a destroy that finds no stack, when the Stack does not expect any resources either.
-// The destroy still fails if the status has an unanswered pending create, since that resource may exist without any state.
+// nothingToDestroy ends a destroy that finds no stack, when the Stack does not expect any resources either. It returns errNothingToDo,
+// which counts as a success. But the destroy fails if the status has a pending create that nobody has answered with `stackjob resolve`,
+// since that resource may exist without any state.
 func (f *stateFinder) nothingToDestroy() (*pendingOperations, error) {
 	f.log.Say("the backend has no stack %s, so there is nothing to destroy", f.request.Stack)
 	unlisted := protocol.Unlisted(f.request.Pending)

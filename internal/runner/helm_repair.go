@@ -36,9 +36,9 @@ type helmRepair struct {
 	lockMayRemain bool
 }
 
-// begunByDeadRun reports whether a revision was begun while one of this Stack's dead runs was at work on the state.
-// If the run's node was lost, that period lasts until someone confirmed the run's death, and a person may have used Helm meanwhile.
-// So in that case a revision that succeeded does not count.
+// begunByDeadRun reports whether a Helm revision was begun while one of this Stack's dead runs was at work on the state. If the run's
+// node was lost, that period lasts until someone confirmed the run's death, and a person may have used Helm meanwhile. So in that case a
+// revision that Helm has deployed successfully is taken to be a person's, and the result is false.
 func (h *helmRepair) begunByDeadRun(revision helm.Revision) bool {
 	return slices.ContainsFunc(h.deadRuns, func(dead v1.DeadRun) bool {
 		if dead.StateID != h.workspace.stateID || !wasRunningAt(dead, revision.Begun(), helmClockSkew) {
@@ -84,8 +84,9 @@ func (h *helmRepair) repairUpgrades(ctx context.Context, state *pulumi.State, pe
 	}
 }
 
-// repairInstalls repairs the Helm installs that a dead run has left as pending creates, and returns their URNs.
-// No person has to answer these creates, because Helm's history says whether the release exists.
+// repairInstalls repairs the Helm installs that a dead run has left as pending creates, by importing or uninstalling each release, and
+// returns the URNs of those that it has repaired. They need no `stackjob resolve`, because Helm's history says whether the release
+// exists. A release that has no revision from a dead run is left alone, and its create stays pending.
 func (h *helmRepair) repairInstalls(ctx context.Context, state *pulumi.State) (repaired []string, firstErr error) {
 	isInstall := func(op pulumi.PendingOperation) bool {
 		return op.Resource.IsHelmRelease() && op.Type == v1.PendingCreate
@@ -163,7 +164,9 @@ func (h *helmRepair) repairUpgrade(ctx context.Context, state *pulumi.State, urn
 	}
 }
 
-// repairInstall imports or uninstalls a release whose create is pending. If it cannot, the create stays pending for a person to answer.
+// repairInstall deals with a release whose create is pending. It uninstalls the release if that was meant to replace one that still
+// exists, and otherwise imports it. If done is false, the create stays pending until a person runs `stackjob resolve`. That is not an
+// error if the release has no revision, or isOurs does not accept the last one.
 func (h *helmRepair) repairInstall(
 	ctx context.Context, state *pulumi.State, resource *pulumi.Resource, isOurs helm.IsOurs,
 ) (done bool, err error) {
@@ -235,7 +238,8 @@ func (h *helmRepair) uninstallReplacement(
 	return true, err
 }
 
-// noteHalfInstalled remembers the half-installed releases that earlier runs have imported.
+// noteHalfInstalled finds the releases that earlier runs have imported after an interrupted install, and that no update has upgraded
+// since. It adds them to halfInstalled, so that a destroy uninstalls them first.
 func (h *helmRepair) noteHalfInstalled(state *pulumi.State) {
 	for urn, resource := range state.Resources {
 		if resource.IsHelmRelease() && helm.HalfInstalled(resource.Inputs) {

@@ -49,8 +49,9 @@ func (i *installer) openCache(ctx context.Context) (closeCache func()) {
 	return func() { i.cache.Close(ctx) }
 }
 
-// installForProgram installs the program's packages, unless the run can do without them, as a destroy usually can.
-// In that case Pulumi's engine itself fetches the providers that the state names.
+// installForProgram installs the program's packages, unless the run can do without them, as a destroy usually can. In that case Pulumi's
+// engine itself fetches the providers that the state names. If the install fails in a run that does not need its source, the run goes on
+// with the retained files alone.
 func (i *installer) installForProgram(ctx context.Context) error {
 	if i.request.Kind().Needs == protocol.NeedsOnlyState || !i.programNeedsInstall() {
 		return nil
@@ -74,7 +75,8 @@ func (i *installer) programNeedsInstall() bool {
 }
 
 // installForState installs the program's packages if the state has a dynamic provider and installForProgram has skipped them.
-// The code of such a provider is stored in the state, and imports the program's packages.
+// The code of such a provider is stored in the state, and imports the program's packages. If the state has such a provider and the run
+// has no source to install from, installForState fails.
 func (i *installer) installForState(ctx context.Context, state *pulumi.State) error {
 	urn := dynamicResourceIn(state)
 	switch {
@@ -125,7 +127,8 @@ func dynamicResourceIn(state *pulumi.State) string {
 	return ""
 }
 
-// install runs `pulumi install` for the program, or takes the result of an earlier install from the cache.
+// install runs `pulumi install` for the program, or takes the result of an earlier install from the cache. It does nothing if the request
+// says to skip installs, if there is no program, or if the program is YAML and declares no packages.
 func (i *installer) install(ctx context.Context) error {
 	project := i.workspace.project
 	// A YAML program that declares no packages needs only providers, which the engine fetches by itself.

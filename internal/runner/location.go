@@ -17,11 +17,12 @@ type location struct {
 	backend string
 	// backendIsSecret says that the URL comes from a Secret, so that no part of it may be shown.
 	backendIsSecret bool
-	// backendIsGuess says that nothing records the state's backend, and the source that may have named it is gone.
+	// backendIsGuess says that Pulumi Cloud is only assumed to be the backend: nothing records the state's backend, and the source that
+	// may have named another is gone. If the stack is not found there, that does not prove that there is nothing to destroy.
 	backendIsGuess bool
 	// stateID identifies the state in the Stack's status.
 	stateID string
-	// retained reads what earlier updates have kept for this state.
+	// retained reads the project file, the settings and the unmasked URNs that earlier updates have kept in a Secret for this state.
 	retained retainedReader
 	// settingsAreRetained says that the stack's settings are those of the last update, and not those of today's source.
 	settingsAreRetained bool

@@ -92,7 +92,7 @@ func wasRunningAt(dead v1.DeadRun, at time.Time, clockSkew time.Duration) bool {
 	return !at.Before(dead.Since.Add(-clockSkew)) && !at.After(dead.Until.Add(clockSkew))
 }
 
-// commandsWithoutLock are the commands of the CLI that never take the stack's lock.
+// commandsWithoutLock lists commands of the CLI that never take the stack's lock. Any other command is assumed to take it.
 var commandsWithoutLock = []string{"version", "install", "preview", "stack export", "stack output", "config set", "config set-all"}
 
 // leavesLock reports whether err comes from a command that was killed, and so may have left the stack locked.

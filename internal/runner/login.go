@@ -34,7 +34,8 @@ type cloudLogin struct {
 	renewAt time.Time
 }
 
-// logIn exchanges the ServiceAccount's token for an access token of Pulumi Cloud.
+// logIn exchanges the ServiceAccount's token for an access token of Pulumi Cloud, which all later commands get as PULUMI_ACCESS_TOKEN. It
+// does nothing if the Stack has no spec.oidc, or if the state is in another backend.
 func (l *cloudLogin) logIn(ctx context.Context) error {
 	if l.oidc == nil {
 		return nil

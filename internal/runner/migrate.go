@@ -25,7 +25,7 @@ func isFirstReleaseAgent(agent string) bool {
 // isFirstReleasePlan reports whether the first release made a plan. The digest of such a plan covers only the steps.
 func isFirstReleasePlan(plan *v1.Plan) bool { return !strings.Contains(plan.Digest, digestSeparator) }
 
-// checkFirstReleasePlan voids a plan of the first release that lists no changes.
+// checkFirstReleasePlan returns a PlanChanged failure for a plan of the first release that lists no changes, so that a new plan is made.
 // Such a plan needed no approval, but that release missed some kinds of change, such as a change to nothing but a resource's options.
 func checkFirstReleasePlan(plan *v1.Plan) error {
 	if len(plan.Changes) > 0 {
@@ -39,8 +39,8 @@ func matchesFirstReleasePlan(plan *v1.Plan, stateID string, preview *pulumi.Repo
 	return plan.Digest == v1.Digest(stateID, preview.FirstReleaseDigest())
 }
 
-// answerToFirstReleaseStatus returns the answer that names a pending operation by its real URN.
-// The first release did not mask the URNs in a status, so a person who answers such a status names the real URN.
+// answerToFirstReleaseStatus looks up what a person has said about a pending create with `stackjob resolve`, under the create's real URN
+// and not the masked one. The first release did not mask the URNs in a status, so a person who read such a status names the real URN.
 func answerToFirstReleaseStatus(op v1.PendingOperation, resolution *v1.Resolution) answer {
 	return answerTo(op.URN, resolution)
 }

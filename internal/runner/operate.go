@@ -23,7 +23,7 @@ type operation struct {
 	secrets   *mask.Set
 }
 
-// work has the arguments of an action.
+// work says what a run is to do: Pulumi's operation, and what is needed to carry it out. Every action takes it as its argument.
 type work struct {
 	op pulumi.Operation
 	// plan is the approved plan that the operation must follow, or nil.
@@ -34,7 +34,8 @@ type work struct {
 	resources []string
 }
 
-// action is the part of a run in which the kinds of run differ. Its result says how far it got, even if it also returns an error.
+// action does what one kind of run is for, such as applying an update, making a plan or checking for drift. The other phases are the same
+// for all kinds. Its result says how far it got, even if it also returns an error.
 type action func(context.Context, work) (operationResult, error)
 
 // actionFor returns the action for a kind of run, or nil for a kind that this release does not know.
@@ -65,7 +66,8 @@ func (o *operation) actionFor(kind protocol.KindName) action {
 	return nil
 }
 
-// define turns the run's request into the work for the run's action.
+// define turns the run's request into the work for the run's action. For a StackOperation it also finds the URNs of the named resources,
+// which may take a preview.
 func (o *operation) define(ctx context.Context, state *pulumi.State) (work, error) {
 	defined := work{
 		op:    pulumi.Operation{Type: o.request.Operation, Options: o.request.Options},
@@ -83,7 +85,8 @@ func (o *operation) define(ctx context.Context, state *pulumi.State) (work, erro
 	return o.narrowToStackOperation(ctx, defined, o.request.StackOperation)
 }
 
-// carryOut runs the action for the run's kind.
+// carryOut runs the action for the run's kind. Under spec.expectNoRefreshChanges it first checks for drift, and fails without running the
+// action if there is any.
 func (o *operation) carryOut(ctx context.Context, w work) (operationResult, error) {
 	act := o.actionFor(o.request.Kind().Name)
 	if act == nil {

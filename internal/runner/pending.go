@@ -42,7 +42,7 @@ func somePending(list []v1.PendingOperation) *pendingOperations {
 	return &pendingOperations{list: list}
 }
 
-// pendingIn lists a state's pending operations.
+// pendingIn lists a state's pending operations. The create of a provider or a component gets the type pendingRegistration.
 func pendingIn(state *pulumi.State) []v1.PendingOperation {
 	var pending []v1.PendingOperation
 	for _, op := range state.Pending {
@@ -55,13 +55,15 @@ func pendingIn(state *pulumi.State) []v1.PendingOperation {
 	return pending
 }
 
-// showPending returns pending operations as the status shows them, in the same order.
+// showPending returns pending operations as the status shows them, with secrets in their URNs masked and long URNs shortened. The order
+// stays the same.
 func showPending(pending []v1.PendingOperation, secrets *mask.Set) []v1.PendingOperation {
 	return protocol.ShowPending(pending, secrets.String)
 }
 
-// withRealURNs returns the unlisted pending operations of a status, with their masked or shortened URNs replaced by the real URNs that
-// an earlier run has retained. A create whose real URNs were not retained keeps its shown URNs, and is also returned in withoutRealURN.
+// withRealURNs takes the pending operations as a status shows them, and returns those that the state does not list. Masked or shortened
+// URNs are replaced by the real URNs that an earlier run has retained. If none were retained, a create keeps its shown URNs and is also
+// returned in withoutRealURN, and any other operation is listed once for each resource in the state that it could be about.
 func withRealURNs(
 	shown []v1.PendingOperation, retained []protocol.HiddenURNs, state *pulumi.State, secrets *mask.Set,
 ) (unlisted, withoutRealURN []v1.PendingOperation) {
@@ -113,7 +115,8 @@ func answerTo(urn string, resolution *v1.Resolution) answer {
 	return answer{given: true, importID: resolution.Import[urn]}
 }
 
-// answersTo returns the answer to each pending operation, in the same order.
+// answersTo returns what a person has said about each pending operation with `stackjob resolve`, in the same order. The operations have
+// their real URNs, whereas the resolution names them as the status shows them.
 func answersTo(pending []v1.PendingOperation, resolution *v1.Resolution, secrets *mask.Set) []answer {
 	answers := make([]answer, len(pending))
 	for i, shown := range showPending(pending, secrets) {

@@ -43,7 +43,8 @@ type pipeline struct {
 	record runRecord
 }
 
-// run carries out the phases, and reports how they ended.
+// run carries out the phases, and reports how they ended. If another pod has claimed the run, or the operator has withdrawn it, this pod
+// reports nothing: it waits for the run's result, and succeeds or fails as the run did.
 func (p *pipeline) run(ctx context.Context) error {
 	closeCache := p.installer.openCache(ctx)
 	defer closeCache()
@@ -91,7 +92,8 @@ func (p *pipeline) runPhases(ctx context.Context) error {
 	return nil
 }
 
-// prepare finds the project and the backend, and logs in.
+// prepare sets up the CLI's variables, finds the project and the backend, and logs in under spec.oidc. It returns kube.ErrTaken if
+// another pod has claimed the run, or the operator has withdrawn it.
 func (p *pipeline) prepare(ctx context.Context) error {
 	// Kubernetes may start a second pod for a Job. The claim would stop that pod too, but only after minutes of installing.
 	if p.reporter.runIsTaken(ctx) {
@@ -111,8 +113,8 @@ func (p *pipeline) checkCLIVersion(ctx context.Context) error {
 	return requireCLI(ctx, p.cli, pulumi.Oldest, "stackjob")
 }
 
-// claim records in the logbook that this pod carries out the run. From here on,
-// a run that changes the state outlasts the deletion of its pod.
+// claim records in the logbook that this pod carries out the run, and starts the clock of spec.timeout. From here on, a run that changes
+// the state goes on while its pod is being deleted, for as long as the grace period allows.
 func (p *pipeline) claim(ctx context.Context) error {
 	if err := p.reporter.claim(ctx, p.workspace.env[protocol.EnvNode], p.workspace.describeState()); err != nil {
 		return err
@@ -121,7 +123,8 @@ func (p *pipeline) claim(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// findState reads the stack's state, and checks that it is the state that the Stack remembers.
+// findState reads the stack's state, and checks that it is the state that the Stack remembers. It creates the stack if there is none and
+// the run is allowed to.
 func (p *pipeline) findState(ctx context.Context) (err error) {
 	p.record.found, err = p.finder.find(ctx)
 	return err
@@ -158,13 +161,14 @@ func (p *pipeline) defineWork(ctx context.Context) (err error) {
 	return err
 }
 
-// recover deals with the pending operations that a killed run has left.
+// recover cleans up the pending operations that a killed run or a crashed provider has left. It fails if a person has yet to say whether
+// the resource of a pending create exists.
 func (p *pipeline) recover(ctx context.Context) (err error) {
 	p.record.pendingAfterRecovery, err = p.recovery.clearPending(ctx, p.record.found.state)
 	return err
 }
 
-// operate does what this kind of run is for: see operation.actionFor.
+// operate does what this kind of run is for, such as the update, the plan or the drift check, and records the result.
 func (p *pipeline) operate(ctx context.Context) (err error) {
 	p.record.operation, err = p.operation.carryOut(ctx, p.work)
 	return err

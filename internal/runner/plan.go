@@ -26,7 +26,8 @@ const (
 	digestSeparator = "-"
 )
 
-// planner makes previews and plans, and holds an operation to the plan that was approved for it (plan_check.go).
+// planner makes previews and plans. It also checks that an operation still matches the plan that was approved for it, and has Pulumi
+// enforce that plan (plan_check.go).
 type planner struct {
 	root      rootDir
 	workspace *workspace
@@ -35,7 +36,8 @@ type planner struct {
 	cli       pulumiCLI
 	secrets   *mask.Set
 
-	// approvedFingerprints is set by loadApproved.
+	// approvedFingerprints has digests of each resource's values in the approved plan, by URN. They are compared with those of this run's
+	// preview, to see whether the program still gives the same values. It is nil until loadApproved has read a plan file.
 	approvedFingerprints map[string]protocol.Fingerprint
 }
 
@@ -61,7 +63,8 @@ func (p *planner) makePlan(ctx context.Context, w work) (operationResult, error)
 	return p.store(ctx, w, made)
 }
 
-// store makes a plan of the preview that the run has just made.
+// store makes a plan of the preview that the run has just made. It adds a step to the shown changes for each pending operation, and
+// returns the digest by which the approved run recognizes the plan. For an update it also saves Pulumi's plan file in Secrets.
 func (p *planner) store(ctx context.Context, w work, made preview) (result operationResult, err error) {
 	result.changes = made.shown
 	// The approved run will first clean up the pending operations, so the plan shows that too.
@@ -116,7 +119,8 @@ func pendingDigest(pending []v1.PendingOperation) string {
 	return v1.Digest(parts...)
 }
 
-// storePlanFile keeps the plan file in the run's Secrets, with the key that encrypts its secrets. It returns how many Secrets it took.
+// storePlanFile keeps ownPlanFile in the run's Secrets, together with the fingerprints and with the salt or encrypted key under which the
+// plan's secrets are encrypted. It returns how many Secrets it has written.
 func (p *planner) storePlanFile(ctx context.Context, fingerprints map[string]protocol.Fingerprint) (parts int32, err error) {
 	content, err := os.ReadFile(p.root.path(ownPlanFile))
 	if err != nil {
@@ -135,7 +139,9 @@ func (p *planner) storePlanFile(ctx context.Context, fingerprints map[string]pro
 	return p.parts.write(ctx, "plan", protocol.PlanKey, packed)
 }
 
-// loadApproved writes the file of a plan to approvedPlanFile, and returns the key that encrypts its secrets. plan may be nil.
+// loadApproved reads an approved plan from its Secrets, writes its file to approvedPlanFile, sets approvedFingerprints, and returns the
+// key that encrypts the plan's secrets. The key is empty if plan is nil or has no file, as the plan of a destroy has none. It fails if
+// the state has pending operations that the plan does not show, or if the plan's Secrets are gone or unreadable.
 func (p *planner) loadApproved(ctx context.Context, plan *v1.Plan) (protocol.Encryption, error) {
 	var noKey protocol.Encryption
 	if plan == nil {
@@ -167,8 +173,8 @@ func (p *planner) loadApproved(ctx context.Context, plan *v1.Plan) (protocol.Enc
 	return saved.Encryption, os.WriteFile(p.root.path(approvedPlanFile), saved.Plan, 0o600)
 }
 
-// checkPending voids a plan if the state has pending operations that the plan does not show.
-// This check cannot wait for checkSteps, because the recover phase writes to the state before then.
+// checkPending returns a PlanChanged failure if the state has pending operations, and they are not those that the plan shows. This check
+// cannot wait for checkSteps, because the recover phase writes to the state before then.
 func (p *planner) checkPending(ctx context.Context, plan *v1.Plan) error {
 	if isFirstReleasePlan(plan) {
 		return checkFirstReleasePlan(plan)

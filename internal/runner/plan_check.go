@@ -11,9 +11,11 @@ import (
 	"github.com/stackjob/stackjob/internal/runner/pulumi"
 )
 
-// This file has what a run does between its preview and its update, to hold the update to a plan.
+// This file has what a run does between its preview and its update, so that the update does only what a plan shows. To "hold" an update
+// to a plan is to pass the plan file to `pulumi up --plan`, which stops at any step or value that the file does not have.
 
-// heldPlanFile is the plan file that the update gets. It is a loosened copy of one of the others.
+// heldPlanFile is the file that is passed to `pulumi up --plan`. It is a copy of ownPlanFile or approvedPlanFile in which some or all of
+// the values are marked as unknown, so that Pulumi accepts any value there.
 const heldPlanFile = protocol.PrivateDir + "/held-plan.json"
 
 // preview is a preview that the run has made of its operation.
@@ -22,7 +24,8 @@ type preview struct {
 	shown  *changes
 }
 
-// isHarmless reports whether a preview is known to have no step that may lose a resource, other than the allowed steps.
+// isHarmless reports whether a preview has no destructive step other than the allowed steps. A step is destructive if it may lose a
+// resource or removes a safeguard such as protect. It is false if an event could not be read, since a step may then be missing.
 func (p preview) isHarmless(allowed []*pulumi.Step) bool {
 	for _, step := range p.report.Steps {
 		isAllowed := slices.ContainsFunc(allowed, func(other *pulumi.Step) bool { return other.Op == step.Op && other.URN == step.URN })
@@ -51,7 +54,8 @@ func (p *planner) hasPlannedSteps(preview *pulumi.Report, plan *v1.Plan) bool {
 	return p.stepsDigest(preview) == planned
 }
 
-// holdToSteps returns the operation, held to the steps of the preview that the run has just made, with any values.
+// holdToSteps returns the operation, set up so that Pulumi allows only the steps of the preview that the run has just made, whatever
+// values the changed properties get. It writes heldPlanFile for that. Only an update can be restricted in this way.
 func (p *planner) holdToSteps(op pulumi.Operation, checked preview) (pulumi.Operation, error) {
 	op.Previewed = checked.report
 	if op.Type != v1.OperationUp { // Pulumi has plan files only for updates
@@ -61,14 +65,16 @@ func (p *planner) holdToSteps(op pulumi.Operation, checked preview) (pulumi.Oper
 	return op, pulumi.LoosenPlan(p.root.path(ownPlanFile), op.Plan, true)
 }
 
-// holdToValues returns the operation, held to the steps and the values of the approved plan.
+// holdToValues returns the operation, set up so that Pulumi allows only the steps and the values of the approved plan. It writes
+// heldPlanFile for that. Only an update can be restricted in this way.
 func (p *planner) holdToValues(op pulumi.Operation, checked preview) (pulumi.Operation, error) {
 	op.Previewed = checked.report
 	if op.Type != v1.OperationUp {
 		return op, nil
 	}
 	op.Plan = p.root.path(heldPlanFile)
-	// A value that differs is not always a violation, as under ignoreChanges. So Pulumi gets to judge it, in a preview of its own.
+	// If the program now gives other values, the update previews itself first, so that Pulumi can refuse it before any change. The runner
+	// does not refuse it, because a value that differs is not always a violation, as under ignoreChanges.
 	op.PreviewFirst = !checked.report.RepeatsValues(p.approvedFingerprints)
 	return op, pulumi.LoosenPlan(p.root.path(approvedPlanFile), op.Plan, false)
 }

@@ -17,9 +17,10 @@ import (
 type departure struct {
 	// resource is the name and the type of the resource, as people read them.
 	resource string
-	// properties names the properties that have other values. It is empty if the program has called for another step.
+	// properties names the properties whose values differ from the plan's. It is empty if the departure is a step that the plan lacks, or
+	// a planned step that the program no longer asks for.
 	properties []string
-	// said is Pulumi's own account.
+	// said is Pulumi's error message.
 	said string
 }
 
@@ -30,7 +31,8 @@ var (
 	otherValue = regexp.MustCompile(`(?:properties changed: |, )[-+~=]{2}([\w.$/-]+)`)
 )
 
-// departureIn returns the departure for which an update has failed. It returns nil if the update has failed for another reason too.
+// departureIn returns the departure from its plan that has made an update fail. It returns nil if the update has succeeded, if it has
+// failed for another reason, or if a step has failed as well.
 func departureIn(report *pulumi.Report, outcome error) *departure {
 	failed, isFailure := errors.AsType[*failure.Error](outcome)
 	anyStepFailed := slices.ContainsFunc(report.Steps, func(step *pulumi.Step) bool { return step.State == protocol.StepFailed })
@@ -59,12 +61,13 @@ func (d *departure) explain() string {
 		"approve with `stackjob approve --steps`, or set spec.planMatch: Steps.", strings.Join(d.properties, ", "), d.resource)
 }
 
-// beforeAnyChange is the failure of an update that Pulumi has refused in its preview.
+// beforeAnyChange returns the failure of an update that Pulumi has refused because of this departure, before any step had begun.
 func (d *departure) beforeAnyChange(plan *v1.Plan) error {
 	return planChanged(plan, d.explain()+"\nPulumi says: "+d.said)
 }
 
-// halfway is the failure of an update that has got some way. done counts its changes.
+// halfway returns the failure of an update that Pulumi has stopped at this departure after some steps had begun. done counts the changes
+// made so far, by op.
 func (d *departure) halfway(done map[string]int32, explanation string) error {
 	return failure.New(v1.ReasonPlanIncomplete,
 		"The update stopped halfway (done: %s), and the next plan has the rest. %s\nPulumi says: %s",

@@ -27,9 +27,9 @@ import (
 type pod struct {
 	request *protocol.Request
 	root    rootDir
-	// env has the container's variables. The CLI gets a copy with additions: see workspace.env.
+	// env has the container's variables as they were at its start. The CLI gets workspace.env, which is a copy with additions.
 	env environ.Variables
-	// exportEnv is environ.ExportToProcess, except in tests.
+	// exportEnv sets variables in the runner's own process. It is environ.ExportToProcess, except in tests.
 	exportEnv func(environ.Variables) error
 	api       kubeAPI
 	log       *runlog.Log
@@ -75,7 +75,7 @@ type pulumiCLI interface {
 	ImportState(ctx context.Context, path string) error
 }
 
-// openPod reads what the operator has given to this container.
+// openPod reads the run's request from the mounted Secret, and sets up the container's log and its client of the API server.
 func openPod() (*pod, error) {
 	packed, err := os.ReadFile(filepath.Join(protocol.RequestDir, protocol.RequestKey))
 	if err != nil {

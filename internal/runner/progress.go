@@ -25,7 +25,7 @@ type progressWriter struct {
 	// position finds a step in steps by its op and its URN.
 	position map[[2]string]int
 	begun    int
-	// changed holds a value while the logbook is behind.
+	// changed wakes the goroutine that writes the logbook. It has a value in it while some change of steps has yet to be written.
 	changed chan struct{}
 }
 
@@ -36,7 +36,8 @@ const (
 	pausePerStep = 2 * time.Millisecond
 )
 
-// start begins with the steps that are known already, and writes the progress until stop is called.
+// start resets the list of steps to known, which has those of the preview and those that are done already. It then writes each change of
+// the list to the logbook in the background, until stop is called.
 func (p *progressWriter) start(ctx context.Context, known []*pulumi.Step) (stop func()) {
 	p.steps, p.position = nil, map[[2]string]int{}
 	p.changed = make(chan struct{}, 1)
@@ -52,7 +53,9 @@ func (p *progressWriter) start(ctx context.Context, known []*pulumi.Step) (stop 
 	}
 }
 
-// note takes in that a step is planned, has begun or has ended.
+// note records that a step is planned, has begun or has ended, and has the logbook written soon. When a step begins, it also writes the
+// number of begun steps to the container's termination message at once. After a kill, the operator can tell from that number whether the
+// logbook has missed a step.
 func (p *progressWriter) note(step protocol.Step) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -97,7 +100,8 @@ func (p *progressWriter) writeUntilDone(ctx context.Context) {
 	}
 }
 
-// snapshot returns the steps as they are now, with secrets masked.
+// snapshot returns the steps as they are now, with secrets masked, and how many have begun. It empties the channel changed, since the
+// caller is about to write these steps.
 func (p *progressWriter) snapshot() (steps []protocol.Step, begun int) {
 	p.mu.Lock()
 	steps, begun = slices.Clone(p.steps), p.begun

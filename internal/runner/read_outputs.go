@@ -16,8 +16,8 @@ import (
 // credentialMask is the text that Pulumi puts into its events in place of a token that the CLI itself uses.
 const credentialMask = "[credential]"
 
-// readOutputs returns the outputs of an update that has succeeded. If they cannot be read, the update still counts as a success,
-// and problem is the reason for the Stack's condition OutputsStale.
+// readOutputs returns the outputs of an update that has succeeded, and has the run mask the secret ones from now on. If they cannot be
+// read, the update still counts as a success, and problem is the reason for the Stack's condition OutputsStale.
 func (a *applier) readOutputs(ctx context.Context, op pulumi.Operation, report *pulumi.Report) (all *outputs.Set, problem string) {
 	all, err := a.collectOutputs(ctx, op, report)
 	if err != nil {

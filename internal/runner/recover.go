@@ -14,8 +14,8 @@ import (
 	"github.com/stackjob/stackjob/internal/runner/runlog"
 )
 
-// errPending is the failure of a run that finds a pending create without an answer.
-// It does not say how to answer, because the operator adds that to the Stack's condition.
+// errPending is the failure of a run that finds a pending create which no person has resolved, by saying with `stackjob resolve` whether
+// its resource exists. The message does not name that command, because the operator adds it to the Stack's condition.
 var errPending = failure.Final(v1.ReasonPendingOperations,
 	"A create was interrupted, and its resource may exist. Going on could duplicate it or leave it behind.")
 
@@ -35,8 +35,10 @@ type recovery struct {
 	secrets   *mask.Set
 }
 
-// clearPending refreshes the resources of pending updates and deletes, and applies a person's answer to the pending creates.
-// It fails if a create has no answer. It returns the operations that are still pending, or nil if it has not found out which they are.
+// clearPending repairs interrupted Helm releases, refreshes the resources of pending updates and deletes, and imports or discards each
+// pending create as a person has said with `stackjob resolve`. It fails if a create has no such answer, except in a recovery run, which
+// only reports the creates. It changes nothing in a run that takes no lock, such as a preview, or of the kind KindPlanAndUpdate.
+// It returns the operations that are still pending, or nil if it has not found out which they are.
 func (r *recovery) clearPending(ctx context.Context, state *pulumi.State) (*pendingOperations, error) {
 	kind := r.request.Kind()
 	if !kind.TakesLock() {
@@ -91,7 +93,8 @@ func (r *recovery) clearPending(ctx context.Context, state *pulumi.State) (*pend
 	return allPending(left), err
 }
 
-// unlistedPending returns the pending operations that only the status remembers: see withRealURNs.
+// unlistedPending returns the pending operations that only the status remembers, with their masked or shortened URNs replaced by the real
+// ones from the retained files. withoutRealURN lists the creates among them whose real URNs were not retained.
 func (r *recovery) unlistedPending(ctx context.Context, state *pulumi.State) (unlisted, withoutRealURN []v1.PendingOperation, err error) {
 	retained, err := r.workspace.retained.hiddenURNs(ctx, r.request.Pending)
 	if err != nil {
@@ -105,8 +108,8 @@ func (r *recovery) unlistedPending(ctx context.Context, state *pulumi.State) (un
 	return unlisted, withoutRealURN, nil
 }
 
-// refreshPending reads the resources of pending updates and deletes from the cloud.
-// If the refresh fails halfway, it returns those operations, which the state may no longer list.
+// refreshPending runs `pulumi refresh` on the resources of the pending updates and deletes, or on the stack's root resource alone if
+// there are none. If the refresh fails halfway, it returns those operations, which the state may no longer list.
 func (r *recovery) refreshPending(ctx context.Context, state *pulumi.State, pending []v1.PendingOperation) (*pendingOperations, error) {
 	refresh := r.minimalRefresh(state)
 	var unread []v1.PendingOperation
@@ -144,7 +147,8 @@ func (r *recovery) minimalRefresh(state *pulumi.State) pulumi.Operation {
 // recoveryMessage is the message that the operations of a recovery have in the stack's history.
 func recoveryMessage(run string) string { return "Recovery by run " + run }
 
-// noteInLogbook writes pending operations to the run's ConfigMap. If the pod is killed, the operator moves them into the status.
+// noteInLogbook writes pending operations to the run's ConfigMap, in place of any that it has written before. If the pod is killed, the
+// operator moves them into the status.
 func (r *recovery) noteInLogbook(ctx context.Context, pending []v1.PendingOperation) error {
 	shown := showPending(pending, r.secrets)
 	return r.api.EditLogbook(ctx, func(cm *corev1.ConfigMap) { protocol.WriteUnread(cm, shown) })

@@ -100,7 +100,9 @@ func (r *reporter) awaitOtherPod(ctx context.Context) error {
 	return nil
 }
 
-// conclude reports how the run ended. It returns an error, and so makes the pod fail, unless the run has succeeded.
+// conclude reports how the run ended: in the container's termination message, in the Secrets for the outputs and the retained files, and
+// in the logbook. It returns an error, and so makes the pod fail, unless the run has succeeded. If it finds that another pod has claimed
+// the run or the operator has withdrawn it, it waits for that result instead.
 func (r *reporter) conclude(ctx context.Context, record runRecord) error {
 	result := resultOf(r.request, record, r.secrets)
 	if record.operation.outputs != nil {
@@ -174,7 +176,8 @@ func (r *reporter) awaitAPIServer() error {
 	})
 }
 
-// writeSecrets writes the retained files and the outputs at the same time, so that a write that hangs does not hold up the other.
+// writeSecrets writes the retained files and the outputs at the same time, so that a write that hangs does not hold up the other. A
+// failure does not fail the run. If there are outputs, it sets result.OutputsProblem to say whether they were written.
 func (r *reporter) writeSecrets(run context.Context, record runRecord, result *protocol.Result) {
 	ctx, cancel := context.WithTimeout(r.lifetime, min(r.api.Patience(), secretsTimeout))
 	defer cancel()

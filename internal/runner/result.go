@@ -53,8 +53,9 @@ type operationResult struct {
 	// refused is set if Pulumi has refused an update because of its plan, before it changed anything.
 	refused *departure
 
-	// The remaining fields are for a run of the kind KindPlanAndUpdate. wentAhead says that it has begun to apply its plan.
-	// For the others, see protocol.Result.
+	// The remaining fields are for a run of the kind KindPlanAndUpdate. wentAhead says that it has begun to apply its plan. byMerge says
+	// that it did so because a merged pull request showed the same steps. otherValues explains why Pulumi refused the update before any
+	// change, as when a value differs from the plan's, so that the run has ended as a plan after all.
 	wentAhead, byMerge bool
 	otherValues        string
 }

@@ -20,7 +20,7 @@ import (
 const maxRetainedBytes = 300 << 10
 
 // retainer keeps the project file and the stack's settings in a Secret, so that a destroy can do without the source.
-// It acts only in the runs that may create resources.
+// It acts only in the runs that may create resources. It also keeps the real URNs of the pending operations that the status has to mask.
 type retainer struct {
 	request   *protocol.Request
 	workspace *workspace
@@ -46,8 +46,8 @@ func (r *retainer) beforeUpdate(ctx context.Context, hasRetainedFiles bool) erro
 	return r.writeFiles(ctx, cloudOrganization(r.workspace, ""))
 }
 
-// afterRun retains the files of an update that may have changed resources, and the URNs that the status cannot show.
-// It only logs its failures, since the update has happened either way.
+// afterRun retains the files of an update that may have changed resources, and the real URNs of the pending operations that the status
+// will show masked or shortened. It only logs its failures, since the update has happened either way.
 func (r *retainer) afterRun(ctx context.Context, record runRecord) {
 	if !r.applies() {
 		return

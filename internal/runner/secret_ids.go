@@ -8,9 +8,10 @@ import (
 	"github.com/stackjob/stackjob/internal/runner/runlog"
 )
 
-// maskSecretIDs masks the IDs that a provider has made from a secret, because Pulumi never treats an ID as secret, and prints it.
-// candidates are the IDs of the resources that have any secret property. If there are any,
-// it reads the state with its secrets decrypted, and returns that state. Otherwise, or if the read fails, it returns nil.
+// maskSecretIDs has the run mask the resource IDs that contain a secret, because Pulumi never treats an ID as secret, and prints it.
+// candidates are the IDs of the resources that have any secret property. If there are any, it reads the state with its secrets decrypted
+// to find out which IDs contain one, and returns that state. If the read fails, it masks all candidates. It returns nil if it has not
+// read the state.
 func maskSecretIDs(ctx context.Context, candidates []string, cli pulumiCLI, secrets *mask.Set, log *runlog.Log) *pulumi.State {
 	if len(candidates) == 0 {
 		return nil

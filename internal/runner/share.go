@@ -18,8 +18,9 @@ import (
 // persistentShareFile is written by the fetch container to tell the main container that /share outlives the pod.
 const persistentShareFile = protocol.PrivateDir + "/lasting"
 
-// removeEarlierRuns removes the directories of the Stack's earlier runs. It keeps those of this run and of later runs,
-// because this pod may be a duplicate or may have started late, while another pod is using one of those directories.
+// removeEarlierRuns removes the directories of the Stack's earlier runs. It keeps those of this run and of later runs, because this pod
+// may be a duplicate or may have started late, while another pod is using one of those directories. It also writes persistentShareFile,
+// so that the main container cleans up at its end. It does nothing if /share does not outlive the pod.
 func removeEarlierRuns(run string, root rootDir, log *runlog.Log) error {
 	dirs, err := os.ReadDir(root.path(protocol.RunsDir))
 	if errors.Is(err, fs.ErrNotExist) {

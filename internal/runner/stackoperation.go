@@ -30,7 +30,8 @@ func listed(urns []string) string {
 	return "\n  " + strings.Join(urns, "\n  ")
 }
 
-// narrowToStackOperation aims the work at the resources that a StackOperation names.
+// narrowToStackOperation finds the URNs of the resources that a StackOperation names, and puts them into the work. For an update or a
+// replacement it also sets Pulumi's --target, --exclude or --replace to match. For an import it describes the resource to import.
 func (o *operation) narrowToStackOperation(ctx context.Context, w work, stackOp *protocol.StackOperation) (_ work, err error) {
 	if stackOp.Verb == opv1.VerbImport {
 		w.op.Import, err = o.defineImport(stackOp, w.state)
@@ -53,7 +54,7 @@ func (o *operation) narrowToStackOperation(ctx context.Context, w work, stackOp 
 		// The resources that depend on a replaced resource have to be updated with its new ID.
 		w.op.TargetDependents = true
 	case stackOp.Verb != opv1.VerbUpdate:
-		// The other verbs have no use for Pulumi's targets.
+		// The verbs other than update and replace do not pass the resources to Pulumi's --target.
 	case len(stackOp.Exclude) == 0:
 		w.op.Targets = w.resources
 		w.op.TargetDependents = false
@@ -100,7 +101,7 @@ func refuseWildcards(urns ...string) error {
 
 // specTargetsWithout returns the values of --target for an update that excludes resources, on a Stack whose spec has targets.
 // Pulumi does not accept --target together with --exclude. So a preview finds the resources that the spec's targets would change,
-// and the result is those resources without the excluded ones.
+// and the result is those resources without the excluded ones. If none is left, it returns errNothingToDo.
 func (o *operation) specTargetsWithout(ctx context.Context, op pulumi.Operation, excluded []string) (targets []string, err error) {
 	preview := pulumi.Operation{Type: v1.OperationPreview}
 	preview.Targets = op.Targets
@@ -155,8 +156,8 @@ func (o *operation) findAll(names, known []string) (urns []string, err error) {
 	return slices.Compact(slices.Sorted(slices.Values(urns))), nil
 }
 
-// find returns the URN of the resource that a person has named. given is a URN or a resource's name,
-// either in full or masked and shortened as a run's results show it.
+// find returns the URN of the resource that a person has named, out of the URNs in known. given is a URN or a resource's name, either in
+// full or masked and shortened as a run's results show it. Unless exactly one resource matches, it fails with a list of candidates.
 func (o *operation) find(given string, known []string) (string, error) {
 	matches := protocol.MatchURNs(known, given, o.secrets.String)
 	var alike []string

@@ -15,7 +15,8 @@ import (
 // retainedProjectDir is where a project is written from the retained files.
 const retainedProjectDir = protocol.PrivateDir + "/retained"
 
-// target is the recorded state that a run is aimed at, with its retained files unpacked.
+// target is the entry of status.states that a run such as the destroy of a deleted Stack works on, whatever the spec says by now, with
+// its retained files unpacked. It has nothing to do with Pulumi's --target.
 type target struct {
 	*protocol.Target
 	// files is nil if no update has retained files for this state, for example because it was adopted from another operator.
@@ -81,7 +82,8 @@ func (t *target) projectFileContent() ([]byte, error) {
 	return source.RenderStub(v1.ProjectInfo{Name: t.State.Project, Runtime: t.Runtime})
 }
 
-// restoreSettings puts the settings file of the last update into a project, in place of the file that the source has today.
+// restoreSettings puts the settings file of the last update into a project, in place of the file that the source has today. It does
+// nothing if no settings were retained.
 func (t *target) restoreSettings(into *project, stack string) error {
 	if t.files == nil || t.files.Settings == nil {
 		return nil

@@ -42,11 +42,13 @@ type workspace struct {
 	stack string
 	// loggedIn is the backend that the image was logged in to. It is read once, because the CLI changes the login as it runs.
 	loggedIn string
-	// target is nil for a run without a target.
+	// target is the entry of status.states that the run works on, as the destroy of a deleted Stack does. It is nil for a run that finds
+	// its state from today's spec and source.
 	target *target
 }
 
-// open builds the CLI's variables, and works out the run's location. cache is nil if the Stack has no spec.cache.
+// open builds the CLI's variables, finds the run's project, backend and state, and points the CLI at them. It fails if the run would
+// create resources whose state is deleted with the pod. cache is nil if the Stack has no spec.cache.
 func (w *workspace) open(cache *depcache.Cache) error {
 	if err := w.prepareEnvironment(cache); err != nil {
 		return err
@@ -63,8 +65,8 @@ func (w *workspace) open(cache *depcache.Cache) error {
 	return w.refuseEphemeralState()
 }
 
-// openTarget opens the workspace for a run with a target. It prefers the source's project to the retained files,
-// because only the source has the program and its plugins.
+// openTarget opens the workspace for a run that works on an entry of status.states, such as the destroy of a deleted Stack. It prefers
+// the source's project to the retained files, because only the source has the program and its plugins.
 func (w *workspace) openTarget() (err error) {
 	w.target, err = readTarget(w.request.Target)
 	if err != nil {
@@ -82,7 +84,8 @@ func (w *workspace) openTarget() (err error) {
 	return w.leaveSource()
 }
 
-// leaveSource makes a run with a target go on with the retained files alone.
+// leaveSource gives up on the fetched source. It writes a project without a program from the retained files, and points the CLI at that
+// project and at the target's state. Call it only if w.target is set.
 func (w *workspace) leaveSource() error {
 	retained, err := w.target.retainedProject(w.root)
 	if err != nil {
@@ -97,8 +100,8 @@ func (w *workspace) leaveSource() error {
 		cmp.Or(w.target.State.Backend, "of Pulumi Cloud"))
 }
 
-// aimAtTarget points the CLI at the target's state, working in the given project.
-// reached is false if the state cannot be reached from that project.
+// aimAtTarget points the CLI at the target's state, working in the given project, whose settings file it overwrites with the retained
+// one. reached is false if the state cannot be reached from that project.
 func (w *workspace) aimAtTarget(from *project) (reached bool, err error) {
 	if err := w.target.restoreSettings(from, w.request.Stack); err != nil {
 		return false, err

@@ -63,8 +63,8 @@ func Open(ctx context.Context, config Config) *Cache {
 	return c
 }
 
-// Close ends a run's use of the cache, and shrinks the cache to its limit.
-// Eviction is left until now, because the run has reported its result and nobody waits for it any more.
+// Close ends a run's use of the cache, and shrinks the cache to its limit. Eviction is left until now, because the run has reported its
+// result by then, so the time that eviction takes does not delay the result.
 func (c *Cache) Close(ctx context.Context) {
 	for _, lock := range c.sharedLocks {
 		_ = lock.Close() // Nothing was written, so an error loses nothing.
@@ -105,8 +105,9 @@ func setDefault(env environ.Variables, name, value string) {
 	}
 }
 
-// redirectPlugins gives Pulumi a home in the pod whose plugins directory is a link to the volume.
-// The rest of Pulumi's home must stay off the volume, because it contains credentials and other Stacks can read the volume.
+// redirectPlugins sets PULUMI_HOME to a directory in the pod whose plugins directory is a link to the volume, and copies the image's
+// plugins to the volume. The rest of Pulumi's home must stay off the volume, because it contains credentials and other Stacks can read
+// the volume.
 func (c *Cache) redirectPlugins(env environ.Variables) error {
 	plugins := c.path(pluginsDir)
 	if err := os.MkdirAll(plugins, 0o775); err != nil {

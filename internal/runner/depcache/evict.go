@@ -159,8 +159,8 @@ func measure(ctx context.Context, root string) (size int64, lastUsed time.Time) 
 	return size, lastUsed
 }
 
-// evict takes an item out of the cache. A directory is renamed into the trash, so that a run which is killed
-// while it evicts does not leave half a directory for other runs to use.
+// evict takes an item out of the cache. The error is EWOULDBLOCK if another run may be using the item. A directory is renamed into the
+// trash, so that a run which is killed while it evicts does not leave half a directory for other runs to use.
 func (c *Cache) evict(victim item) error {
 	lock, err := c.tryLock(victim.lock, syscall.LOCK_EX)
 	if err != nil {

@@ -17,7 +17,7 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// touch sets a file's time to now, which delays its eviction. It reports whether the file exists.
+// touch sets a file's times to now, which delays its eviction. It reports whether that worked, and so is false if the file is missing.
 func touch(path string) bool {
 	now := time.Now()
 	return os.Chtimes(path, now, now) == nil

@@ -24,7 +24,9 @@ type Installation struct {
 	key string
 	// programKey distinguishes the programs of a monorepo, which share their packages but may need different plugins.
 	programKey string
-	// whyNotKept and hasSideEffects are copied from the survey of the source: see the type survey.
+	// whyNotKept says why another run cannot reuse the installed packages, and is empty if it can. hasSideEffects says that the install
+	// does more than fill the package directories, such as running a script or generating an SDK, and so must run even if they are
+	// cached.
 	whyNotKept     string
 	hasSideEffects bool
 }
@@ -46,8 +48,8 @@ func (i *Installation) isCached() bool {
 	return files.Exists(i.doneFile())
 }
 
-// CompileVariables returns the variables that make the program's runtime keep its compiled code in the cache.
-// It omits the variables that are set in env already.
+// CompileVariables returns the variables that make the program's runtime keep its compiled code in the cache, and creates the directories
+// that they name. It omits the variables that are set in env already.
 func (i *Installation) CompileVariables(env environ.Variables) environ.Variables {
 	added := environ.Variables{}
 	if i.layout == nil {

@@ -24,7 +24,7 @@ type packageManager struct {
 // layout is what the cache must know of a language to keep its installed packages. In each method, root is the directory
 // of the program's lockfile.
 type layout interface {
-	// survey looks at the source before an install.
+	// survey reads the source before an install, to find which files decide the packages and whether another run could reuse them.
 	survey(root, programDir string) survey
 	// packageDirs lists the directories that hold installed packages, relative to root.
 	packageDirs(root string) ([]string, error)
@@ -33,7 +33,7 @@ type layout interface {
 	compileDirs(revision string) map[string]string
 }
 
-// survey is what the source says about an install.
+// survey is what the cache learns about an install from the source's lockfiles and manifests, before the install runs.
 type survey struct {
 	// inputs are the files that decide which packages are installed, relative to the lockfile's directory.
 	inputs []string

@@ -62,7 +62,8 @@ func (c *Cache) awaitLock(ctx context.Context, interval time.Duration, message s
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(interval)), backoff.WithMaxElapsedTime(0))
 }
 
-// protectFromEviction holds a lock in shared mode until Close.
+// protectFromEviction takes a lock in shared mode and keeps it until Close, so that no other run evicts what the lock covers. It waits
+// while another run is evicting under that lock.
 func (c *Cache) protectFromEviction(ctx context.Context, name string) {
 	lock, err := c.awaitLock(ctx, 100*time.Millisecond, "waiting for another run to make room on the cache", func() (*os.File, error) {
 		return c.tryLock(name, syscall.LOCK_SH)

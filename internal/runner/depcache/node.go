@@ -65,7 +65,8 @@ func (nodeModules) compileDirs(revision string) map[string]string {
 // nodeSource describes the files under the directory of a lockfile. Its paths are relative to root.
 type nodeSource struct {
 	root string
-	// inputs and hasSideEffects mean the same as the fields of those names in the type survey.
+	// inputs lists the lockfiles, manifests and settings that decide which packages are installed. hasSideEffects says that the install
+	// does more than fill node_modules, for example by running a build script.
 	inputs         []string
 	hasSideEffects bool
 	// packageDirs lists the node_modules directories.

@@ -23,8 +23,9 @@ func PasswdHome() string {
 	return current.HomeDir
 }
 
-// MakeHome makes sure that HOME, PULUMI_HOME and TMPDIR can be written, even if the root file system is read-only or the image
-// does not know the pod's user. A directory that cannot be written is replaced with one under privateDir.
+// MakeHome makes sure that HOME, PULUMI_HOME and TMPDIR can be written, even if the root file system is read-only or the image does not
+// know the pod's user. A variable whose directory cannot be written is pointed at a new one under privateDir, which for the two homes
+// links to the entries of the original. It also gives USER a value if it has none. passwdHome is the result of PasswdHome.
 func (env Variables) MakeHome(privateDir, passwdHome string) error {
 	// The CLI writes the user's name into its lock, and fails without one.
 	env["USER"] = env.Or("USER", "pulumi")

@@ -41,8 +41,8 @@ func RemoveTree(root string) error {
 }
 
 // Mirror creates a writable directory with the same entries as a directory that may be read-only.
-// Read-only subdirectories are mirrored in turn, down to the given depth. Every other entry becomes a symbolic link,
-// so that a mounted credential is never copied, and is still current after the kubelet has renewed it.
+// Read-only subdirectories are mirrored in turn, down to the given depth. Pulumi's .pulumi/credentials.json is copied. Every other entry
+// becomes a symbolic link, so that a mounted credential is not copied, and is still current after the kubelet has renewed it.
 func Mirror(from, to string, depth int) error {
 	if err := os.MkdirAll(to, 0o700); err != nil {
 		return err

@@ -12,8 +12,9 @@ import (
 // Removing the revision would lose the only list of the objects that it has made.
 // The constants below are the merge patches that are applied to the revision along with its new status.
 const (
-	// The provider upgrades a release only if it differs from the program, even if the release has failed. So these patches make the
-	// revision differ. They spoil the chart's name, which an import reads, or the chart's version, which a refresh reads.
+	// The provider upgrades a release only if it differs from the program, even if the release has failed. So spoilChartName and
+	// spoilVersion make the revision differ. The first renames the chart to interruptedChart, which an import then reads into the state.
+	// The second gives the chart a false version, which a refresh reads.
 	interruptedChart = "stackjob-interrupted-install"
 	spoilChartName   = `{"chart": {"metadata": {"name": "` + interruptedChart + `"}}}`
 	spoilVersion     = `{"chart": {"metadata": {"version": "0.0.0-interrupted"}}}`
@@ -25,8 +26,9 @@ const (
 // IsOurs reports whether a run of this Stack began a revision, and the process that was working on the revision is known to be dead.
 type IsOurs func(Revision) bool
 
-// FailInstall marks the release's last revision as failed if isOurs accepts it, and reports whether it did.
-// The release can then be imported.
+// FailInstall marks the release's last revision as failed if isOurs accepts it, even if that revision is no longer pending, and reports
+// whether it did. The release can then be imported. It also gives the revision a false chart name, so that the next update upgrades the
+// release, and removes the revision's values unless keepValues is set.
 func (r Release) FailInstall(ctx context.Context, isOurs IsOurs, keepValues bool) (changed bool, err error) {
 	history, err := r.history(ctx)
 	if err != nil || len(history) == 0 || !isOurs(history[0]) {
@@ -41,7 +43,8 @@ func (r Release) FailInstall(ctx context.Context, isOurs IsOurs, keepValues bool
 }
 
 // FailUpgrade marks the release's last revision as failed if it is pending and isOurs accepts it, and reports whether it did.
-// After a refresh, the next update then upgrades the release again.
+// It also removes the revision's values and gives it a false chart version, so that after a `pulumi refresh` the next update upgrades the
+// release again.
 func (r Release) FailUpgrade(ctx context.Context, isOurs IsOurs) (changed bool, err error) {
 	history, err := r.history(ctx)
 	if err != nil || len(history) == 0 || !history[0].pending() || !isOurs(history[0]) {

@@ -117,7 +117,8 @@ func (c *Client) EditLogbook(ctx context.Context, edit func(*corev1.ConfigMap)) 
 	})
 }
 
-// Taken reports whether a pod can no longer carry out a run, because another pod has claimed it or the operator has withdrawn it.
+// Taken reports whether a pod can no longer carry out a run, because another pod has claimed it, or because it has ended without this
+// pod's claim, as when the operator has withdrawn it.
 func Taken(logbook protocol.Logbook, pod string) bool {
 	claimedByPod := logbook.Claim != nil && logbook.Claim.Pod == pod
 	return !logbook.Open() && !claimedByPod

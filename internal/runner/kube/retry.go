@@ -9,7 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// rbacLag is how long a refused request is retried, since the API server takes a moment to learn of a new Role.
+// rbacLag is how long a request is retried while it is forbidden or unauthorized, since the API server takes a moment to learn of a new
+// Role.
 const rbacLag = 10 * time.Second
 
 // Retry repeats a request until it succeeds, until it fails in a way that a retry cannot change, or until patience has passed.

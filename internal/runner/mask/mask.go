@@ -39,7 +39,8 @@ type Set struct {
 	patterns [][]byte
 }
 
-// Add adds secret values, with the forms in which programs tend to print them: quoted, URL-encoded and in base64.
+// Add adds secret values, with the forms in which programs tend to print them: quoted, URL-encoded and in base64. It also adds each line
+// of a value, and the passwords and tokens inside a value such as a URL or a kubeconfig. A value of under four bytes is ignored.
 func (s *Set) Add(values ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -130,7 +131,7 @@ func (s *Set) addPieces(form string) {
 	}
 }
 
-// Bytes returns text with every known value replaced.
+// Bytes returns text with every secret value of the set replaced by protocol.SecretMask.
 func (s *Set) Bytes(text []byte) []byte {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -142,7 +143,7 @@ func (s *Set) Bytes(text []byte) []byte {
 	return text
 }
 
-// String is Bytes for a string.
+// String returns text with every secret value of the set replaced by protocol.SecretMask.
 func (s *Set) String(text string) string { return string(s.Bytes([]byte(text))) }
 
 // Plain masks text and removes its terminal escape sequences. It masks both before and after the removal,

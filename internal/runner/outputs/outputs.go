@@ -29,7 +29,8 @@ func New() *Set {
 	return &Set{values: map[string]json.RawMessage{}, secret: map[string]bool{}}
 }
 
-// Put adds an output, or replaces its value.
+// Put adds an output, or replaces its value. If the value is too large or is not JSON, only the name is kept, and the output counts as
+// too large to publish.
 func (s *Set) Put(name string, value json.RawMessage) {
 	s.heldBytes -= len(s.values[name])
 	s.values[name] = nil
@@ -48,11 +49,11 @@ func (s *Set) Has(name string) bool {
 	return found
 }
 
-// MarkSecret keeps an output's value out of the ConfigMap.
+// MarkSecret keeps an output's value out of the ConfigMap, and has the outputs Secret list it as secret.
 func (s *Set) MarkSecret(name string) { s.secret[name] = true }
 
-// ShareSecrets adds the secret outputs to the values that the run masks. If any other output contains a masked value,
-// it marks that output as secret too, since a program may export a password without marking it.
+// ShareSecrets adds the secret outputs to secrets, the set of values that the run masks. If any other output contains a value of that
+// set, it marks that output as secret too, since a program may export a password without marking it.
 func (s *Set) ShareSecrets(secrets *mask.Set) {
 	for name, value := range s.values {
 		if s.secret[name] {

@@ -1,5 +1,5 @@
 // Package pulumi drives the Pulumi CLI. Its memory stays bounded however large a state or a log is.
-// To stop an operation that changes the state, it interrupts the CLI and never kills it.
+// To stop an update, a refresh, an import or a destroy, it interrupts the CLI and never kills it.
 //
 // It does not use the SDK's Automation API, which starts three more CLI processes after each update,
 // keeps all output in memory, and passes secrets as arguments.

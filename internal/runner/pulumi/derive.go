@@ -17,7 +17,8 @@ import (
 // who approves it must see, as when a resource loses its protection. This file derives steps for such changes from the events,
 // and planfile.go derives those that only the plan file shows.
 
-// hints has the facts about a resource that the events show but the plan file does not. takePlan combines them with the plan file.
+// hints has the facts about a resource that the events show but the plan file does not. takePlan needs them to tell which of the
+// differences in the plan file are real changes.
 type hints struct {
 	// formerURN is set if an alias renames the resource.
 	formerURN string
@@ -29,7 +30,8 @@ type hints struct {
 	unsureOutputs []string
 }
 
-// derive adds steps for the changes to the state that an event shows, and that Pulumi itself has no step for.
+// derive adds steps for the changes to the state that an event shows, and that Pulumi itself has no step for, such as a rename or the
+// loss of protection. It also collects the resource's hints for takePlan.
 func (r *Report) derive(e *stepEvent) {
 	m := &e.Metadata
 	progress := protocol.StepDone
@@ -119,7 +121,8 @@ func (r *Report) collectHints(m *stepMetadata) {
 	r.hints[m.URN] = found
 }
 
-// keepUnlistedValues keeps the values for the steps "inputs" and "outputs", which takePlan may add when the events are gone.
+// keepUnlistedValues saves an event's old and new values in r.unlisted, in case takePlan later adds a step "inputs" or "outputs" for the
+// resource. Pulumi lists no such steps, and the plan file is read only after the events have been discarded.
 func (r *Report) keepUnlistedValues(m *stepMetadata) {
 	keep := func(op string, find func(*stepMetadata) []protocol.PropertyChange) {
 		key := stepKey{op: op, urn: m.URN}
@@ -134,7 +137,8 @@ func (r *Report) keepUnlistedValues(m *stepMetadata) {
 	}
 }
 
-// note adds a derived step. If an earlier event has led to the same step, their properties are joined.
+// note adds a step that Pulumi itself does not list, sets its progress, and returns it. If the report has a step with the same op and URN
+// already, the properties are added to that step.
 func (r *Report) note(found protocol.Step) *Step {
 	key := stepKey{op: found.Op, urn: found.URN}
 	step, known := r.steps[key]

@@ -79,7 +79,7 @@ func (m *stepMetadata) properties() []string {
 }
 
 // changedPaths returns the paths of the properties that the provider finds changed, as precisely as it names them.
-// Where no provider has a say, it returns the empty path, which overlaps every other.
+// For a component, the stack or a "same" step, no provider names any paths. It then returns the empty path, which stands for all.
 func (m *stepMetadata) changedPaths() []string {
 	if m.Op == "same" || !m.New.Custom {
 		return []string{""}

@@ -13,7 +13,8 @@ import (
 // changed others already. So the runner compares the preview before the update with the preview that was approved.
 //
 // The two plan files cannot be compared, because each preview has its own random seeds, from which providers make names.
-// Fingerprints tell such a difference from one that the program has made.
+// So each resource gets a fingerprint, with separate digests of the inputs that the program gave and of the inputs after the provider has
+// filled them in. That tells a difference which a provider has made from one that the program has made.
 
 // Fingerprints returns the fingerprint of each resource in a preview that was run with Operation.ListPlan.
 func (r *Report) Fingerprints() map[string]protocol.Fingerprint {

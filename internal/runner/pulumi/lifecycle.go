@@ -58,7 +58,8 @@ type registrations struct {
 	byURN map[string]lifecycle
 	// transformed has the options as the program's transforms have changed them, by resourceKey.
 	transformed map[string]lifecycle
-	// given describes the values of each resource, by its URN: see fingerprints.go.
+	// given has digests of the inputs and outputs that the program has given each resource, and the resource's dependencies, by its URN.
+	// The fingerprints of a preview are made from them.
 	given map[string]givenValues
 	// incomplete says that a call could not be read.
 	incomplete bool

@@ -11,10 +11,11 @@ import (
 
 // An unknown value in a plan file matches whatever value the update has. This file uses that to loosen a plan.
 
-// LoosenPlan copies a plan file. With anyValues, the copy holds an update only to its steps and to the properties that they change.
+// LoosenPlan copies a plan file, and marks values in the copy as unknown, so that an update may have any value there. With anyValues it
+// marks them all. The copy then fixes only the steps, and which properties they change.
 //
-// Otherwise it loosens only the references to whole resources, as in the output "${bucket}". Pulumi finds that such a reference
-// violates the plan once the resource has got its ID.
+// Without anyValues it marks only the references to whole resources that have no ID yet, as in the output "${bucket}". Pulumi would find
+// that such a reference violates the plan once the resource has got its ID.
 func LoosenPlan(from, to string, anyValues bool) error {
 	content, err := os.ReadFile(from)
 	if err != nil {

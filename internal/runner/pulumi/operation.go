@@ -12,21 +12,23 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// Operation is a run of Pulumi's engine.
+// Operation describes one command that starts Pulumi's engine: an update, a preview, a refresh, a destroy or an import.
 type Operation struct {
 	Type v1.Operation
 	protocol.Options
 	// DryRun only previews the operation.
 	DryRun bool
-	// Plan is a file that a preview writes, or that an update is held to.
+	// Plan is the path of a plan file, or empty. A preview writes the file (--save-plan). An update reads it (--plan), and fails at any
+	// step or value that the file does not have.
 	Plan string
-	// ListPlan adds steps to the report of a preview for the changes that only the plan file shows: see takePlan.
-	// It costs an export of the state.
+	// ListPlan adds steps to the report of a preview for the changes that no event shows, such as a new ignoreChanges or deletedWith, and
+	// collects the report's Fingerprints. It needs Plan, and costs an export of the state.
 	ListPlan bool
-	// PreviewFirst makes an update preview itself against its Plan, so that Pulumi refuses a departure before it changes anything.
+	// PreviewFirst makes an update preview itself against its Plan, so that Pulumi refuses a step or a value that the plan lacks before
+	// it changes anything.
 	PreviewFirst bool
-	// Previewed is the report of the preview that came just before the operation, or nil. The operation's report begins with its steps,
-	// and so can tell which of them were never reached.
+	// Previewed is the report of the preview that came just before the operation, or nil. The operation's own report starts out with the
+	// preview's steps, marked as planned, and so can tell which of them were never reached.
 	Previewed *Report
 	// OnStep, if set, is called whenever a step of the operation starts, ends or fails.
 	OnStep func(protocol.Step)
@@ -179,7 +181,7 @@ func (c *CLI) withEngine(ctx context.Context, report *Report, start call, args [
 
 var permalink = regexp.MustCompile(`(?m)^(?:View Live|View in Browser[^:]*|Permalink): (https?://\S+)\n`)
 
-// outputStart keeps the start of the CLI's output, which has the update's address in Pulumi Cloud.
+// outputStart is a writer that keeps the first 4 KiB of the CLI's output, which has, for example, the update's address in Pulumi Cloud.
 type outputStart []byte
 
 func (h *outputStart) Write(p []byte) (int, error) {

@@ -131,8 +131,9 @@ func readPlan(path string) (map[string]resourcePlan, error) {
 	return plans, err
 }
 
-// takePlan adds steps for the changes that no event shows, once a preview has succeeded. It finds them by comparing
-// the plan file and the program's registrations with the options that the state had before the operation.
+// takePlan adds steps for the changes that no event shows, once a preview has succeeded. It finds them by comparing the plan file and the
+// program's registrations with the options that the state had before the operation. It marks the report as Incomplete if a registration
+// is missing or could not be read.
 func (r *Report) takePlan(op Operation, before optionsByURN, registered *registrations) error {
 	plans, err := readPlan(op.Plan)
 	if err != nil {
@@ -192,7 +193,8 @@ func (r *Report) takePlan(op Operation, before optionsByURN, registered *registr
 	return nil
 }
 
-// attachUnlistedValues gives a step that Pulumi does not list the values of the properties that it names: see keepUnlistedValues.
+// attachUnlistedValues fills in the old and new values of a step that takePlan has added. It takes them from the values that
+// keepUnlistedValues has saved from the events, and only for the properties that the step names.
 func (r *Report) attachUnlistedValues(step *Step) {
 	seen := cmp.Or(r.unlisted[stepKey{op: step.Op, urn: step.URN}], &Step{})
 	step.Values, step.ValuesCut = nil, seen.ValuesCut

@@ -31,9 +31,9 @@ func killLater(process *os.Process, exited <-chan struct{}) {
 	}
 }
 
-// interrupt sends one SIGINT, upon which Pulumi finishes the steps in flight, saves the state and releases its lock.
-// A second SIGINT would make it abandon those steps, so none is ever sent. The CLI takes its lock before it starts to handle signals,
-// so the signal is delayed until the engine's first event, for at most 20 seconds.
+// interrupt returns a stopper that sends one SIGINT, upon which Pulumi finishes the steps in flight, saves the state and releases its
+// lock. A second SIGINT would make it abandon those steps, so none is ever sent. The CLI takes its lock before it starts to handle
+// signals, so the signal is delayed until the engine's first event, for at most 20 seconds.
 func interrupt(engineStarted <-chan struct{}) stopper {
 	return func(process *os.Process, exited <-chan struct{}) {
 		select {

@@ -26,18 +26,19 @@ const (
 	maxProgramStderrBytes = 4 << 10
 )
 
-// Report is what the engine's events said about an operation. Nothing in it is masked.
+// Report is what the engine's events said about an operation. Pulumi has hidden the properties that it knows to be secret, but the runner
+// has masked nothing in it yet.
 type Report struct {
 	// Began says that the engine has sent an event, which shows that the command got the stack's lock.
 	Began bool
-	// Touched says that a step was carried out, and not only planned.
+	// Touched says that a step has begun for real and not in a preview, even if it then failed or was a "same" step that changes nothing.
 	Touched bool
 	// Incomplete says that an event could not be read, so a step may be missing.
 	Incomplete bool
 	Steps      []*Step
-	// Same counts the resources that stay as they are. It is known once the operation has ended.
+	// Same counts the resources that stay as they are. It is zero until the engine sends its summary, at the end of the operation.
 	Same int32
-	// IDsBesideSecrets has the new IDs of resources that have a secret property.
+	// IDsBesideSecrets has the IDs that this operation has given to resources with a secret property. Such an ID may contain the secret.
 	IDsBesideSecrets []string
 	// Outputs is the stack's outputs with secrets masked, or nil if no event had them.
 	Outputs json.RawMessage
@@ -60,13 +61,16 @@ type Report struct {
 	// started is closed at the first event.
 	started chan struct{}
 	hints   map[string]hints
-	// externalChanges counts the steps that are left out because of Operation.OnlyDrift.
+	// externalChanges counts the changes to resources that the program only reads. Under Operation.OnlyDrift they are not listed as
+	// steps, and are added to Same.
 	externalChanges int32
 
-	// valueBytes is about how much memory the values of the steps take. For unlisted, see keepUnlistedValues.
+	// valueBytes is roughly how much memory the values of the steps take. unlisted has the old and new values from the events for the
+	// steps "inputs" and "outputs", which Pulumi does not list and takePlan may add later.
 	valueBytes int
 	unlisted   map[stepKey]*Step
-	// given and checked have the two parts of each resource's fingerprint, by its URN.
+	// given and checked have the two parts of each resource's fingerprint, by its URN. given has digests of the values as the program
+	// gave them. checked has a digest of the inputs after the provider has filled in its defaults, such as a generated name.
 	given   map[string]givenValues
 	checked map[string]string
 }
@@ -77,14 +81,16 @@ type stepKey struct{ op, urn string }
 // Step is a change to a resource.
 type Step struct {
 	protocol.Step
-	// Before is a digest of the resource before the change.
+	// Before is a digest of the resource's ID and inputs before the change. It is empty for a new resource and for a derived step.
 	Before string
-	// Resource is set for a step that failed.
+	// Resource is the resource that a failed step was working on, without most of its properties. It is nil unless the step has failed.
 	Resource *Resource
 
-	// engineOp is set if this package has renamed the step. For example, it is "delete" for a step that is shown as "forget".
+	// engineOp is Pulumi's own op if this package shows the step under another, and otherwise empty. For example, it is "delete" for a
+	// step that is shown as "forget".
 	engineOp string
-	// derived says that Pulumi lists no such step, and this package has added it: see derive.go.
+	// derived says that Pulumi lists no such step. This package has added it for a change to the state alone, such as a loss of
+	// protection.
 	derived bool
 	// withoutEvent says that only the plan file shows the step, so no event tells when an update carries it out.
 	withoutEvent bool
@@ -123,8 +129,9 @@ func (r *Report) beginSteps() {
 	}
 }
 
-// endPreviewedSteps is for an operation that has succeeded. A previewed step for which no event has come is then either done without
-// an event, or has proved needless, as when a value that the preview did not know turns out to be the old one.
+// endPreviewedSteps deals with the previewed steps for which no event has come, once the operation has succeeded. A step that never has
+// an event is marked as done. Any other is dropped, because it has proved needless, as when a value that the preview did not know turns
+// out to be the old one.
 func (r *Report) endPreviewedSteps() {
 	if r.op.Previewed == nil {
 		return
@@ -283,7 +290,8 @@ func (r *Report) attachStepValues(step *Step, m *stepMetadata) {
 	}
 }
 
-// forgetOps renames the deletes of a resource with retainOnDelete, which only leaves the state and stays in the cloud.
+// forgetOps gives the op that is shown in place of a delete if the resource has retainOnDelete. Such a resource only leaves the state,
+// and stays in the cloud.
 var forgetOps = map[string]string{"delete": protocol.OpForget, "delete-replaced": protocol.OpForgetReplaced}
 
 func newStep(m *stepMetadata, progress protocol.StepState) *Step {
@@ -312,7 +320,7 @@ func (r *Report) add(key stepKey, step *Step) {
 	r.Steps = append(r.Steps, step)
 }
 
-// advance sets a step's progress, and tells CLI.Progress and Operation.OnStep if that is news.
+// advance sets a step's progress. If the progress has changed, it calls CLI.Progress and Operation.OnStep.
 func (r *Report) advance(step *Step, progress protocol.StepState) {
 	changed := step.State != progress
 	step.State = progress

@@ -65,7 +65,7 @@ func (r *Resource) ProviderURN() string {
 	return r.Provider[:max(strings.LastIndex(r.Provider, "::"), 0)]
 }
 
-// Pending describes an interrupted operation on the resource, such as "creating".
+// Pending returns the entry for a Stack's status which says that an operation on the resource, such as "creating", was interrupted.
 func (r *Resource) Pending(operation string) v1.PendingOperation {
 	return v1.PendingOperation{URN: r.URN, Type: operation, Parent: r.Parent, Provider: r.ProviderURN()}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// State is a stack's state, without most of the inputs and outputs of its resources: see Resource.slim.
+// State is a stack's state. To save memory, its resources have no outputs, and only Helm releases and Kubernetes providers have inputs.
 type State struct {
 	Resources  map[string]*Resource
 	Pending    []PendingOperation
@@ -25,7 +25,7 @@ type State struct {
 	Root string
 	// Identity is the creation time of the stack's root resource, in UTC. It stays the same when the state is moved or renamed.
 	Identity string
-	// IDsBesideSecrets has the IDs of the resources that have a secret property.
+	// IDsBesideSecrets has the IDs of the resources that have a secret property. Such an ID may contain the secret.
 	IDsBesideSecrets []string
 	// SecretIDs has the IDs that contain a secret. It is empty unless the state was exported with its secrets in clear.
 	SecretIDs []string
@@ -50,7 +50,8 @@ type PendingOperation struct {
 	Type     string    `json:"type"`
 }
 
-// Export reads the state as a stream. Secrets stay encrypted unless they are asked for.
+// Export runs `pulumi stack export`, and parses the state as it arrives, so that the whole export is never in memory. Secrets stay
+// encrypted unless showSecrets is set. The error wraps ErrNoStack if the backend has no such stack.
 func (c *CLI) Export(ctx context.Context, showSecrets bool) (*State, error) {
 	args := append([]string{"stack", "export", "--stack", c.Stack}, flagIf(showSecrets, "--show-secrets")...)
 	state := &State{Resources: map[string]*Resource{}}

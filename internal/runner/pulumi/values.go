@@ -22,7 +22,8 @@ import (
 // maxValueBytes limits the memory that the values of all steps take. A logbook has no room for more anyway.
 const maxValueBytes = 4 << 20
 
-// attachValues gives a step the values that find takes from an event, as long as the report has room for them.
+// attachValues gives a step the old and new values that find takes from an event. If there are too many, or the report has no room for
+// them, it leaves some or all of them out and sets the step's ValuesCut.
 func (r *Report) attachValues(step *Step, m *stepMetadata, find func(*stepMetadata) []protocol.PropertyChange) {
 	r.valueBytes -= sizeOf(step.Values)
 	if r.valueBytes > maxValueBytes {
@@ -86,7 +87,7 @@ func changedOutputs(m *stepMetadata) []protocol.PropertyChange {
 }
 
 // compare lists the parts in which two values differ. Events hide the value of a secret, so a secret that is there on both sides
-// counts as changed only if its path overlaps one of the named paths.
+// counts as changed only if its path overlaps one of the paths in named, which are those that the provider finds changed.
 func compare(path string, before, after any, named []string) []protocol.PropertyChange {
 	change := func() protocol.PropertyChange {
 		return protocol.PropertyChange{Path: path, Before: valueOf(before), After: valueOf(after)}

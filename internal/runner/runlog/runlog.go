@@ -48,7 +48,7 @@ func (l *Log) Phase(phase protocol.Phase) {
 	_, _ = io.WriteString(l.stdout, phase.LogLine()) // A log that cannot be written must not fail a run.
 }
 
-// String returns the end of the log as it was written.
+// String returns the end of the log as it was written. Unlike ForReport, it does not mask the secrets that the run has learnt since.
 func (l *Log) String() string { return l.tail.String() }
 
 // LastLines returns at most count lines from the end of the log.

@@ -37,7 +37,8 @@ func (c *Config) warnOfDottedKey(next entry) {
 	}
 }
 
-// LostSecrets returns a message for each secret that would not reach the program, because another value overrides it.
+// LostSecrets returns a message for each secret that would not reach the program, because another value overrides it. It leaves out a
+// secure value of the settings file in whose very place the Stack has put another value, since that is done on purpose.
 func (c *Config) LostSecrets() []string {
 	var messages []string
 	for _, at := range c.securePlacesInFile() {

@@ -52,7 +52,8 @@ func New(project, file string, values config.Map, say func(format string, args .
 	return &Config{project: project, file: file, original: maps.Clone(values), values: values, say: say}
 }
 
-// Set adds an item, which overrides any earlier value in the same place.
+// Set adds an item, which overrides any earlier value in the same place. A secret gets only an empty placeholder until EncryptSecrets is
+// called. For an item that is Absent, the settings file's own value is put back.
 func (c *Config) Set(item protocol.ConfigItem) error {
 	at, err := placeOf(c.project, item)
 	if err != nil {

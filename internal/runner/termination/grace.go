@@ -15,7 +15,8 @@ import (
 const (
 	// pollInterval is how often a pod that is being stopped is read, to see whether its grace period has been shortened.
 	pollInterval = time.Second
-	// Pulumi is told to stop when half of the grace period is left, but no earlier than longestStopMargin before its end.
+	// longestStopMargin is the most time that Pulumi is given to stop before the grace period ends. If half of the period is less than
+	// this, Pulumi is told to stop when that half is left.
 	longestStopMargin = 5 * time.Minute
 	// exitMargin is how long before the end of the grace period the runner gives up, so that it exits before it is killed.
 	exitMargin = 2 * time.Second
@@ -23,9 +24,10 @@ const (
 	exitCodeKilled = 128 + int(syscall.SIGKILL)
 )
 
-// followGracePeriod stops the run while part of the pod's grace period is still left, to give Pulumi time to stop.
-// Just before the period is over, it ends the handler's lifetime. It keeps reading the pod,
-// because a second `kubectl delete --grace-period` can shorten the period.
+// followGracePeriod stops the run while part of the pod's grace period is still left, to give Pulumi time to stop. It stops the run at
+// once if the node is shutting down, or under spec.onEviction: Cancel. Just before the period is over it cancels the Lifetime context,
+// and just after it makes the process exit. It keeps reading the pod, because a second `kubectl delete --grace-period` can shorten the
+// period. began is when the runner learnt that the pod is being stopped.
 func (h *Handler) followGracePeriod(began time.Time) {
 	defer h.endLifetime()
 	grace := h.request.GracePeriod
@@ -66,7 +68,7 @@ func (h *Handler) followGracePeriod(began time.Time) {
 	}
 }
 
-// readPod returns nil if the API server does not answer quickly.
+// readPod reads the run's own pod. It returns nil if the read fails, or takes more than two seconds.
 func (h *Handler) readPod() *corev1.Pod {
 	ctx, cancel := context.WithTimeout(h.lifetime, 2*pollInterval)
 	defer cancel()

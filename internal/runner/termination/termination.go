@@ -87,19 +87,21 @@ func (h *Handler) Claimed() {
 	}()
 }
 
-// Stop cancels the run's context. Pulumi then finishes the steps that are in flight, and starts no more.
+// Stop logs why the run is stopped, and cancels the run's context with that cause. An operation such as an update then finishes the steps
+// that are in flight, and starts no more. A preview of an update or an install is killed at once.
 func (h *Handler) Stop(why *failure.Error) {
 	h.log.Say("stopping: %s", why.Message)
 	h.cancelRun(why)
 }
 
-// Close is called when the run is over. It lets the preStop hook return.
+// Close is called when the run is over. It cancels the Lifetime context, and lets the preStop hook return.
 func (h *Handler) Close() {
 	h.endLifetime()
 	h.releaseHooks()
 }
 
-// ShortOfTime reports whether a run was stopped because its pod is about to be killed.
+// ShortOfTime reports whether a run was stopped because its pod may soon be killed: the grace period is running out, the node is shutting
+// down, or the pod was evicted under spec.onEviction: Cancel. run is the context that New has returned.
 func ShortOfTime(run context.Context) bool {
 	why, isFailure := errors.AsType[*failure.Error](context.Cause(run))
 	if !isFailure {
