@@ -31,7 +31,7 @@ func mergeClaims(pod *corev1.PodSpec) {
 	pod.Volumes = kept
 }
 
-// remount moves the mounts of one volume to another.
+// remount makes every container's mounts of the volume from refer to the volume to. If readOnly is set, it also makes them read-only.
 func remount(pod *corev1.PodSpec, from, to string, readOnly bool) {
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
 		for i := range container.VolumeMounts {

@@ -24,8 +24,8 @@ func Logbook(stack *v1.Stack, run *v1.CurrentUpdate) *corev1.ConfigMap {
 	return logbook
 }
 
-// OutputsSecret returns the empty Secret that the runner fills. RBAC cannot limit a create to
-// one name, so the runner is never allowed to create.
+// OutputsSecret returns the empty Secret that the runner fills with the stack's outputs. The operator creates it, because RBAC cannot limit
+// a create to one name, and so the runner is never allowed to create Secrets.
 func OutputsSecret(stack *v1.Stack) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: stackMeta(stack, stack.OutputsSecretName(), v1.ComponentOutputs)}
 }
@@ -83,7 +83,8 @@ func DisruptionBudget(role *rbacv1.Role) *policyv1.PodDisruptionBudget {
 	}}
 }
 
-// Delivery is what a run's pod is handed in its Secret.
+// Delivery is the content of a run's Secret: the request, the source, and the token and certificate authority with which the runner reaches
+// the API server.
 type Delivery struct {
 	Request   *protocol.Request
 	Source    *protocol.Source
@@ -92,7 +93,7 @@ type Delivery struct {
 	ShortLived bool
 }
 
-// RunSecret returns the Secret that a run's pod mounts.
+// RunSecret returns the Secret that a run's pod mounts. It returns an error if the request and the source are too large for a Secret.
 func RunSecret(stack *v1.Stack, role *rbacv1.Role, delivery Delivery) (*corev1.Secret, error) {
 	request, err := protocol.Pack(delivery.Request)
 	if err != nil {

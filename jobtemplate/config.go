@@ -15,8 +15,9 @@ import (
 	"github.com/stackjob/stackjob/internal/refs"
 )
 
-// config lists the configuration. Of two items with the same key, the later wins. A destroy may start although a referenced Secret or
-// ConfigMap has gone. The item is then left out, or marked Absent if it sets a path, so that the run uses the retained value.
+// config lists the Stack's Pulumi configuration with its values. Of two items with the same key, the later wins. A destroy may start
+// although a referenced Secret or ConfigMap has gone. The item is then left out, or marked Absent if its key is a path, so that the run
+// uses the value in the retained files.
 func config(stack *v1.Stack, objects refs.Objects) []protocol.ConfigItem {
 	spec := &stack.Spec
 	items := templateConfig(stack)
@@ -73,8 +74,8 @@ func secretsRefItems(spec *v1.StackSpec, objects refs.Objects) (items []protocol
 
 var listIndex = regexp.MustCompile(`\[\d+\]`)
 
-// pathsLast sorts the items of one spec field. Whole values come first, and then paths. List indexes are compared as numbers, so
-// that hosts[2] comes before hosts[10].
+// pathsLast sorts the items of one spec field. Items with a plain key come first, and then those whose key is a path such as db.hosts[0].
+// List indexes are compared as numbers, so that hosts[2] comes before hosts[10].
 func pathsLast(items []protocol.ConfigItem) []protocol.ConfigItem {
 	rank := func(item protocol.ConfigItem) string {
 		if !item.Path {

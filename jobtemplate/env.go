@@ -22,7 +22,8 @@ func whereabouts() []corev1.EnvVar {
 	}
 }
 
-// stackEnv is the environment that the Stack's own fields ask for.
+// stackEnv returns the variables that spec.backend, spec.accessTokenSecret and spec.envRefs ask for. A backend URL with credentials is read
+// from the run's Secret, so that it does not appear in the Job.
 func stackEnv(stack *v1.Stack, run string) []corev1.EnvVar {
 	var env []corev1.EnvVar
 	if backend := stack.Spec.Backend; hasCredentials(backend) {

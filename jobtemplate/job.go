@@ -64,7 +64,8 @@ func Job(stack *v1.Stack, run *v1.CurrentUpdate, options Options) (*batchv1.Job,
 	return job, nil
 }
 
-// disruptionAnnotations tell node autoscalers to wait for an update or a destroy. A run that may be interrupted lets them remove its node.
+// disruptionAnnotations returns the pod annotations that tell node autoscalers to wait for an update or a destroy. For a run that may be
+// interrupted, such as a preview or any run under onEviction: Cancel, they allow the node to be removed.
 func disruptionAnnotations(stack *v1.Stack, run *v1.CurrentUpdate) map[string]string {
 	const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	if stack.Spec.OnEviction == v1.EvictionCancel || protocol.KindOf(run).Stop >= protocol.StopWithPod {

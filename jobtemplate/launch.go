@@ -14,7 +14,8 @@ import (
 type Found struct {
 	Objects refs.Objects
 	Source  protocol.Source
-	// Retained is the Stack's Secret of retained files, if it has one. Only a run with a target needs its data.
+	// Retained is the Stack's Secret of retained files, or nil if it has none. Its data is needed only for a run that works on an entry of
+	// status.states, such as a destroy. For other runs it matters only whether the Secret exists.
 	Retained *corev1.Secret
 	// OutputsTaken says that someone else's Secret has the name of the outputs Secret.
 	OutputsTaken bool
@@ -25,7 +26,8 @@ type Found struct {
 // Launch has the objects of a run. The ServiceAccount, RoleBinding and Secret that the run's Role owns are made
 // later, since they need the Role's UID.
 type Launch struct {
-	// Secrets are the empty Secrets that the run fills.
+	// Secrets are the empty Secrets to create for the runner to fill: that of the retained files if it is missing, and the first for a plan
+	// or a copy of the state. The outputs Secret is not among them.
 	Secrets []*corev1.Secret
 	Logbook *corev1.ConfigMap
 	Role    *rbacv1.Role

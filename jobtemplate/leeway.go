@@ -5,7 +5,8 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// planOf returns the plan that a run has to follow, or that lets it go ahead. It is nil if there is none.
+// planOf returns the approved plan that a run has to follow. For a run that makes its own plan, it returns the plan that a merged pull
+// request showed, with which the run compares its own. It is nil if there is neither.
 func planOf(stack *v1.Stack, run *v1.CurrentUpdate) *v1.Plan {
 	if run.Merged != nil {
 		return &run.Merged.Plan

@@ -99,8 +99,8 @@ func rename(list json.RawMessage, index int, name string) (json.RawMessage, erro
 	return json.Marshal(containers)
 }
 
-// orderInitContainers puts the init containers that a patch adds after the earlier ones, so that they find the source
-// already fetched. It also applies a patch for the container bootstrap to the container fetch.
+// orderInitContainers puts the init containers that a patch adds after those in earlier, which the pod had before the patch, so that they
+// find the source already fetched. It also merges a container named bootstrap that has no command into the container fetch.
 func orderInitContainers(containers, earlier []corev1.Container) ([]corev1.Container, error) {
 	rank := func(c corev1.Container) int {
 		if i := slices.IndexFunc(earlier, func(e corev1.Container) bool { return e.Name == c.Name }); i >= 0 {

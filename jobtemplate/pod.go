@@ -140,7 +140,8 @@ func applyWorkspace(pod *corev1.PodSpec, stack *v1.Stack, run string) {
 	}
 }
 
-// finish sets the fields that no patch may change, and fills in defaults for the containers that the patches added.
+// finish sets the fields that no patch may change, such as the runner's command and its preStop hook. It also turns extra containers into
+// native sidecars, and fills in the defaults for the grace period, the resources and each container's security context.
 func finish(pod *corev1.PodSpec, stack *v1.Stack, restricted bool) {
 	pod.RestartPolicy, pod.ActiveDeadlineSeconds = corev1.RestartPolicyNever, nil
 	defaultGrace := ptr.To[int64](defaultGraceSeconds)

@@ -80,8 +80,8 @@ type collector struct {
 	refs  []refs.Ref
 }
 
-// add notes a reference. What the pod takes from a ConfigMap counts as configuration, and what
-// it takes from a Secret as credentials.
+// add notes a reference from the field named by where, unless it is to the run's own Secret. What the pod takes from a ConfigMap counts as
+// configuration, and anything else as credentials.
 func (c *collector) add(where, kind, name, key string, optional bool) {
 	ref := refs.Ref{Need: v1.Need{Kind: kind, Name: name}, Key: key, Field: where, Use: refs.Credential, Optional: optional}
 	if kind == refs.ConfigMap {

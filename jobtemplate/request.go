@@ -64,7 +64,8 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 	return request, !sameUser(&pod.Spec), nil
 }
 
-// revisionOf is the revision that a run's result names. A commit with a person's own changes is written as `git describe` does.
+// revisionOf returns the revision that a run's result names. If a person's working tree is laid over a commit, "-dirty" is appended, as
+// `git describe --dirty` does.
 func revisionOf(stack *v1.Stack, run *v1.CurrentUpdate) string {
 	if stack.Spec.WorkingTree != nil && run.Commit != "" {
 		return run.Commit + "-dirty"
@@ -80,8 +81,8 @@ func targetOf(stack *v1.Stack, state v1.State) *protocol.Target {
 	if state.ID != v1.AdoptedStateID {
 		return t
 	}
-	// An adopted state has only the text of spec.backend, without its variables expanded. If the spec
-	// still says the same, the target names no backend, and the run uses the one in the pod's environment.
+	// For a state that was taken over from another operator, the status has only the text of spec.backend, without its variables expanded.
+	// If the spec still has that text, the Target names no backend, and the run uses the one in the pod's environment.
 	backend, _ := protocol.SplitURL(stack.Spec.Backend)
 	t.BackendAdded = state.Backend == "" && backend != ""
 	if state.Backend == backend {
@@ -149,7 +150,8 @@ func operationOptions(stack *v1.Stack, run *v1.CurrentUpdate, operator Options) 
 	return options
 }
 
-// updateTargets returns what the spec limits an update to.
+// updateTargets returns the URNs to which the spec limits an update, and whether their dependents are included. The update template wins
+// over the Stack's own fields.
 func updateTargets(spec *v1.StackSpec) (targets []string, withDependents bool) {
 	update := spec.Update()
 	targets = update.Target
@@ -159,7 +161,8 @@ func updateTargets(spec *v1.StackSpec) (targets []string, withDependents bool) {
 	return targets, ptr.Deref(update.TargetDependents, spec.TargetDependents)
 }
 
-// templateSettings returns the entry of workspaceTemplate.spec.stacks that is for this Stack.
+// templateSettings returns the entry of workspaceTemplate.spec.stacks that is for this Stack, and its field path for messages. The entry is
+// empty if there is none.
 func templateSettings(stack *v1.Stack) (v1.WorkspaceStack, *field.Path) {
 	for i, settings := range stack.Spec.Workspace().Stacks {
 		if settings.Name == stack.Spec.StackName() {

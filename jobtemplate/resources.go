@@ -9,13 +9,13 @@ import (
 
 var usualRequests = corev1.ResourceList{
 	corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("64Mi"),
-	// When a node is short of disk, it evicts last the pods that use less than they requested. The request is large because GKE Autopilot
-	// turns it into a limit, and a TypeScript program with a large provider takes up to 2.4 GiB.
+	// When a node is short of disk, the pods that use less than they requested are the last to be evicted. The request is large because GKE
+	// Autopilot turns it into a limit, and a TypeScript program with a large provider takes up to 2.4 GiB.
 	corev1.ResourceEphemeralStorage: resource.MustParse("4Gi"),
 }
 
-// completeResources fills in each missing request and limit of CPU, memory and scratch disk from the model.
-// It lowers a filled-in request or raises a filled-in limit where needed, so that no request exceeds its limit.
+// completeResources fills in each request and limit of CPU, memory and ephemeral storage that resources lacks, with the value that model
+// has. It lowers a filled-in request or raises a filled-in limit where needed, so that no request exceeds its limit.
 func completeResources(resources *corev1.ResourceRequirements, model corev1.ResourceRequirements) {
 	requests, limits := corev1.ResourceList{}, corev1.ResourceList{}
 	for name := range usualRequests {

@@ -14,8 +14,9 @@ import (
 	"github.com/stackjob/stackjob/internal/window"
 )
 
-// Inspect makes the checks that the CRD's schema cannot make. It returns every object that a run of the Stack would use, except those of
-// the source. Each problem comes with the path of its field.
+// Inspect validates a Stack, with the checks that the CRD's schema cannot make. Each problem in the error comes with the path of its field.
+// For a valid Stack it returns references to the Secrets, ConfigMaps, ServiceAccount and PersistentVolumeClaims that a run would use,
+// except those that are needed to fetch the source.
 func Inspect(stack *v1.Stack, options Options) ([]refs.Ref, error) {
 	if problems := validate(stack); len(problems) > 0 {
 		return nil, errors.Join(problems...)

@@ -14,12 +14,14 @@ func (s *Stack) Request() string { return s.Annotations[AnnotationRequest] }
 // Deleting reports whether the Stack has been deleted, and exists only until its finalizers are removed.
 func (s *Stack) Deleting() bool { return s.DeletionTimestamp != nil }
 
-// Suspended reports whether the spec or the annotation forbids new runs.
+// Suspended reports whether spec.suspend or the annotation stackjob.io/suspend is set. A suspended Stack starts no run, except for a
+// StackOperation.
 func (s *Stack) Suspended() bool {
 	return s.Spec.Suspend || s.Annotations[AnnotationSuspend] == "true"
 }
 
-// Abandoned reports whether the user has given up on the Stack's destroy.
+// Abandoned reports whether the annotation stackjob.io/abandon is "true", so that the Stack goes without a destroy once it is deleted. It
+// can be true of a Stack that has not been deleted yet.
 func (s *Stack) Abandoned() bool { return s.Annotations[AnnotationAbandon] == "true" }
 
 // Pin returns the revision in the annotation stackjob.io/pin. It is empty if there is none, or if the Stack is being deleted.
@@ -30,7 +32,8 @@ func (s *Stack) Pin() string {
 	return strings.TrimSpace(s.Annotations[AnnotationPin])
 }
 
-// CurrentSettled returns status.settled, or nil if the spec or the request annotation has changed since it was written.
+// CurrentSettled returns status.settled, which is the outcome that pipelines wait for. It returns nil if there is no outcome yet, or if the
+// spec or the request annotation has changed since the outcome was written.
 func (s *Stack) CurrentSettled() *Settled {
 	settled := s.Status.Settled
 	if settled == nil || settled.Generation != s.Generation || settled.Request != s.Request() {
@@ -74,10 +77,11 @@ func (s *StackSpec) HasSource() bool {
 	return s.UsesGit() || s.FluxSource != nil || s.ProgramRef != nil || s.WorkingTree != nil || inTemplate
 }
 
-// StackName is the name that Pulumi is given.
+// StackName is the name of the Pulumi stack: updateTemplate.spec.stackName if that is set, and otherwise spec.stack.
 func (s *StackSpec) StackName() string { return cmp.Or(s.Update().StackName, s.Stack) }
 
-// Operation is what Pulumi is asked to do when the Stack is due: usually up, or preview under spec.preview.
+// Operation is what Pulumi is asked to do to bring the Stack up to date. It is updateTemplate.spec.type if that is set. Otherwise it is up,
+// or preview under spec.preview.
 func (s *StackSpec) Operation() Operation {
 	if s.Preview {
 		return cmp.Or(s.Update().Type, OperationPreview)
@@ -93,13 +97,15 @@ func (s *StackSpec) Refreshes() bool {
 	return s.Refresh
 }
 
-// ResyncPeriod is the time between polls of a branch, and between resyncs.
+// ResyncPeriod is the time between polls of a branch, and between the repeated runs of spec.continueResyncOnCommitMatch. It is at least a
+// minute and at most a year.
 func (s *StackSpec) ResyncPeriod() time.Duration {
 	const year = 365 * 24 * 3600
 	return time.Duration(min(max(s.ResyncFrequencySeconds, 60), year)) * time.Second
 }
 
-// MayDestroy reports whether a destroy may lie ahead, because the Stack has been deleted or has spec.expireAfter.
+// MayDestroy reports whether a destroy may lie ahead, because the Stack has been deleted or has spec.expireAfter. It does not look at
+// spec.destroyOnFinalize.
 func (s *Stack) MayDestroy() bool { return s.Deleting() || s.Spec.ExpireAfter != "" }
 
 // Unobserved reports whether the spec or the request annotation has changed since the status was written.
@@ -122,5 +128,5 @@ func (s *Stack) OwnsOutputs(secret metav1.Object) bool {
 // generation, so it matches no Stack, and the Stack runs again.
 func (i Input) Restored() bool { return i.Generation == 0 }
 
-// MarkRestored makes the input count as Restored.
+// MarkRestored marks the input as unknown by clearing its generation, so that it matches no Stack and Restored reports true.
 func (i *Input) MarkRestored() { i.Generation = 0 }

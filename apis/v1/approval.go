@@ -10,13 +10,14 @@ func (s *StackStatus) StackOpPlan() *Plan {
 	return s.Operation.Plan
 }
 
-// Plans lists the plans that are still to be carried out: first the StackOperation's plan, then status.pendingPlan.
+// Plans lists the plans that are pending, whether they are undecided, approved or rejected: first the StackOperation's plan, then
+// status.pendingPlan.
 func (s *StackStatus) Plans() []*Plan {
 	return slices.DeleteFunc([]*Plan{s.StackOpPlan(), s.PendingPlan}, func(plan *Plan) bool { return plan == nil })
 }
 
-// PlanToFollow returns the plan with this id, which a run has to follow, or nil if there is none. If a merge has approved the plan, the
-// result points to the plan file that the pull request's preview saved.
+// PlanToFollow returns a copy of the pending plan with this id, or nil if there is none. If a merge has approved the plan, the copy's Run
+// and Parts are those of the pull request's preview, so that the update follows the plan file that the preview saved.
 func (s *StackStatus) PlanToFollow(id string) *Plan {
 	for _, plan := range s.Plans() {
 		if plan.ID == id {
@@ -30,7 +31,8 @@ func (s *StackStatus) PlanToFollow(id string) *Plan {
 	return nil
 }
 
-// RequiresApproval reports whether each change is planned first, and carried out only as planned.
+// RequiresApproval reports whether spec.approval is Manual or Destructive. Each change is then planned first, although under Destructive
+// only some plans wait for a person.
 func (s *StackSpec) RequiresApproval() bool {
 	return s.Approval == ApprovalManual || s.Approval == ApprovalDestructive
 }
@@ -46,7 +48,8 @@ func Destructive(change string) bool {
 	return change != "same" && change != "read" && !slices.Contains(harmless, change)
 }
 
-// AwaitsApproval reports whether a plan waits for a person to decide. A rejected plan does not, so false does not mean approved.
+// AwaitsApproval reports whether a plan waits for a person to decide. It is false for a plan that is nil, is approved or needs no approval,
+// and also for a rejected plan, so false does not mean approved.
 func (s *Stack) AwaitsApproval(plan *Plan) bool {
 	if s.RejectionOf(plan) != nil {
 		return false

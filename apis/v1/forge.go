@@ -18,8 +18,8 @@ type Forge struct {
 	// A Secret with the key `token`, or for a GitHub App `appID`, `installationID` and `privateKey`. No pod gets it.
 	// +kubebuilder:validation:MinLength=1
 	SecretName string `json:"secretName"`
-	// The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`.
-	// Use a different name in each cluster.
+	// The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`. If
+	// several clusters report to one repository, use a different name in each.
 	// +kubebuilder:validation:Pattern=`^\w+([-.]\w+)*$`
 	// +kubebuilder:validation:MaxLength=40
 	Name string `json:"name,omitempty"`
@@ -47,7 +47,7 @@ type PullRequests struct {
 	// Give previews the Stack's credentials, which exposes them to anyone who can push a branch. The other fields here still replace the
 	// Stack's. Without this, previews have only the credentials that are named here.
 	TrustBranches bool `json:"trustBranches,omitempty"`
-	// The ServiceAccount of previews. It is required, unless trustBranches is set.
+	// The ServiceAccount that the pods of previews run as. It is required, unless trustBranches is set.
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 	// Environment variables of previews. If this, envSecrets or envs is set, previews get neither the Stack's variables nor its login to
 	// Pulumi Cloud, even under trustBranches.
@@ -58,8 +58,8 @@ type PullRequests struct {
 	Envs []string `json:"envs,omitempty"`
 	// How previews log in to Pulumi Cloud with their ServiceAccount.
 	OIDC *OIDC `json:"oidc,omitempty"`
-	// Secret configuration of previews. Each secret key of the Stack, and each key of its outputsRef, needs an entry here or
-	// in outputsRef.
+	// Secret configuration of previews. Unless trustBranches is set, each key of the Stack's secret configuration and of spec.outputsRef
+	// needs an entry here or in spec.pullRequests.outputsRef.
 	SecretsRef map[string]ResourceRef `json:"secretsRef,omitempty"`
 	// Configuration of previews from the outputs of other Stacks.
 	OutputsRef map[string]OutputRef `json:"outputsRef,omitempty"`
@@ -82,7 +82,7 @@ func (s *Stack) PreviewName(pullRequest int64) string {
 	return s.nameWithSuffix("-pr-" + strconv.FormatInt(pullRequest, 10))
 }
 
-// nameWithSuffix shortens a long name, so that the result is a valid name too.
+// nameWithSuffix returns the Stack's name with a suffix. It first shortens a long name, so that the result is still a valid name.
 func (s *Stack) nameWithSuffix(suffix string) string {
 	name := s.Name
 	if len(name) > 200 {
@@ -91,7 +91,8 @@ func (s *Stack) nameWithSuffix(suffix string) string {
 	return name + suffix
 }
 
-// PullRequest is the number of the pull request to which the Stack reports, or zero.
+// PullRequest is the number in the annotation stackjob.io/pull-request, which names the pull request that the Stack's results are posted
+// to. It is zero if the annotation is missing or is not a number.
 func (s *Stack) PullRequest() int64 {
 	number, _ := strconv.ParseInt(strings.Trim(s.Annotations[AnnotationPullRequest], "#! \t\r\n"), 10, 64)
 	return max(number, 0)

@@ -6,17 +6,18 @@ type Merge struct {
 	Plan string `json:"plan"`
 	// The number of the pull request. It is absent if none was merged.
 	PullRequest int64 `json:"pullRequest,omitempty"`
-	// The preview that the pull request last showed. The update must follow that preview's plan, including its values.
+	// The run of the last preview that the pull request showed. If the merge counts, the update must follow that preview's plan.
 	Run string `json:"run,omitempty"`
 	// How many Secrets the preview's plan is stored in.
 	Parts int32 `json:"parts,omitempty"`
 	// Why the merge does not count as an approval. It is empty if the merge counts.
 	Differs string `json:"differs,omitempty"`
-	// Pulumi has refused an update because it departed from the plan that the pull request showed.
+	// The merge does not count, because the update turned out to differ from the plan that the pull request showed, for example in a value.
 	Violated bool `json:"violated,omitempty"`
 }
 
-// SpentMerge is a merge that approves nothing more, because an update has used its approval or deployed its commit.
+// SpentMerge is a merged pull request that can approve no further plan, because an update has already used its approval or deployed its
+// commit.
 type SpentMerge struct {
 	// The number of the pull request.
 	PullRequest int64 `json:"pullRequest"`

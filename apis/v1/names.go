@@ -12,15 +12,16 @@ import (
 
 // Finalizers.
 const (
-	// StackFinalizer is on every Stack.
+	// StackFinalizer is on every Stack. It keeps a deleted Stack until its run in progress, and its destroy if it has one, are over.
 	StackFinalizer = "finalizer.stack.pulumi.com"
 	// OutcomeFinalizer keeps a Job and its pod from disappearing before the run's outcome is recorded.
 	OutcomeFinalizer = "stackjob.io/outcome"
-	// NeededFinalizer holds a user's object for as long as a destroy needs it.
+	// NeededFinalizer keeps a user's object, such as a Secret with credentials, from disappearing after its deletion for as long as a
+	// Stack's destroy needs it.
 	NeededFinalizer = "stackjob.io/needed"
 )
 
-// Labels of the objects that the operator makes. Values pass through LabelValue.
+// Labels of the objects that stackjob makes. A value that may be too long or have invalid characters is passed through LabelValue.
 const (
 	LabelStackName  = "pulumi.com/stack-name"
 	LabelStackUID   = "stackjob.io/stack-uid"
@@ -40,7 +41,8 @@ const (
 	LabelLive = "stackjob.io/live"
 )
 
-// Values of LabelComponent.
+// Values of LabelComponent. They mark the objects of a run, the outputs Secret, the Secret of the retained files, the Secrets of a saved
+// plan, and the Secrets with a copy of Pulumi's state from before an edit of that state.
 const (
 	ComponentRun      = "run"
 	ComponentOutputs  = "outputs"
@@ -53,9 +55,10 @@ const (
 const (
 	// AnnotationRequest asks for a run whenever its value changes.
 	AnnotationRequest = "pulumi.com/reconciliation-request"
-	// AnnotationApprove holds the id of the plan to carry out.
+	// AnnotationApprove approves a plan. It holds the plan's id.
 	AnnotationApprove = "stackjob.io/approve"
-	// AnnotationApproveSteps holds the id of a plan whose approval is for its steps, whatever their values.
+	// AnnotationApproveSteps loosens the approval in AnnotationApprove, and holds the same plan id. The update must then change the same
+	// resources and properties as the plan, but their values may differ.
 	AnnotationApproveSteps = "stackjob.io/approve-steps"
 	// AnnotationApprovedBy holds the plan's id, a space, and the name of the approver. On a logbook it holds only the approver.
 	AnnotationApprovedBy = "stackjob.io/approved-by"
@@ -65,13 +68,15 @@ const (
 	AnnotationRejectedBy = "stackjob.io/rejected-by"
 	// AnnotationCancel holds the name of the run to cancel.
 	AnnotationCancel = "stackjob.io/cancel"
-	// AnnotationUnlock holds the name of a lost run, and confirms that its pod is dead.
+	// AnnotationUnlock holds the name of a run whose pod or node has gone silent. With it a person confirms that the pod is dead, so that
+	// its Pulumi lock may be removed.
 	AnnotationUnlock = "stackjob.io/unlock"
-	// AnnotationResolvePending holds a Resolution as JSON.
+	// AnnotationResolvePending says which resources exist after their creation was interrupted. It holds a Resolution as JSON.
 	AnnotationResolvePending = "stackjob.io/resolve-pending"
-	// AnnotationAcceptState holds the name of a run that ended with StateMissing, and says that what it found is right.
+	// AnnotationAcceptState holds the name of a run that ended with StateMissing. It tells the operator to forget the state that it
+	// expected, and to go on with what that run found instead: another state, or none.
 	AnnotationAcceptState = "stackjob.io/accept-state"
-	// AnnotationSuspend is "true" to start nothing new.
+	// AnnotationSuspend is "true" to suspend the Stack, as spec.suspend does.
 	AnnotationSuspend = "stackjob.io/suspend"
 	// AnnotationPin holds the revision at which the Stack is to stay.
 	AnnotationPin = "stackjob.io/pin"
@@ -90,7 +95,8 @@ const AnnotationStates = "stackjob.io/states"
 
 // Annotations of other objects.
 const (
-	// AnnotationRelease is "true" on an object that should be neither guarded nor held.
+	// AnnotationRelease is "true" on an object, such as a Secret, that may be deleted even though a Stack's destroy needs it. The admission
+	// policy then allows the deletion, and NeededFinalizer does not delay it.
 	AnnotationRelease = "stackjob.io/release"
 	// AnnotationAlsoDelete is on a RoleBinding. It lists objects, such as a PersistentVolumeClaim, for the operator to delete once the
 	// RoleBinding has been deleted and the Stacks that need those objects have gone.
@@ -101,7 +107,8 @@ const (
 	AnnotationRepository = "stackjob.io/repository"
 	// AnnotationStack holds the whole name of the Stack that an object belongs to.
 	AnnotationStack = "stackjob.io/stack"
-	// AnnotationRequestedBy is on a run's logbook, and names the person who asked for the StackOperation or the personal preview.
+	// AnnotationRequestedBy names the person who asked for a StackOperation or a personal preview. It is on the run's logbook, and on the
+	// Stack of a personal preview.
 	AnnotationRequestedBy = "stackjob.io/requested-by"
 	// AnnotationSecretOutputs lists the secret keys of an outputs Secret, as a JSON array.
 	AnnotationSecretOutputs = "pulumi.com/secrets"
@@ -135,8 +142,8 @@ func LabelValue(text string) string {
 	return strings.TrimLeft(stem+"-"+Digest(text)[:8], "-_.")
 }
 
-// RunName names the Job and the ConfigMap of a run. The name is short enough that the pod's name, which adds a suffix, is also a valid
-// hostname. Kubernetes would otherwise shorten the hostname.
+// RunName returns the name of the Stack's run with this number, which is also the name of the run's Job and ConfigMap. The name is short
+// enough that the pod's name, which adds a suffix, is also a valid hostname. Kubernetes would otherwise shorten the hostname.
 func (s *Stack) RunName(sequence int64) string {
 	return s.stem() + "-" + strconv.FormatInt(sequence, 10)
 }

@@ -17,7 +17,8 @@ type PastPlan struct {
 	Revision string `json:"revision,omitempty"`
 	// Who or what asked for the plan.
 	Trigger string `json:"trigger,omitempty"`
-	// applied, failed, rejected, replaced or dropped.
+	// applied, failed, rejected, replaced (it went out of date before it was applied) or dropped (it was given up for another reason, as
+	// when its StackOperation was deleted).
 	Outcome PlanOutcome `json:"outcome"`
 	// The run that applied the plan, or tried to.
 	UsedBy string `json:"usedBy,omitempty"`
@@ -55,12 +56,13 @@ func (s *Stack) ApproverOf(id string) string {
 	return ""
 }
 
-// TheMergeOf is what stands in the place of an approver's name if a merge has approved a plan.
+// TheMergeOf returns the text that is shown as the approver of a plan which a merge has approved, such as "the merge of pull request 12".
 func TheMergeOf(pullRequest int64) string {
 	return fmt.Sprintf("the merge of pull request %d", pullRequest)
 }
 
-// signer returns the name in the annotation approved-by or rejected-by, unless the annotation is about another plan.
+// signer returns the person's name in the annotation approved-by or rejected-by. It returns "" if the annotation is missing, or is not
+// about the plan with this id.
 func (s *Stack) signer(annotation, id string) string {
 	signed, name, _ := strings.Cut(s.Annotations[annotation], " ")
 	if signed != id {

@@ -5,9 +5,9 @@ import "time"
 // A personal preview is the short-lived Stack with which `stackjob preview` previews a ref or a working tree. The command deletes it.
 // If the command cannot, because it was killed or its laptop was closed, the operator does so at the earlier of these two times.
 const (
-	// PersonalPreviewAfterlife counts from the moment that the preview has its outcome.
+	// PersonalPreviewAfterlife is how long the Stack may stay after its preview has succeeded or failed.
 	PersonalPreviewAfterlife = 5 * time.Minute
-	// PersonalPreviewLifetime counts from its creation.
+	// PersonalPreviewLifetime is how long the Stack may stay after its creation, even if its preview has not ended.
 	PersonalPreviewLifetime = 2 * time.Hour
 )
 
@@ -20,5 +20,5 @@ func (s *Stack) IsPersonalPreview() bool {
 	return s.Spec.Preview && s.Labels[LabelPersonalPreview] == "true"
 }
 
-// PersonalPreviewName names a personal preview of this Stack. The id tells it from the previews of other people.
+// PersonalPreviewName returns the name for a personal preview of this Stack. The id keeps the name apart from those of other previews.
 func (s *Stack) PersonalPreviewName(id string) string { return s.nameWithSuffix("-preview-" + id) }

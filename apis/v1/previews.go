@@ -61,8 +61,8 @@ func (s *StackSpec) secretConfigKeys() []string {
 	return slices.Compact(keys)
 }
 
-// HoldsSecret reports whether the item contains a secret value. An item with valueFrom does not: it only
-// names a variable or a file in the pod.
+// HoldsSecret reports whether the item has a secret value written in it. An item with valueFrom does not, even if it is marked secret: it
+// only names a variable or a file in the pod.
 func (c ConfigItem) HoldsSecret() bool { return c.Secret && c.Value != nil }
 
 // A preview may inherit these fields from the Stack's pod template. Most cannot carry credentials. The ServiceAccount and the variables
@@ -76,7 +76,8 @@ var (
 	plainContainerFields = []string{"env", "envFrom", "image", "imagePullPolicy", "name", "resources"}
 )
 
-// partsWithCredentials names whatever in the template is not known to be free of credentials.
+// partsWithCredentials names the parts of the template that may give a pod credentials: "metadata" if it has labels or annotations, and
+// each field of the pod spec that is not known to be harmless, such as "volumes".
 func (t *PodTemplate) partsWithCredentials() (parts []string) {
 	if t == nil {
 		return nil

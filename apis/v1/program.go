@@ -22,7 +22,7 @@ type Program struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	Program runtime.RawExtension `json:"program,omitzero"`
-	// What the operator has seen.
+	// The revision of the Program that the operator last saw, and the Pulumi.yaml that it renders to.
 	// +optional
 	Status ProgramStatus `json:"status,omitzero"`
 }
@@ -48,7 +48,7 @@ type ProgramStatus struct {
 type Artifact struct {
 	// A name for the file.
 	Path string `json:"path"`
-	// The Program in the Kubernetes API.
+	// The address of the Program in the Kubernetes API.
 	URL string `json:"url"`
 	// The Program's generation.
 	Revision string `json:"revision"`

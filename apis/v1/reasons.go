@@ -6,15 +6,15 @@ const (
 	ConditionReady       = "Ready"
 	ConditionReconciling = "Reconciling"
 	ConditionStalled     = "Stalled"
-	// ConditionDrifted reports the last drift check.
+	// ConditionDrifted says whether the last drift check found resources that differ from Pulumi's state.
 	ConditionDrifted = "Drifted"
-	// ConditionSourceUnavailable is on a Stack that cannot tell whether its source has changed.
+	// ConditionSourceUnavailable is on a Stack whose source cannot be read, so that the operator cannot tell whether it has changed.
 	ConditionSourceUnavailable = "SourceUnavailable"
 	// ConditionOutputsStale is on a Stack whose outputs Secret or status lacks some of the outputs of its last update.
 	ConditionOutputsStale = "OutputsStale"
 	// ConditionWillAbandon is on a Stack that has the abandon annotation but has not been deleted yet.
 	ConditionWillAbandon = "WillAbandon"
-	// ConditionPinned is on a Stack that has the pin annotation and is not being deleted.
+	// ConditionPinned is on a Stack that the annotation stackjob.io/pin keeps at one revision, unless the Stack is being deleted.
 	ConditionPinned = "Pinned"
 	// ConditionExpiring is on a Stack whose resources will soon be destroyed under spec.expireAfter. ConditionExpired
 	// replaces it once they have been destroyed.
@@ -26,7 +26,7 @@ const (
 	ConditionNoPreviews = "NoPreviews"
 	// ConditionNotifyFailing is on a Stack whose notifications cannot be delivered to one of its receivers.
 	ConditionNotifyFailing = "NotifyFailing"
-	// ConditionCleanupFailing is on a Stack whose old objects the operator cannot remove.
+	// ConditionCleanupFailing is on a Stack for which the operator cannot remove the objects of old runs, such as Jobs and ConfigMaps.
 	ConditionCleanupFailing = "CleanupFailing"
 )
 
@@ -37,7 +37,7 @@ const (
 	ReasonNotReady   = "NotReadyStalled"
 )
 
-// Reasons for which a Stack waits.
+// Reasons of Reconciling and Stalled. They say what a Stack is doing or waiting for, or why it cannot run.
 const (
 	ReasonProcessing         = "StackProcessing"
 	ReasonQueued             = "Queued"
@@ -99,7 +99,9 @@ const (
 	ReasonStackNotFound    = "StackNotFound"
 )
 
-// Reasons for which a run is called off through no fault of the Stack. They usually do not count as failures.
+// Reasons for which a run is called off through no fault of the Stack. They usually do not count as failures. Replaced means that the
+// operator withdrew the run, or that its pod was stopped before it changed anything. PlanChanged means that the changes to make are no
+// longer those of the approved plan.
 const (
 	ReasonReplaced    = "Replaced"
 	ReasonPlanChanged = "PlanChanged"

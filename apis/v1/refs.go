@@ -8,7 +8,7 @@ type ConfigMapRef struct {
 	Key string `json:"key"`
 	// Read the value as JSON.
 	JSON bool `json:"json,omitempty"`
-	// Read the configuration key as a path into a structured value, such as `db.hosts[0]`.
+	// Read the name of this entry in configRef as a path into a structured value, such as `db.hosts[0]`.
 	Path bool `json:"path,omitempty"`
 }
 
@@ -36,7 +36,7 @@ type ResourceRef struct {
 	Env *EnvSelector `json:"env,omitempty"`
 	// Not supported.
 	FileSystem *FileSelector `json:"filesystem,omitempty"`
-	// Only in secretsRef: read the configuration key as a path into a structured value, such as `db.password`.
+	// Only in secretsRef: read the name of this entry as a path into a structured value, such as `db.password`.
 	Path bool `json:"path,omitempty"`
 }
 

@@ -25,8 +25,9 @@ func (r *Rejection) Describe() string {
 	return text
 }
 
-// RejectionOf returns the rejection of a plan, or nil if it has none. A rejection outweighs an approval, until a run has begun to
-// apply the plan. Once the status has a rejection, it no longer depends on the annotation, which the next rejection overwrites.
+// RejectionOf returns the rejection of a plan, from the status or else from the annotation stackjob.io/reject. The status comes first
+// because the rejection of another plan overwrites the annotation. A rejection outweighs an approval. The result is nil if the plan is not
+// rejected, and also once a run has begun to apply the plan.
 func (s *Stack) RejectionOf(plan *Plan) *Rejection {
 	if plan == nil || s.Status.HasBegun(plan) {
 		return nil

@@ -7,14 +7,14 @@ import (
 	"strings"
 )
 
-// PendingCreates returns the pending operations that need a person's answer.
+// PendingCreates returns the interrupted creates in status.pendingOperations. For each, a person has to say whether the resource exists.
 func (s *StackStatus) PendingCreates() []PendingOperation {
 	return slices.DeleteFunc(slices.Clone(s.PendingOperations), func(op PendingOperation) bool {
 		return op.Type != PendingCreate
 	})
 }
 
-// Answers reports whether the resolution says what to do about urn.
+// Answers reports whether the resolution either imports or discards the resource with this URN. r may be nil.
 func (r *Resolution) Answers(urn string) bool {
 	return r != nil && (r.Import[urn] != "" || slices.Contains(r.Discard, urn))
 }
@@ -28,7 +28,8 @@ type Resolution struct {
 	Import map[string]string `json:"import,omitempty"`
 	// Discard lists the URNs of the resources that do not exist.
 	Discard []string `json:"discard,omitempty"`
-	// AllowDelete lets the update delete or replace what is imported.
+	// AllowDelete lets the update delete or replace an imported resource. Without it such an import is refused, because its ID may be
+	// mistyped and belong to somebody else's resource.
 	AllowDelete bool `json:"allowDelete,omitempty"`
 }
 

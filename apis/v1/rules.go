@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Window is a period in which runs that change resources are allowed to start, or are forbidden to.
+// Window is a period in which updates and destroys are allowed to start, or are forbidden to.
 type Window struct {
 	// `Allow` or `Deny`. If there is any Allow window, runs start only inside one. Deny wins over Allow.
 	Kind WindowKind `json:"kind"`
@@ -36,27 +36,28 @@ const (
 
 // ClosedWindow describes a run that is waiting for a window to open.
 type ClosedWindow struct {
-	// The value for the override-window annotation.
+	// Set the annotation stackjob.io/override-window to this value to start the waiting run now.
 	Input string `json:"input"`
 	// When the run may start. It is absent if no such time was found.
 	OpensAt *metav1.Time `json:"opensAt,omitempty"`
 }
 
-// Expiry is when a Stack's resources are destroyed.
+// Expiry says when a Stack's resources are destroyed under spec.expireAfter, and how that destroy has gone.
 type Expiry struct {
-	// When the clock started, which is at the end of the last update that had a new input.
+	// The time from which spec.expireAfter counts. It is usually the end of the last update that had a new revision, spec, configuration or
+	// request annotation. Retries and resyncs do not move it.
 	Since metav1.Time `json:"since"`
 	// When the destroy is due.
 	At metav1.Time `json:"at,omitzero"`
 	// A destroy has succeeded, so it is too late to postpone the expiry.
 	Expired bool `json:"expired,omitempty"`
-	// The last attempt at the destroy, if it failed.
+	// The name of the run that last tried the destroy, if it failed.
 	FailedRun string `json:"failedRun,omitempty"`
 }
 
 // Notification says where to send messages about a Stack.
 type Notification struct {
-	// A Secret with the key `url`, and optionally the key `key` to sign messages with.
+	// A Secret whose entry `url` is the address to send to. If it also has an entry named `key`, messages are signed with that value.
 	// +kubebuilder:validation:MinLength=1
 	SecretName string `json:"secretName"`
 	// `CloudEvents` (the default) or `Slack`.
@@ -103,7 +104,7 @@ const (
 	OnSucceeded        Occasion = "succeeded"
 )
 
-// Notices has the notifications that a Stack has sent, and those that are still to be delivered.
+// Notices records what a Stack last announced, so that nothing is announced twice, and the notifications that are still to be delivered.
 type Notices struct {
 	// A digest of the last outcome that was announced, so that it is not announced again.
 	Outcome string `json:"outcome,omitempty"`

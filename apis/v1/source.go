@@ -65,7 +65,7 @@ type BasicAuth struct {
 
 // FluxSource is a project in the artifact of a Flux source.
 type FluxSource struct {
-	// Any object in this namespace that has `status.artifact`.
+	// The Flux source, such as a GitRepository. It may be any object in this namespace that has `status.artifact`.
 	SourceRef FluxSourceReference `json:"sourceRef"`
 	// The project's directory in the artifact.
 	Dir string `json:"dir,omitempty"`
@@ -81,7 +81,8 @@ type FluxSourceReference struct {
 	Name string `json:"name"`
 }
 
-// WorkingTree is a person's own files. They are laid over the commit of a git source. Without a git source, they are the whole source.
+// WorkingTree is the local files that a person has sent with `stackjob preview --dir`. They are laid over the commit of a git source.
+// Without a git source, they are the whole source.
 type WorkingTree struct {
 	// The Secret that has the files.
 	SecretName string `json:"secretName"`

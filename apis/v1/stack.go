@@ -69,8 +69,8 @@ type StackSpec struct {
 	// Files that `stackjob preview --dir` has sent. Only the short-lived Stack of that command may have them.
 	WorkingTree *WorkingTree `json:"workingTree,omitempty"`
 
-	// Plain configuration: strings or structured values. A key is literal, not a path; without a
-	// colon it belongs to the project.
+	// Pulumi configuration that is not secret: strings or structured values. A key such as `a.b` is taken literally, not as a path. A key
+	// without a colon is in the project's namespace.
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields
@@ -79,7 +79,7 @@ type StackSpec struct {
 	ConfigRef map[string]ConfigMapRef `json:"configRef,omitempty"`
 	// Secret configuration, in clear text. Prefer secretsRef.
 	Secrets map[string]string `json:"secrets,omitempty"`
-	// Secret configuration. A change to a value starts a run.
+	// Secret configuration, usually from Secrets. A change to a value starts a run.
 	SecretsRef map[string]ResourceRef `json:"secretsRef,omitempty"`
 	// Configuration from the outputs of other Stacks in this namespace. A plain output stays plain,
 	// and a secret one stays secret. A change to a value starts a run.
@@ -101,7 +101,7 @@ type StackSpec struct {
 
 	// URNs to which an update or a preview is limited.
 	Targets []string `json:"targets,omitempty"`
-	// Include what depends on the targets.
+	// Also include the resources that depend on those in targets.
 	TargetDependents bool `json:"targetDependents,omitempty"`
 	// Refresh the state as part of each update or preview.
 	Refresh bool `json:"refresh,omitempty"`
@@ -116,7 +116,7 @@ type StackSpec struct {
 
 	// Stacks in this namespace that are updated before this one, and destroyed after it.
 	Prerequisites []Prerequisite `json:"prerequisites,omitempty"`
-	// Repeat the operation every resync period, also when nothing has changed.
+	// Repeat the operation every resyncFrequencySeconds, even when nothing has changed. Such a run is called a resync.
 	ContinueResyncOnCommitMatch bool `json:"continueResyncOnCommitMatch,omitempty"`
 	// Seconds between polls of the branch, and between resyncs. The default and the minimum are both 60.
 	ResyncFrequencySeconds int64 `json:"resyncFrequencySeconds,omitempty"`
@@ -135,7 +135,8 @@ type StackSpec struct {
 	// Options for every operation.
 	UpdateTemplate *UpdateTemplate `json:"updateTemplate,omitempty"`
 
-	// Start no new run, not even a destroy. A run that has begun its operation goes on, and a run that has not is withdrawn.
+	// Start no new run, not even a destroy, unless a StackOperation asks for it. A run that has begun its operation goes on, and a run that
+	// has not is withdrawn.
 	Suspend bool `json:"suspend,omitempty"`
 	// Cancel an operation gracefully after this long. Scheduling, fetch and install together have a separate limit of the same length.
 	Timeout Duration `json:"timeout,omitempty"`
@@ -145,14 +146,14 @@ type StackSpec struct {
 	// What an eviction does: `Finish` (the default) lets the operation end within the grace period,
 	// `Block` makes drains wait for it, `Cancel` stops it at the next checkpoint.
 	OnEviction EvictionPolicy `json:"onEviction,omitempty"`
-	// Finished runs to keep. The default is 5. A run that the status names is always kept.
+	// How many finished runs keep their Job and ConfigMap. The default is 5. A run that the status names is always kept.
 	// +kubebuilder:validation:Minimum=0
 	HistoryLimit *int32 `json:"historyLimit,omitempty"`
 	// `Automatic` (the default); `Manual`: each plan with changes waits for approval; or `Destructive`: a plan waits only if it deletes,
 	// replaces, forgets or unprotects a resource.
 	Approval ApprovalPolicy `json:"approval,omitempty"`
-	// What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
-	// must change, but their values may differ, as a timestamp does.
+	// How closely an approved update must match its plan. `Values` (the default): it must have the plan's steps and values. `Steps`: the
+	// same resources and properties must change, but their values may differ, as a timestamp does.
 	PlanMatch PlanMatch `json:"planMatch,omitempty"`
 	// Shows the values of properties in comments on a forge, in summary.md and in `stackjob diff -o markdown`. Secrets stay masked.
 	ValuesInComments bool `json:"valuesInComments,omitempty"`
@@ -162,12 +163,13 @@ type StackSpec struct {
 	// When updates and destroys may start.
 	// +kubebuilder:validation:MaxItems=20
 	Windows []Window `json:"windows,omitempty"`
-	// Destroy the resources this long after the last update that had a new input. The Stack stays, and a new input brings them back.
+	// Destroy the resources this long after the last update that had something new: a revision, a spec, configuration or a request
+	// annotation. The Stack stays, and the next such change brings the resources back.
 	ExpireAfter Duration `json:"expireAfter,omitempty"`
 	// Where to send notifications about failures, plans and the like.
 	// +kubebuilder:validation:MaxItems=8
 	Notify []Notification `json:"notify,omitempty"`
-	// Where to report on commits and pull requests.
+	// The GitHub, GitLab or Gitea server to which results are posted, as commit statuses and as comments on pull requests.
 	Forge *Forge `json:"forge,omitempty"`
 	// Preview each open pull request that targets spec.branch and touches spec.paths. It needs forge.
 	PullRequests *PullRequests `json:"pullRequests,omitempty"`
@@ -193,7 +195,7 @@ func (d Duration) Parse() (time.Duration, error) {
 	return time.ParseDuration(string(d))
 }
 
-// Value is Parse for a value that has been validated.
+// Value returns the length of time, or zero if the text is empty or invalid. It is meant for a value that has been validated.
 func (d Duration) Value() time.Duration {
 	value, _ := d.Parse()
 	return value
@@ -211,7 +213,7 @@ const (
 	EvictionCancel EvictionPolicy = "Cancel"
 )
 
-// PlanMatch says what an approved update is held to.
+// PlanMatch says how closely an approved update must match its plan.
 //
 // +kubebuilder:validation:Enum=Values;Steps
 type PlanMatch string

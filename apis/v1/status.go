@@ -10,14 +10,15 @@ import (
 type StackStatus struct {
 	// The generation that the conditions describe.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// The request annotation that the conditions describe.
+	// The value of the annotation pulumi.com/reconciliation-request that the conditions describe.
 	ObservedReconcileRequest string `json:"observedReconcileRequest,omitempty"`
 	// Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
 	// WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing and CleanupFailing.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// Present when nothing more will happen for the current input without a person. Pipelines wait for it.
+	// The outcome of the latest change to the Stack or its source. It is present only once nothing more will happen by itself, such as a
+	// retry. Pipelines wait for it.
 	Settled *Settled `json:"settled,omitempty"`
 
 	// The outputs of the last update, secret ones as "[secret]". Large ones are left out.
@@ -33,7 +34,7 @@ type StackStatus struct {
 	// When the Stack first asked a prerequisite to run again for the run that is now due. Each prerequisite is asked only once per run.
 	PrerequisitesAsked *metav1.Time `json:"prerequisitesAsked,omitempty"`
 
-	// The number of the latest run.
+	// The number of the latest run. Runs are numbered from 1, and a run's name ends in its number.
 	Sequence int64 `json:"sequence,omitempty"`
 	// The run in progress.
 	CurrentUpdate *CurrentUpdate `json:"currentUpdate,omitempty"`
@@ -44,7 +45,7 @@ type StackStatus struct {
 	StoppedRuns *StoppedRuns `json:"stoppedRuns,omitempty"`
 	// Present while the Stack keeps running because referenced values change after each run.
 	Reruns *Reruns `json:"reruns,omitempty"`
-	// The revisions that updates have deployed, oldest first. A rollback to one of them removes the later ones from the list.
+	// The revisions that updates have deployed, oldest first. A rollback to one of them removes the later revisions from the list.
 	Deployed []Deployment `json:"deployed,omitempty"`
 	// The last drift check.
 	LastDriftCheck *DriftCheck `json:"lastDriftCheck,omitempty"`
@@ -52,19 +53,21 @@ type StackStatus struct {
 	NextDriftCheck *metav1.Time `json:"nextDriftCheck,omitempty"`
 	// The plan that waits for approval, has been rejected, or is being carried out.
 	PendingPlan *Plan `json:"pendingPlan,omitempty"`
-	// Why the last plan was not carried out in full. The next plan takes this over as its note.
+	// Why the last plan was not carried out in full. The text is kept here until the next plan is made. It becomes that plan's note if the
+	// spec, the configuration and the revision are still the same.
 	PlanNote *PlanNote `json:"planNote,omitempty"`
 	// What became of the last twenty plans that are no longer pending, oldest first.
 	PastPlans []PastPlan `json:"pastPlans,omitempty"`
 	// Whether a merged pull request approves the pending plan, under approveOnMerge.
 	Merge *Merge `json:"merge,omitempty"`
-	// The merges that approve nothing more, because an update has used their approval or deployed their commit.
+	// The merged pull requests that can approve no further plan, because an update has already used their approval or deployed their
+	// commit.
 	SpentMerges []SpentMerge `json:"spentMerges,omitempty"`
-	// Present while a run waits for a window.
+	// Present while an update or a destroy waits for spec.windows to allow it.
 	Window *ClosedWindow `json:"window,omitempty"`
 	// When the resources are destroyed, under spec.expireAfter.
 	Expiry *Expiry `json:"expiry,omitempty"`
-	// The notifications that have been sent under spec.notify, and those that are still to be delivered.
+	// What was last announced under spec.notify, and the notifications that are still to be delivered.
 	Notices *Notices `json:"notices,omitempty"`
 	// The StackOperation that is being carried out. It stays here until that object's status shows that it has ended.
 	Operation *OperationRecord `json:"operation,omitempty"`
@@ -72,11 +75,12 @@ type StackStatus struct {
 	// The Pulumi states that this Stack has written to, oldest first. Under destroyOnFinalize, deleting the
 	// Stack destroys the resources of each.
 	States []State `json:"states,omitempty"`
-	// The objects without which a destroy cannot start. The deletion guard reads this.
+	// The objects without which a destroy cannot start, such as Secrets with credentials. The optional admission policy that refuses to
+	// delete such objects reads this list.
 	Needs []Need `json:"needs,omitempty"`
 	// Runs that were killed and may have left a lock, each with the proof that it is dead.
 	DeadRuns []DeadRun `json:"deadRuns,omitempty"`
-	// Resource operations that began and whose end is unknown.
+	// Operations on resources, such as a create, that were interrupted, so that it is not known whether they took effect.
 	PendingOperations []PendingOperation `json:"pendingOperations,omitempty"`
 }
 
@@ -84,11 +88,13 @@ type StackStatus struct {
 type Input struct {
 	// The Stack's generation.
 	Generation int64 `json:"generation,omitempty"`
-	// The request annotation.
+	// The value of the annotation pulumi.com/reconciliation-request.
 	ReconcileRequest string `json:"reconcileRequest,omitempty"`
-	// A digest of the Program and of the referenced values that count as configuration.
+	// A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+	// outputsRef.
 	ConfigDigest string `json:"configDigest,omitempty"`
-	// A digest of the referenced credentials, and of the answer to pending operations.
+	// A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+	// the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
 	CredentialsDigest string `json:"credentialsDigest,omitempty"`
 }
 
@@ -98,7 +104,7 @@ type LastSeen struct {
 	Revision string `json:"revision,omitempty"`
 	// The Stack's generation when the revision was seen.
 	Generation int64 `json:"generation,omitempty"`
-	// The request annotation when the revision was seen.
+	// The value of the annotation pulumi.com/reconciliation-request when the revision was seen.
 	ReconcileRequest string `json:"reconcileRequest,omitempty"`
 	// The digest of the configuration.
 	ConfigDigest string `json:"configDigest,omitempty"`
@@ -109,11 +115,11 @@ type Purpose string
 
 // The purposes of a run.
 const (
-	// PurposeApply is the operation that the spec asks for.
+	// PurposeApply is the operation that the spec asks for: usually an update, but a preview under spec.preview.
 	PurposeApply Purpose = "apply"
 	// PurposeFinalize destroys one state of a Stack that is being deleted.
 	PurposeFinalize Purpose = "finalize"
-	// PurposeExpire destroys one state of a Stack whose time is up.
+	// PurposeExpire destroys one state of a Stack whose spec.expireAfter has run out.
 	PurposeExpire Purpose = "expire"
 	// PurposePullRequest makes the plan of a pull request.
 	PurposePullRequest Purpose = "review"
@@ -125,13 +131,13 @@ const (
 	PurposePlanAndApply Purpose = "plan-and-apply"
 	// PurposeDriftCheck previews a refresh.
 	PurposeDriftCheck Purpose = "drift-check"
-	// PurposeRecover cleans up after a killed run that is not going to be retried.
+	// PurposeRecover cleans up the lock and the pending operations of a killed run that is not going to be retried.
 	PurposeRecover Purpose = "recover"
-	// PurposeInspect lists the resources or previews, for a StackOperation.
+	// PurposeInspect lists the resources or previews an update, for a StackOperation.
 	PurposeInspect Purpose = "inspect"
-	// PurposeOperate refreshes, updates or imports, for a StackOperation.
+	// PurposeOperate refreshes, updates, replaces or imports resources, for a StackOperation.
 	PurposeOperate Purpose = "operate"
-	// PurposeEdit edits the state or removes its lock, for a StackOperation.
+	// PurposeEdit edits Pulumi's state directly, as protect and forget do, or removes its lock, for a StackOperation.
 	PurposeEdit Purpose = "edit"
 	// PurposeOperationPlan makes the plan of a StackOperation that needs approval.
 	PurposeOperationPlan Purpose = "operation-plan"
@@ -147,11 +153,12 @@ type OperationRecord struct {
 	Run string `json:"run,omitempty"`
 	// The StackOperation's plan, while it waits for approval or is being carried out.
 	Plan *Plan `json:"plan,omitempty"`
-	// How many of the StackOperation's plans in a row were out of date as soon as they were made.
+	// How many of the StackOperation's plans in a row were out of date as soon as they were made, because a referenced value had changed
+	// meanwhile. After ten, the StackOperation fails.
 	StalePlans int64 `json:"stalePlans,omitempty"`
 	// succeeded, failed or rejected, once the StackOperation has ended.
 	Outcome Outcome `json:"outcome,omitempty"`
-	// How the StackOperation ended, in a word.
+	// The reason with which the StackOperation ended, such as Succeeded or UpdateFailed.
 	Reason string `json:"reason,omitempty"`
 	// How the StackOperation ended.
 	Message string `json:"message,omitempty"`
@@ -177,7 +184,8 @@ type CurrentUpdate struct {
 	StateID string `json:"stateID,omitempty"`
 	// The id of the plan that the run must follow.
 	PlanID string `json:"planID,omitempty"`
-	// For the purpose plan-and-apply: the merged pull request that approves the run's plan, if that plan is what it showed.
+	// For the purpose plan-and-apply: a merged pull request and the plan that it showed. If the run's own plan is the same, the merge
+	// counts as its approval.
 	Merged *MergedPlan `json:"merged,omitempty"`
 	// The value of the override-window annotation that let the run start outside its window.
 	Override string `json:"override,omitempty"`
@@ -215,39 +223,40 @@ type LastUpdate struct {
 	Type Operation `json:"type,omitempty"`
 	// succeeded or failed.
 	State Outcome `json:"state,omitempty"`
-	// Why the run failed, in a word.
+	// The reason for which the run failed, such as UpdateFailed or TimedOut.
 	Reason string `json:"reason,omitempty"`
 	// Why the run failed.
 	Message string `json:"message,omitempty"`
 	// What blocked the run: the URNs of protected resources, or the holder of a lock.
 	Blockers []string `json:"blockers,omitempty"`
-	// A retry with the same input cannot succeed.
+	// The run is not retried, because it cannot succeed until something changes, such as the spec or the source.
 	Final bool `json:"final,omitempty"`
 	// The revision that the run used.
 	LastAttemptedCommit string `json:"lastAttemptedCommit,omitempty"`
 	// The revision of the last success.
 	LastSuccessfulCommit string `json:"lastSuccessfulCommit,omitempty"`
-	// The update in Pulumi Cloud.
+	// A link to the update in Pulumi Cloud.
 	Permalink string `json:"permalink,omitempty"`
 	// When the run's result was recorded.
 	LastResyncTime metav1.Time `json:"lastResyncTime,omitzero"`
 	// The value of the override-window annotation that let the run start outside its window. It covers the retries too.
 	Override string `json:"override,omitempty"`
-	// A StackOperation has since put resources into the state that do not come from this run's input.
+	// Since this run, a StackOperation has put resources into the state that may differ from what this run deployed. A full update is
+	// therefore due.
 	ResourcesAdded bool `json:"resourcesAdded,omitempty"`
-	// Retries of this input that have failed: 0 after a first failure.
+	// How many retries of the same spec, configuration and revision have failed. It is 0 after the first failure.
 	// +optional
 	Failures int64 `json:"failures"`
 }
 
-// StoppedRuns counts the consecutive runs for one input that were stopped before they changed anything.
+// StoppedRuns counts the consecutive runs for one input whose pods were stopped from outside, as by a drain, before they changed anything.
 type StoppedRuns struct {
 	Input `json:",inline"`
 	// How many runs in a row were stopped.
 	Count int64 `json:"count"`
 	// Name of the last run that was stopped.
 	Run string `json:"run"`
-	// What happened to the last run.
+	// What happened to the last run that was stopped.
 	Message string `json:"message,omitempty"`
 	// When it ended.
 	Time metav1.Time `json:"time"`
@@ -282,7 +291,7 @@ type Deployment struct {
 	SourceID string `json:"sourceID,omitempty"`
 }
 
-// Outcome is how something ended.
+// Outcome is how a run, a StackOperation or the latest change to a Stack has ended.
 type Outcome string
 
 // The outcomes. A run is either succeeded or failed. The others describe a Stack or a StackOperation.
@@ -298,18 +307,18 @@ const (
 	OutcomeExpired Outcome = "expired"
 )
 
-// Settled says how an input has ended, once nothing more will happen for it without a person.
+// Settled is the outcome of one generation, request and revision of a Stack, once nothing more will happen for them by itself.
 type Settled struct {
 	// The Stack's generation.
 	Generation int64 `json:"generation"`
-	// The request annotation.
+	// The value of the annotation pulumi.com/reconciliation-request.
 	Request string `json:"request,omitempty"`
 	// The revision of the source.
 	Revision string `json:"revision,omitempty"`
 	// succeeded, failed, awaiting-approval or rejected. In place of succeeded, a pinned Stack has `pinned` and an expired Stack
 	// has `expired`.
 	Outcome Outcome `json:"outcome"`
-	// The run whose ConfigMap has the details. Empty if the input failed before any run.
+	// The run whose ConfigMap has the details. Empty if the Stack failed before a run could start, as with an invalid spec.
 	Run string `json:"run,omitempty"`
 }
 
@@ -324,7 +333,7 @@ type DriftCheck struct {
 // Plan is a set of changes that a preview found.
 type Plan struct {
 	Input `json:",inline"`
-	// The value for the approve annotation.
+	// Identifies the plan. Set the annotation stackjob.io/approve to this value to approve it.
 	ID string `json:"id"`
 	// The run that made the plan. Its ConfigMap has the summary.
 	Run string `json:"run"`
@@ -369,7 +378,8 @@ type MergedPlan struct {
 
 // State identifies the state of a Pulumi stack.
 type State struct {
-	// A digest of backend, project and stack; `adopted` for what another operator deployed.
+	// A digest of backend, project and stack. It is `adopted` until a run has identified the state, as for a stack that another operator
+	// deployed.
 	ID string `json:"id"`
 	// URL of the backend, without credentials.
 	Backend string `json:"backend,omitempty"`
@@ -381,25 +391,25 @@ type State struct {
 	Revision string `json:"revision,omitempty"`
 	// A digest of where the last applied revision came from.
 	SourceID string `json:"sourceID,omitempty"`
-	// The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
-	// does not find it, the Stack stalls.
+	// The state is known to exist, although this entry was taken over from another operator or restored from a backup. If a run does not
+	// find the state, the Stack stalls.
 	Proven bool `json:"proven,omitempty"`
 	// The creation time of the stack's root resource, by which the state is recognized after a move or a rename.
 	Identity string `json:"identity,omitempty"`
 	// The state had no resources when it was last seen.
 	Empty bool `json:"empty,omitempty"`
-	// The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
-	// be listed here, the state was moved, and this stale copy is not destroyed.
+	// The identities of the states that the Stack wrote to later. They are kept while this state's own identity is unknown. If it turns out
+	// to be one of them, this is a stale copy of a state that was moved, and its resources are not destroyed from here.
 	MayBeCopyOf []string `json:"mayBeCopyOf,omitempty"`
-	// Present if the last run that looked for the state did not find it.
+	// Present if the last run that looked for the state found no stack, an unexpectedly empty one, or another state in its place.
 	Mismatch *Mismatch `json:"mismatch,omitempty"`
 }
 
-// Mismatch is what a run found in the place of a state that held resources.
+// Mismatch is what a run found where it expected a state with the Stack's resources.
 type Mismatch struct {
-	// The run to name in the accept-state annotation.
+	// The run that found the mismatch. Set the annotation stackjob.io/accept-state to this name to accept what it found.
 	Run string `json:"run"`
-	// The identity of the state that the run found instead. Empty if the run found no stack.
+	// The identity of the state that the run found instead. Empty if the run found no stack, or a stack without an identity.
 	Identity string `json:"identity,omitempty"`
 }
 
@@ -415,7 +425,7 @@ type Need struct {
 	Name string `json:"name"`
 }
 
-// DeadRun is a run that was killed after it had begun.
+// DeadRun is a run that was killed after it had begun its operation, and so may have left a lock on Pulumi's state.
 type DeadRun struct {
 	Holder `json:",inline"`
 	// Name of the run.
@@ -424,10 +434,11 @@ type DeadRun struct {
 	StateID string `json:"stateID,omitempty"`
 	// The latest time at which the run can still have been running.
 	Until metav1.Time `json:"until"`
-	// ContainerEnded, NodeOutOfService or Confirmed.
+	// Why the run is known to be dead: ContainerEnded (the kubelet reported it), NodeOutOfService (its node has that taint) or Confirmed (a
+	// person said so with the annotation stackjob.io/unlock).
 	Proof Proof `json:"proof"`
-	// No recovery is due for this run, because a later run has tried to clean up, or because it only read or edited
-	// the state, or was itself a recovery.
+	// No separate run is needed to clean up after this one. Either a later run has already tried to, or this run only read or edited
+	// Pulumi's state, or was itself such a cleanup.
 	Visited bool `json:"visited,omitempty"`
 }
 
@@ -441,14 +452,14 @@ const (
 	ProofConfirmed        Proof = "Confirmed"
 )
 
-// PendingOperation is a resource operation whose end is unknown.
+// PendingOperation is an operation on a resource, such as a create, that was interrupted. It is not known whether it took effect.
 type PendingOperation struct {
 	// The resource.
 	URN string `json:"urn"`
-	// creating, updating, deleting, reading or importing; or imported, if a run was killed while it carried out a person's
-	// answer. Only a create needs an answer.
+	// creating, updating, deleting, reading or importing. It is imported if a run was killed while it imported the resource as the
+	// annotation stackjob.io/resolve-pending asked. Only for creating does a person have to say whether the resource exists.
 	Type string `json:"type"`
-	// The run to name in the resolve-pending annotation.
+	// The run to name in the annotation stackjob.io/resolve-pending.
 	Run string `json:"run,omitempty"`
 	// URN of the resource's parent.
 	Parent string `json:"parent,omitempty"`

@@ -170,7 +170,7 @@ type ProjectInfo struct {
 type WorkspaceStack struct {
 	// The stack that these settings apply to.
 	Name string `json:"name"`
-	// False means the same as useLocalStackOnly.
+	// Whether to create the stack if the backend does not have it. The default is true, and false means the same as spec.useLocalStackOnly.
 	Create *bool `json:"create,omitempty"`
 	// Secrets provider, if the stack is created.
 	SecretsProvider string `json:"secretsProvider,omitempty"`
@@ -188,13 +188,13 @@ type ConfigItem struct {
 	Path bool `json:"path,omitempty"`
 	// The value, of any JSON type.
 	Value *apiextensionsv1.JSON `json:"value,omitempty"`
-	// Where in the pod the value is.
+	// Read the value from an environment variable or a file of the pulumi container, in place of value.
 	ValueFrom *ConfigValueFrom `json:"valueFrom,omitempty"`
 	// Encrypt the value.
 	Secret bool `json:"secret,omitempty"`
 }
 
-// ConfigValueFrom is a value that the pulumi container has.
+// ConfigValueFrom names the environment variable or the file of the pulumi container that holds a configuration value.
 type ConfigValueFrom struct {
 	// An environment variable.
 	Env string `json:"env,omitempty"`
@@ -220,7 +220,8 @@ type UpdateSpec struct {
 	// The operation to run in place of an update. It does not affect the destroy of a deleted Stack.
 	// +kubebuilder:validation:Enum=up;preview;refresh;destroy
 	Type Operation `json:"type,omitempty"`
-	// Remove a finished Job and its pod after this long. Its results stay, up to historyLimit.
+	// Remove a finished Job and its pod after this long. The run's ConfigMap with its results stays, up to historyLimit. It does not apply
+	// to the destroy of a deleted Stack.
 	TTLAfterCompleted Duration `json:"ttlAfterCompleted,omitempty"`
 	// How many resource operations may run at once.
 	Parallel int32 `json:"parallel,omitempty"`
@@ -228,7 +229,7 @@ type UpdateSpec struct {
 	Message string `json:"message,omitempty"`
 	// Fail an update, preview or refresh that finds changes.
 	ExpectNoChanges bool `json:"expectNoChanges,omitempty"`
-	// URNs that an update or a preview replaces.
+	// URNs of resources that each update replaces even if they have not changed. Previews show those replacements too.
 	Replace []string `json:"replace,omitempty"`
 	// URNs to which every operation is limited, a destroy too.
 	Target []string `json:"target,omitempty"`

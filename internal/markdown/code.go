@@ -6,7 +6,7 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// Fenced returns text as a block of code.
+// Fenced returns text as a block of code, without its control characters.
 func Fenced(text string) string { return fenced("text", text) }
 
 func fenced(language, text string) string {
@@ -15,7 +15,7 @@ func fenced(language, text string) string {
 	return fence + language + "\n" + text + "\n" + fence + "\n"
 }
 
-// Code returns text as a span of code on one line.
+// Code returns text as a span of code on one line, cut to 200 bytes. It returns "" for blank text.
 func Code(text string) string {
 	text = strings.TrimSpace(protocol.Line(text, 200))
 	if text == "" {
@@ -28,8 +28,8 @@ func Code(text string) string {
 	return fence + " " + text + " " + fence
 }
 
-// Cell returns text as code for a cell of a table. A bar ends the cell even between backticks, so bars are replaced.
-// Escaping them would not be enough, because some renderers let a backslash in the text cancel the escape.
+// Cell returns text as code for a cell of a table. A | ends the cell even between backticks, so each is replaced with ¦. Escaping it would
+// not be enough, because some renderers let a backslash in the text cancel the escape.
 func Cell(text string) string { return Code(strings.ReplaceAll(text, "|", "¦")) }
 
 // fenceFor returns more backticks than the text has in a row, so that the text cannot end the code that it is put into.

@@ -18,8 +18,8 @@ func Summary(stack string, result *protocol.Result, steps []protocol.Step) (text
 	return SummaryOfChanges(stack, result, protocol.AsChanges(steps))
 }
 
-// SummaryOfChanges renders a run as Markdown. Text that comes from the program appears only as code, so it cannot add a link,
-// an image or a mention to the page that the summary is pasted into.
+// SummaryOfChanges renders a run as Markdown, and reports whether changes had to be left out for lack of room. Text that comes from the
+// user's program appears only as code, so it cannot add a link, an image or a mention to the page that the summary is pasted into.
 func SummaryOfChanges(stack string, result *protocol.Result, changes []protocol.Change) (text string, cut bool) {
 	var page strings.Builder
 	outcome := string(result.Outcome)
@@ -70,7 +70,7 @@ func tableThatFits(stack string, changes []protocol.Change, room int) (text stri
 	return rows.String(), 0
 }
 
-// WithValues appends the values of the changes to a summary, as far as it has room for them.
+// WithValues appends to a summary a diff of the changed properties' old and new values, as far as the summary has room for it.
 func WithValues(summary string, changes []protocol.Change) string {
 	return summary + Values(changes, maxSummaryBytes-len(summary))
 }

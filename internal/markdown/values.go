@@ -7,8 +7,9 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// Values renders the values of changes as a diff of at most room bytes. It is empty if no change has a value that fits.
-// The caller must have checked that the Stack asks for this with spec.valuesInComments.
+// Values renders the old and new values of the changed properties as a diff of at most room bytes, with destructive changes first. If not
+// all fit, the diff ends with a line that says so. It is empty if no change has values, or if there is no room even for that line. The
+// caller must have checked that the Stack asks for this with spec.valuesInComments.
 func Values(changes []protocol.Change, room int) string {
 	const cutNotice = "  (there was no room for more values)\n"
 	const fenceBytes = 100

@@ -32,8 +32,9 @@ func lendCredentials(spec, parent *v1.StackSpec) {
 	}
 }
 
-// applyOwnCredentials gives a preview the credentials that spec.pullRequests names. Each replaces the parent's credential of the
-// same sort: a ServiceAccount replaces the ServiceAccount, and any variable replaces all of the parent's variables.
+// applyOwnCredentials gives a preview the credentials that spec.pullRequests names. Each replaces the parent's credential of the same sort:
+// a ServiceAccount replaces the ServiceAccount, and any variable replaces all of the parent's variables and its login to Pulumi Cloud.
+// Without trustBranches, those variables and that login are removed even if nothing replaces them.
 func applyOwnCredentials(spec *v1.StackSpec, own *v1.PullRequests) {
 	workspace := spec.WorkspaceTemplate.Spec
 	if own.ServiceAccountName != "" {
@@ -60,9 +61,9 @@ func applyOwnCredentials(spec *v1.StackSpec, own *v1.PullRequests) {
 	spec.OutputsRef = replaceKeys(spec.OutputsRef, own.OutputsRef, own)
 }
 
-// replaceKeys builds one of the preview's maps of configuration, such as secretsRef.
-// It starts from lent, the entries of the parent Stack. It drops each key for which any map in spec.pullRequests has a value,
-// and then adds the argument entries, the map of the same name in spec.pullRequests.
+// replaceKeys builds one of the preview's maps of configuration, such as secretsRef. lent is that map in the parent Stack, and entries is
+// the map of the same name in spec.pullRequests. The result has all of entries, and those keys of lent for which spec.pullRequests has no
+// value in either secretsRef or outputsRef.
 func replaceKeys[V any](lent, entries map[string]V, own *v1.PullRequests) map[string]V {
 	all := map[string]V{}
 	for key, value := range lent {

@@ -23,8 +23,9 @@ func Personal(parent *v1.Stack, name string, source Source) *v1.Stack {
 	return &v1.Stack{ObjectMeta: metadata, Spec: personalSpec(&parent.Spec, source)}
 }
 
-// personalSpec has the parent's own credentials, and ignores those in spec.pullRequests. The person creates the preview with their
-// own rights, and whoever may create a Stack can give it any Secret and ServiceAccount of the namespace anyway.
+// personalSpec returns the spec of a personal preview. It has the parent's own credentials, and not those in spec.pullRequests. That is
+// safe because the person creates the preview with their own rights, and whoever may create a Stack can give it any Secret and
+// ServiceAccount of the namespace anyway.
 func personalSpec(original *v1.StackSpec, source Source) v1.StackSpec {
 	parent := original.DeepCopy()
 	spec := readOnlySpec(parent)

@@ -39,8 +39,9 @@ func PullRequestSpec(original *v1.StackSpec, commit string) v1.StackSpec {
 	return spec
 }
 
-// readOnlySpec has every field that can change the plan, apart from the credentials, and no field that lets a preview write
-// anything: the preview may not create the Pulumi stack, and it does not mount the parent's package cache.
+// readOnlySpec returns the spec that every preview starts from. It has each field of the parent that can change the plan, apart from the
+// credentials. It has no field that lets a preview write anything: the preview may not create the Pulumi stack, and it does not mount the
+// parent's package cache.
 func readOnlySpec(parent *v1.StackSpec) v1.StackSpec {
 	spec := sharedSpec(parent)
 	spec.Preview = true
@@ -51,7 +52,8 @@ func readOnlySpec(parent *v1.StackSpec) v1.StackSpec {
 	return spec
 }
 
-// sharedSpec copies the fields that give a branch's code no credentials.
+// sharedSpec copies the parent's fields that give a branch's code no credentials. The exception is the pod template, which is copied whole:
+// the caller has to remove its credentials if the branch is not trusted.
 func sharedSpec(parent *v1.StackSpec) v1.StackSpec {
 	return v1.StackSpec{
 		Stack:           parent.Stack,

@@ -8,7 +8,8 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// StateID identifies a state. It ignores any credentials in the backend's URL, so that rotating them does not change the ID.
+// StateID returns the ID under which status.states lists the state of this stack. It ignores any credentials in the backend's URL, so that
+// rotating them does not change the ID.
 func StateID(backend, project, stack string) string {
 	public, _ := SplitURL(backend)
 	return v1.Digest(strings.TrimRight(public, "/"), project, stack)
@@ -22,7 +23,8 @@ var (
 	secretParameter   = regexp.MustCompile(`(?i)([?&][^=&]*(?:password|secret|token|sig|credential|key)[^=&]*=)([^&]+)`)
 )
 
-// SplitURL separates a URL from the credentials in it. It does not parse the URL, so that it finds the credentials even in a malformed one.
+// SplitURL separates a URL from the credentials in its user part and its query. A credential with percent escapes is listed in its decoded
+// form too. The URL is not parsed, so that the credentials are found even in a malformed one.
 func SplitURL(address string) (public string, credentials []string) {
 	public = address
 	for match := findUserInfo(public); match != nil; match = findUserInfo(public) {

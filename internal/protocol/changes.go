@@ -18,22 +18,22 @@ type Changes struct {
 }
 
 const (
-	// maxProperties keeps one resource from taking the room of many.
+	// maxProperties limits how many changed properties a step lists, so that one resource cannot fill changes.json.
 	maxProperties = 100
 	// listFrameBytes is the room that changes.json or resources.json takes apart from its list.
 	listFrameBytes = 64
 )
 
-// encodeChanges returns a document of at most room bytes, and whether it lacks any step. It is not indented,
-// so that the room goes to the steps.
+// encodeChanges returns the text of changes.json in at most room bytes, and whether any step had to be left out. The text is not indented,
+// so that more steps fit.
 func encodeChanges(steps []Step, room int) (text string, cut bool) {
 	changes := changesThatFit(steps, room)
 	encoded, _ := json.Marshal(changes) // it always encodes
 	return string(encoded) + "\n", changes.Omitted > 0
 }
 
-// changesThatFit returns as much of the steps as fits into room bytes. If that is not all, the deletes and replaces come first,
-// and values get only the room that the steps leave.
+// changesThatFit returns as many of the steps as fit into room bytes. If not all fit, the destructive steps such as deletes come first, and
+// the values of properties get only the room that the steps leave.
 func changesThatFit(steps []Step, room int) Changes {
 	whole, omitted, _ := firstThatFit(steps, room, Step.bounded)
 	if omitted == 0 {
@@ -66,7 +66,8 @@ func DestructiveFirst[T Step | Change](list []T, op func(T) string) []T {
 	return append(destructive, others...)
 }
 
-// firstThatFit returns as many items as a document of room bytes can list, each within its bounds, and the room that is left.
+// firstThatFit shortens each item with the function bounded, and keeps items from the start of the list until a document of room bytes is
+// full. It also returns how many items it has left out, and how many bytes are unused.
 func firstThatFit[T Step | Resource](items []T, room int, bounded func(T) T) (kept []T, omitted, left int) {
 	kept = []T{}
 	left = room - listFrameBytes
@@ -99,7 +100,8 @@ func ParseChanges(text string) (*Changes, error) {
 	return changes, nil
 }
 
-// bound brings a list that was read from a logbook within its bounds, because the program can write to the logbook too.
+// bound shortens and cleans the steps of a list that was read from a logbook, and returns an error if a step has an invalid state. The list
+// is not trusted, because the user's Pulumi program can write to the logbook too.
 func (c *Changes) bound() error {
 	for i, step := range c.Steps {
 		if !step.State.Known() {
@@ -111,7 +113,7 @@ func (c *Changes) bound() error {
 	return nil
 }
 
-// bounded returns a copy of the step that is within its limits, and has its names in plain text.
+// bounded returns a copy of the step with long texts and lists shortened, and with control characters removed from its names.
 func (s Step) bounded() Step {
 	s.Op = Line(s.Op, 32)
 	bound(&s.URN, &s.From)

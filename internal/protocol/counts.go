@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// IsHalf reports whether a step is one of the two halves of a replacement. Pulumi lists them beside the step "replace".
+// IsHalf reports whether op is one of the two halves of a replacement: the step that creates the new resource, or the step that deletes or
+// forgets the old one. Pulumi lists these in addition to the step "replace".
 func IsHalf(op string) bool { return op == opCreateReplacement || slices.Contains(opsOnOldHalf, op) }
 
 const opCreateReplacement = "create-replacement"
@@ -15,8 +16,9 @@ const opCreateReplacement = "create-replacement"
 // opsOnOldHalf are the steps by which a replacement gets rid of the old resource.
 var opsOnOldHalf = []string{"delete-replaced", OpForgetReplaced}
 
-// WithoutReplacementHalves shows each replacement as one change, whose state says how far its halves have come.
-// It keeps the step that forgets the old resource, since nothing else would tell that this resource is not deleted.
+// WithoutReplacementHalves leaves each replacement as the one change "replace", by dropping the steps that create the new resource and
+// delete the old one. It keeps such a step if it has failed. It also keeps the step that forgets the old resource, since nothing else would
+// tell that this resource is not deleted.
 func WithoutReplacementHalves(changes []Change) []Change {
 	type resource struct{ urn, resourceType, name string } // a change that was read from a summary has no URN
 	replaced := map[resource]bool{}
@@ -31,8 +33,8 @@ func WithoutReplacementHalves(changes []Change) []Change {
 	})
 }
 
-// Count counts changes the way that they are listed for people. done has those that are planned or done, by their op.
-// unfinished has the others, by their state.
+// Count counts changes, with each replacement as one change. done counts those that are planned or done, by their op, such as create.
+// unfinished counts the others by their state, such as failed. A forgotten resource counts under both "forget" and "delete".
 func Count(changes []Change) (done map[string]int32, unfinished map[StepState]int32) {
 	done, unfinished = map[string]int32{}, map[StepState]int32{}
 	for _, change := range WithoutReplacementHalves(changes) {
@@ -48,7 +50,7 @@ func Count(changes []Change) (done map[string]int32, unfinished map[StepState]in
 	return done, unfinished
 }
 
-// DescribeChanges puts change counts into words.
+// DescribeChanges puts change counts into words, such as "create 2, delete 1" or "no changes".
 func DescribeChanges(changes map[string]int32) string {
 	var parts []string
 	for _, op := range slices.Sorted(maps.Keys(changes)) {

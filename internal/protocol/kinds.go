@@ -44,7 +44,7 @@ const (
 	KindRecovery      KindName = "recovery"
 )
 
-// The kinds of the runs for a StackOperation.
+// The kinds of the runs for a StackOperation. An edit is a direct change to Pulumi's state or its lock, such as protect or unlock.
 const (
 	KindOperationList     KindName = "list of resources"
 	KindOperationPreview  KindName = "preview on request"
@@ -70,7 +70,7 @@ var Kinds = []Kind{
 		For: ForStack, Access: ReadsState, Needs: NeedsConfig, CreatesStack: true, Stop: StopWithPod,
 	},
 	{
-		// Once this run has ended, it is recorded and labelled as an update or as a plan: see TurnedOutAs.
+		// Once this run has ended, it is recorded and labelled as an update if it applied its plan, and as a plan if it did not.
 		Name: KindPlanAndUpdate, Purpose: v1.PurposePlanAndApply, Yields: YieldsUpdate, Queue: Urgent,
 		For: ForStack, Access: OwnsState, Needs: NeedsSource, CreatesStack: true,
 	},
@@ -137,7 +137,7 @@ var edits = []v1.Operation{
 }
 
 // KindFor finds a run's kind in the table. An unknown purpose means that another operator or a later release started the run. Such a run
-// gets a kind without a name, so the operator waits for it and stops it only if a person cancels it.
+// gets a kind that has no name and is assumed to write to the state. The operator waits for it, and stops it only on request.
 func KindFor(purpose v1.Purpose, operation v1.Operation) Kind {
 	found := Kind{Purpose: purpose, For: ForStack, Access: WritesState, Needs: NeedsConfig}
 	for _, kind := range Kinds {
@@ -165,8 +165,8 @@ func KindByLabels(labels map[string]string) Kind {
 // Kind returns the kind of the requested run.
 func (r *Request) Kind() Kind { return KindFor(r.Purpose, r.Operation) }
 
-// TakesLock reports whether a run of this kind takes Pulumi's lock and lets the engine change the state. Such a run first cleans up
-// after any earlier runs that were killed.
+// TakesLock reports whether a run of this kind takes Pulumi's lock and lets the engine change the state. Such a run first cleans up after
+// any earlier runs that were killed. It is false for a direct edit of the state, such as protect.
 func (k Kind) TakesLock() bool { return k.Access == WritesState || k.Access == OwnsState }
 
 // ChangesState reports whether such a run may change the state. Under spec.approval it then needs a plan, unless it is a recovery.

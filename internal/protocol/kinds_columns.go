@@ -7,7 +7,8 @@ const (
 	// ForStack is a run that the Stack's conditions follow and that pipelines wait for.
 	// If it fails, it becomes status.lastUpdate and is retried with backoff.
 	ForStack Audience = iota
-	// ForUpkeep is a run in the background. The conditions go on showing the Stack's last update.
+	// ForUpkeep is a run in the background: a drift check, or the cleanup after a killed run. Meanwhile the conditions go on showing the
+	// Stack's last update.
 	ForUpkeep
 	// ForStackOperation is a run that a person has asked for with a StackOperation. It starts even while the Stack is suspended.
 	ForStackOperation
@@ -22,14 +23,15 @@ const (
 	// EditsState changes the state or its lock with one command, without Pulumi's engine. Such a run does not clean up
 	// after killed runs first, since the edit may be what makes that cleanup possible.
 	EditsState
-	// WritesState runs Pulumi's engine, but creates no resources.
+	// WritesState runs Pulumi's engine and changes the state, but creates no resources. A destroy and a refresh are examples.
 	WritesState
 	// OwnsState runs the engine and may create resources, so the state becomes the Stack's: status.states lists it,
 	// its settings are retained for the destroy, and its outputs are published.
 	OwnsState
 )
 
-// Needs says what a run cannot do without. A run that does not need the source may be given a Target, which is a recorded state to work on.
+// Needs says how much of the project a run needs: the program, only the configuration, or neither. A run that does not need the program may
+// be given a Target, which is the entry of status.states to work on.
 type Needs int
 
 const (
@@ -46,7 +48,7 @@ const (
 type StopRule int
 
 const (
-	// StopOnRequest is for a run that only a person or a deadline may end.
+	// StopOnRequest is for a run that ends early only if a person cancels it, a deadline passes, or spec.onEviction says so.
 	StopOnRequest StopRule = iota
 	// StopWithPod also ends the run when its pod is deleted or evicted.
 	StopWithPod
@@ -57,7 +59,7 @@ const (
 // Priority orders the Stacks that wait for a slot.
 type Priority int
 
-// The priorities, most urgent last.
+// The priorities, most urgent last. NotWaiting is for a Stack that wants no slot.
 const (
 	NotWaiting Priority = iota
 	Routine

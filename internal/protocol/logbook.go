@@ -27,31 +27,35 @@ const (
 	KeyLog     = "log.txt"
 	// KeyResources is there after a run that lists the resources.
 	KeyResources = "resources.json"
-	// KeyUnread holds Logbook.Unread while the run is in progress. It is removed when the result is written.
+	// KeyUnread lists the pending operations that the run has taken out of Pulumi's state, and whose resources it has yet to refresh. It is
+	// removed when the result is written.
 	KeyUnread = "unread.json"
 )
 
 // StateRunning is the value of KeyState until the run has an outcome.
 const StateRunning = "running"
 
-// Annotations of a run's ConfigMap, by which operator and runner ask each other for things.
+// Annotations of a run's ConfigMap. With the first two, the operator and the runner ask each other for things. The others describe the run.
 const (
 	// AnnotationStop holds the reason for which the operator wants the run cancelled.
 	AnnotationStop = "stackjob.io/stop"
-	// AnnotationPlanParts holds the number of Secrets that the runner needs to store a plan or a copy of the state.
+	// AnnotationPlanParts holds the number of Secrets that the runner needs to store a plan or a copy of the state. The runner may not
+	// create Secrets, so it asks the operator for them.
 	AnnotationPlanParts = "stackjob.io/plan-parts"
-	// AnnotationPlansFirst is "true" for a run of the kind KindPlanAndUpdate, whose labels change while it runs.
+	// AnnotationPlansFirst is "true" for a run that makes a plan and may then apply it (KindPlanAndUpdate). The purpose label of such a run
+	// changes to plan or apply, so the labels alone do not identify its kind.
 	AnnotationPlansFirst = "stackjob.io/plans-first"
 	// AnnotationEnded holds the outcome and the end time, for a reader that has only the metadata.
 	AnnotationEnded = "stackjob.io/ended"
-	// AnnotationUnchanged is "true" after an edit that succeeded with nothing to change, and so kept no copy of the state.
+	// AnnotationUnchanged is "true" after an edit of Pulumi's state, such as protect, that succeeded with nothing to change, and so kept no
+	// copy of the state.
 	AnnotationUnchanged = "stackjob.io/unchanged"
 )
 
 // SecretMask stands in for a secret value.
 const SecretMask = "[secret]"
 
-// Claim is written by the one pod that may carry out a run.
+// Claim is the content of claim.json. The one pod that succeeds in writing it may carry out the run.
 type Claim struct {
 	Header
 	v1.Claim
@@ -66,15 +70,16 @@ type Logbook struct {
 	// Unread has the pending operations that the run has taken out of Pulumi's state in order to refresh their resources.
 	// If the run is killed before that refresh, this is the only trace of them.
 	Unread []v1.PendingOperation
-	// Progress is nil unless an update is under way, or its runner has died.
+	// Progress has the steps of an update so far. It is nil unless the update is under way, or its runner died before it could report.
 	Progress *Progress
-	// Outputs holds as many of the outputs as fit within the limit for a Stack's status.
+	// Outputs holds as many of the stack's outputs as fit within the limit for a Stack's status. Stop is the reason for which the operator
+	// wants the run cancelled, if it does. PlanParts is how many Secrets the runner has asked for.
 	Outputs   map[string]apiextensionsv1.JSON
 	Stop      string
 	PlanParts int32
 }
 
-// Open reports whether a pod may still claim the run.
+// Open reports whether a pod may still claim the run, because it has neither a claim nor a result.
 func (r Logbook) Open() bool { return r.Claim == nil && r.Result == nil }
 
 // ReadLogbook reads a run's ConfigMap. It never fails: whatever cannot be read is left out.
@@ -161,7 +166,8 @@ func WriteClaim(cm *corev1.ConfigMap, claim v1.Claim) {
 	put(cm, KeyClaim, indented(Claim{Header: Current, Claim: claim}))
 }
 
-// WriteUnread stores Logbook.Unread. It wraps the list in a Result, so that ParseResult can check it when it is read.
+// WriteUnread records in a run's ConfigMap the pending operations that the run takes out of Pulumi's state, so that they are not lost if it
+// is killed. It wraps the list in a Result, so that ParseResult can check it when it is read.
 func WriteUnread(cm *corev1.ConfigMap, pending []v1.PendingOperation) {
 	result := &Result{Header: Current, Outcome: v1.OutcomeFailed, Reason: v1.ReasonOutcomeUnknown, PendingOperations: slices.Clone(pending)}
 	result.Bound()
@@ -184,8 +190,8 @@ type Report struct {
 	Log        string
 }
 
-// WriteReport puts a report into a run's ConfigMap. The result that it stores also names the
-// keys which WriteReport had to cut; the caller's result is left as it is.
+// WriteReport replaces everything in a run's ConfigMap but the claim with a report, and marks the run as ended in the ConfigMap's metadata.
+// It shortens the list of steps or resources to fit, and notes that in the Cut of the stored result. The caller's result is left as it is.
 func WriteReport(cm *corev1.ConfigMap, report Report) {
 	result := *report.Result
 	incomplete := slices.Contains(result.Cut, KeySummary)
@@ -257,14 +263,16 @@ func Ended(logbook *metav1.ObjectMeta) (succeeded bool, at time.Time, ended bool
 	return outcome == string(v1.OutcomeSucceeded), at, err == nil
 }
 
-// ChangedByEdit reads from the metadata of a run's ConfigMap whether the run was an edit that changed the state.
+// ChangedByEdit reads from the metadata of a run's ConfigMap whether the run was a successful edit of Pulumi's state, such as protect or
+// forget, that changed something. Such a run has saved a copy of the state. An unlock does not count.
 func ChangedByEdit(logbook *metav1.ObjectMeta) bool {
 	succeeded, _, _ := Ended(logbook)
 	keepsCopy := KindByLabels(logbook.Labels).Stores(v1.Operation(logbook.Labels[v1.LabelOperation])) == v1.ComponentBackup
 	return keepsCopy && succeeded && logbook.Annotations[AnnotationUnchanged] == ""
 }
 
-// AskForPlanParts notes in a run's ConfigMap how many Secrets its plan needs.
+// AskForPlanParts notes in a run's ConfigMap how many Secrets the run needs for its plan or its copy of the state, so that the operator
+// creates them.
 func AskForPlanParts(cm *corev1.ConfigMap, parts int) {
 	metav1.SetMetaDataAnnotation(&cm.ObjectMeta, AnnotationPlanParts, strconv.Itoa(parts))
 }

@@ -30,7 +30,8 @@ func OutputKey(name string) string {
 // SuffixedOutputKey is the key of an output whose name gives the same OutputKey as another's.
 func SuffixedOutputKey(name string) string { return OutputKey(name) + "_" + v1.Digest(name)[:6] }
 
-// OutputKeys gives each of a stack's outputs a unique key in the outputs Secret. The keys depend only on the set of names.
+// OutputKeys maps the name of each of a stack's outputs to a unique key in the outputs Secret. The keys do not depend on the order of the
+// names.
 func OutputKeys(names []string) map[string]string {
 	claims := map[string]int{}
 	for _, name := range names {

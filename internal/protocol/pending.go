@@ -30,7 +30,8 @@ func Unlisted(pending []v1.PendingOperation) []v1.PendingOperation {
 const (
 	// maxQuotedURN limits a URN once it is quoted for a shell, so that a command which names it fits into a condition's message.
 	maxQuotedURN = 4 << 10
-	// maxAlteredURN is the length to which a URN is cut. Even if each character has to be escaped, it stays within maxQuotedURN.
+	// maxAlteredURN is the length to which ShowURN cuts a URN that it has had to mask, clean or shorten. Even if each character has to be
+	// escaped, the URN then stays within maxQuotedURN.
 	maxAlteredURN = 640
 )
 
@@ -59,8 +60,9 @@ func ShowURN(urn string, mask func(string) string) string {
 	return Line(masked, maxAlteredURN) + "~[" + v1.Digest(masked)[:12] + "]"
 }
 
-// ShowPending applies ShowURN to pending operations. URNs that look the same once masked get a suffix such as ~[2/3], in the
-// alphabetical order of the real URNs. The total is in the suffix so that an old answer no longer fits once the list has changed.
+// ShowPending returns pending operations with their URNs masked and cleaned for a status, by ShowURN. URNs that then look the same get a
+// suffix such as ~[2/3], in the alphabetical order of the real URNs. The total is in the suffix so that an old resolve-pending annotation
+// no longer matches once the number of such URNs has changed.
 func ShowPending(pending []v1.PendingOperation, mask func(string) string) []v1.PendingOperation {
 	shown, alike := slices.Clone(pending), map[[2]string][]string{}
 	for i := range shown {
@@ -104,13 +106,13 @@ func (h HiddenURNs) Of(op v1.PendingOperation) bool {
 }
 
 // retainedWithURNs is the retained files together with the real URNs of pending operations that the status shows masked. The URNs are
-// stored with the files because a run with a target gets the files in its request, and cannot read their Secret.
+// stored with the files because a run with a Target, such as a destroy, gets the files in its request and cannot read their Secret.
 type retainedWithURNs struct {
 	RetainedFiles
 	Pending []HiddenURNs `json:"pending,omitempty"`
 }
 
-// WithHiddenURNs replaces the hidden URNs in packed RetainedFiles, and returns the files packed again.
+// WithHiddenURNs stores hidden with the packed RetainedFiles, in place of the list that they had, and returns the files packed again.
 func WithHiddenURNs(packed []byte, hidden []HiddenURNs) ([]byte, error) {
 	retained, err := Unpack[retainedWithURNs](packed)
 	if err != nil {

@@ -37,7 +37,8 @@ const (
 	IdentityFile = "/var/run/secrets/oidc.stackjob.io/token"
 )
 
-// Keys of a run's Secret.
+// Keys of a run's Secret. They hold the packed Request and Source, the token and the certificate authority with which the runner reaches
+// the API server, and the backend's URL if that contains credentials.
 const (
 	RequestKey = "request.json.gz"
 	SourceKey  = "source.json.gz"
@@ -46,7 +47,7 @@ const (
 	BackendKey = "backend"
 )
 
-// Environment variables that tell the runner where it is.
+// Environment variables that tell the runner the names of its pod and its node.
 const (
 	EnvPod  = "STACKJOB_POD"
 	EnvNode = "STACKJOB_NODE"

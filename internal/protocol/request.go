@@ -39,7 +39,8 @@ type Request struct {
 	OutputsSecret string `json:"outputsSecret,omitempty"`
 	// RetainedSecret names the Secret of the retained files. It is empty if that Secret does not exist and the run does not write to it.
 	RetainedSecret string `json:"retainedSecret"`
-	// SecretEnv and SecretPaths say which of the container's variables and mounts come from Secrets.
+	// SecretEnv and SecretPaths say which of the container's variables and mounts come from Secrets, so that the runner can mask their
+	// values.
 	SecretEnv   []string `json:"secretEnv,omitempty"`
 	SecretPaths []string `json:"secretPaths,omitempty"`
 
@@ -58,26 +59,31 @@ type Request struct {
 	// ValuesInSummary puts the values of properties into summary.md.
 	ValuesInSummary bool `json:"valuesInSummary,omitempty"`
 
-	// States has the states that the Stack has written to, with what is known of each.
+	// These fields pass on what earlier runs have left. States has the states that the Stack has written to, which the run expects to
+	// exist. DeadRuns has the killed runs whose locks may be removed. Pending has the interrupted operations on resources, and Resolution a
+	// person's answer about which of those resources exist.
 	States     []v1.State            `json:"states,omitempty"`
 	DeadRuns   []v1.DeadRun          `json:"deadRuns,omitempty"`
 	Pending    []v1.PendingOperation `json:"pending,omitempty"`
 	Resolution *v1.Resolution        `json:"resolution,omitempty"`
 }
 
-// Leeway says how far an update under spec.approval may depart from its plan. No leeway lets it lose a resource unapproved.
+// Leeway says how far an update under spec.approval may depart from its plan. Whatever is set here, a step that can lose a resource still
+// needs approval.
 type Leeway struct {
 	// AnyValues lets the values differ from those in Request.Plan, as long as the same properties change.
 	AnyValues bool `json:"anyValues,omitempty"`
-	// Unforeseen lets an update go on after a step that its plan could not foresee, if what is left to do is harmless or approved.
+	// Unforeseen lets an update go on after Pulumi has stopped it halfway at a step that its plan lacks. The runner previews the rest, and
+	// applies it if each step is either harmless or already approved.
 	Unforeseen bool `json:"unforeseen,omitempty"`
-	// Harmless lets a run of the kind KindPlanAndUpdate apply a plan that has no destructive step.
+	// Harmless lets a run of the kind KindPlanAndUpdate apply its own plan without approval, if that plan has no destructive step.
 	Harmless bool `json:"harmless,omitempty"`
 	// Merge is what the run records as its approver if it applies the plan of a merged pull request.
 	Merge string `json:"merge,omitempty"`
 }
 
-// NeedsSource reports whether the run fails without its source.
+// NeedsSource reports whether the run fails if its source cannot be fetched. Only a run that has a Target and does not need the program can
+// use the retained files instead.
 func (r *Request) NeedsSource() bool { return r.Kind().Needs == NeedsSource || r.Target == nil }
 
 // Mount is a volume in the pod.
@@ -116,7 +122,8 @@ type ConfigItem struct {
 	JSON     bool   `json:"json,omitempty"`
 	Path     bool   `json:"path,omitempty"`
 	Secret   bool   `json:"secret,omitempty"`
-	// Absent says that the value's Secret or ConfigMap has gone, so that a destroy uses the retained value.
+	// Absent says that the item has no Value, because its Secret or ConfigMap, or the key in it, has gone. A destroy then uses the value in
+	// the retained files.
 	Absent bool `json:"absent,omitempty"`
 }
 
@@ -126,7 +133,8 @@ type Target struct {
 	State v1.State `json:"state"`
 	// Runtime is the project's runtime, such as nodejs. It is used if the state has no retained files.
 	Runtime string `json:"runtime,omitempty"`
-	// BackendAdded says that the Stack got its spec.backend only after this state was adopted.
+	// BackendAdded says that the Stack had no spec.backend when this state was taken over from another operator, and has one now. The run
+	// ignores spec.backend, since the state is not there.
 	BackendAdded bool `json:"backendAdded,omitempty"`
 	// Retained is the state's packed RetainedFiles, if it has any.
 	Retained []byte `json:"retained,omitempty"`
@@ -140,19 +148,21 @@ type Source struct {
 	Artifact *Artifact `json:"artifact,omitempty"`
 	// Project is the content of a Pulumi.yaml that is the whole project.
 	Project []byte `json:"project,omitempty"`
-	// Local is a directory of the pulumi container.
+	// Local is a directory of the pulumi container that already holds the project, so that nothing is fetched.
 	Local string `json:"local,omitempty"`
 	// WorkingTree is an archive of a person's own files. They are laid over Git, or else are the whole source.
 	WorkingTree []byte `json:"workingTree,omitempty"`
 	// Dir is the project's directory within Git, Artifact or WorkingTree.
 	Dir string `json:"dir,omitempty"`
-	// Gone tells a run with a target to use the retained files, because its source is no longer available or is not needed.
+	// Gone tells a run with a Target to use the retained files and fetch nothing, because its source is no longer available or is not
+	// needed.
 	Gone bool `json:"gone,omitempty"`
-	// Shared says that the pod's containers run as different users.
+	// Shared says that the pod's containers may run as different users, so that the fetched files have to be opened up to other users.
 	Shared bool `json:"shared,omitempty"`
 }
 
-// Credentials returns the secret values in the source.
+// Credentials returns the passwords, tokens and keys with which the source is fetched, including those in its URL. Some of the returned
+// strings may be empty.
 func (s *Source) Credentials() (values []string) {
 	switch {
 	case s.Git != nil:

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Resource is an entry of a state, without its properties.
+// Resource is a resource in Pulumi's state, without its inputs and outputs.
 type Resource struct {
 	URN            string `json:"urn"`
 	ID             string `json:"id,omitempty"`

@@ -44,19 +44,22 @@ type Result struct {
 	Drifted []string `json:"drifted,omitempty"`
 	// Violations has what the policy packs objected to.
 	Violations []Violation `json:"violations,omitempty"`
-	// PlanDigest and PlanParts describe the plan that a preview made.
+	// PlanDigest is a digest of the changes in the plan that a preview made, and PlanParts is how many Secrets that plan is stored in.
 	PlanDigest string `json:"planDigest,omitempty"`
 	PlanParts  int32  `json:"planParts,omitempty"`
-	// ByMerge says that the run has applied its own plan, because a merged pull request showed the same.
+	// ByMerge says that the run has applied its own plan, because a merged pull request had shown the same plan and so approved it.
 	ByMerge bool `json:"byMerge,omitempty"`
-	// OtherValues says why a plan has the steps that a merged pull request showed, and was not applied all the same.
+	// OtherValues is set if the run did not apply its plan because the values differ from those that a merged pull request showed, although
+	// the steps are the same. It describes the difference.
 	OtherValues string `json:"otherValues,omitempty"`
 
-	// Touched says that the run got as far as its update, destroy or edit, so that resources or the state may have changed.
+	// Touched says that resources or Pulumi's state may have changed, because the run began its update, its destroy or its edit of the
+	// state. It can be true of a run that then failed.
 	Touched bool `json:"touched,omitempty"`
-	// Unclean says that the CLI was killed, so that its lock may remain.
+	// Unclean says that the Pulumi CLI was killed, so that its lock on the state may remain.
 	Unclean bool `json:"unclean,omitempty"`
-	// Inspected says that the run has read the state. Only then does an empty PendingOperations mean that nothing is pending.
+	// Inspected says that the run has read Pulumi's state, and that PendingOperations is complete. Only then does an empty list mean that
+	// nothing is pending.
 	Inspected         bool                  `json:"inspected,omitempty"`
 	PendingOperations []v1.PendingOperation `json:"pendingOperations,omitempty"`
 
@@ -110,13 +113,14 @@ const (
 // Succeeded reports whether the operation succeeded.
 func (r *Result) Succeeded() bool { return r.Outcome == v1.OutcomeSucceeded }
 
-// Void reports whether the run was called off through no fault of the Stack: it was replaced, or its plan no longer applied. Touched says
-// whether it may have changed anything before that.
+// Void reports whether the run was called off through no fault of the Stack: the operator withdrew it, its pod was stopped, or its changes
+// no longer matched the approved plan. Touched says whether it may have changed anything before that.
 func (r *Result) Void() bool {
 	return r.Reason == v1.ReasonReplaced || r.Reason == v1.ReasonPlanChanged
 }
 
-// CalledOff reports whether the run was Void before it had changed anything. People are not told that such a run has failed.
+// CalledOff reports whether the run was withdrawn, stopped with its pod or found to differ from its approved plan, and had not changed
+// anything by then. People are not told that such a run has failed.
 func (r *Result) CalledOff() bool { return r.Void() && !r.Touched }
 
 // FlagCut notes that the content of these keys of the ConfigMap is incomplete.
@@ -124,8 +128,9 @@ func (r *Result) FlagCut(keys ...string) {
 	r.Cut = slices.Compact(slices.Sorted(slices.Values(append(r.Cut, keys...))))
 }
 
-// TerminationMessage returns as much of the result as fits into the container's termination message. The operator reads that message if
-// the result did not reach the logbook.
+// TerminationMessage returns as much of the result as fits into the container's termination message. The operator reads that message if the
+// result did not reach the logbook. If it has to drop an interrupted create that is recorded nowhere else, it marks the returned result as
+// Final, so that the run is not retried.
 func (r *Result) TerminationMessage() []byte {
 	short := *r
 	short.Phases, short.Blockers = nil, nil
@@ -165,7 +170,8 @@ var operations = append([]v1.Operation{
 
 var reasonShape = regexp.MustCompile(`^[A-Z][A-Za-z]{0,63}$`)
 
-// ParseResult reads a result. It shortens long fields and lists, and removes control characters.
+// ParseResult reads a result. It shortens long fields and lists, removes control characters, and replaces a malformed reason with
+// UpdateFailed. It returns an error unless the outcome is succeeded or failed.
 func ParseResult(text string) (*Result, error) {
 	r, err := decode[Result](strings.NewReader(text))
 	if err != nil {
@@ -186,7 +192,8 @@ func ParseResult(text string) (*Result, error) {
 	return r, nil
 }
 
-// Bound shortens the result's fields and lists to their limits, and removes control characters.
+// Bound shortens the result's fields and lists to their limits, and removes control characters. It also clears the Run of each pending
+// operation, and any invalid link, operation or time.
 func (r *Result) Bound() {
 	if len(r.Drifted) > MaxDrifted || len(r.Violations) > MaxViolations {
 		r.FlagCut(KeyResult)

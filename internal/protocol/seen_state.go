@@ -27,7 +27,7 @@ const (
 	HasResources Contents = "resources"
 )
 
-// Match is how a SeenState compares with what the Stack remembers.
+// Match is how the state that a run found compares with the entry that status.states has for it.
 type Match int
 
 // The matches.
@@ -36,12 +36,14 @@ const (
 	Expected Match = iota
 	// Missing says that there is no stack, although the Stack left resources in one.
 	Missing
-	// Another says that the stack's identity differs from that of the stack in which the Stack left resources.
+	// Another says that the backend has a different stack under the same name: its identity is not that of the stack in which the Stack
+	// left resources.
 	Another
-	// StaleCopy is a state that has since been moved, and so must not be destroyed from here.
+	// StaleCopy says that the run found the old copy of a state that has since been moved to another backend or name. Its resources are
+	// still in use, and so must not be destroyed from here.
 	StaleCopy
-	// Emptied says that the stack is empty, although the Stack left resources in it. Only its history tells whether they were
-	// destroyed, or the stack was removed and made again.
+	// Emptied says that the stack is empty, although the Stack left resources in it. Only Pulumi's history of the stack tells whether they
+	// were destroyed, or the stack was removed and made again.
 	Emptied
 )
 
@@ -67,7 +69,7 @@ func (r *Request) Judge(stateID, project string, seen SeenState, retained bool) 
 	return Expected
 }
 
-// neverSeen reports whether no run has confirmed that a state exists.
+// neverSeen reports whether nothing confirms that a state ever existed: no run has reported its identity, and it is not marked Proven.
 func neverSeen(state *v1.State) bool { return state.Identity == "" && !state.Proven }
 
 // Known returns the Stack's entry in status.states for the state that a run works on. It is nil if the Stack has not written there.

@@ -11,7 +11,7 @@ import (
 type StackOperation struct {
 	opv1.Spec
 	Created time.Time `json:"created"`
-	// Backup names the Secrets that have the parts of the copy to restore, in order.
+	// Backup is set for a restore. It names the Secrets that hold the parts of the saved copy of Pulumi's state, in order.
 	Backup []string `json:"backup,omitempty"`
 }
 

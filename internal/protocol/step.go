@@ -23,7 +23,7 @@ const (
 	StepUnknown StepState = "unknown"
 )
 
-// Known reports whether this is one of the values above.
+// Known reports whether s is one of the constants above, which include StepUnknown.
 func (s StepState) Known() bool {
 	return slices.Contains([]StepState{StepPlanned, StepStarted, StepDone, StepFailed, StepHalfDone, StepNotDone, StepUnknown}, s)
 }
@@ -31,10 +31,11 @@ func (s StepState) Known() bool {
 // Words returns the state as it is written in a sentence.
 func (s StepState) Words() string { return strings.ReplaceAll(string(s), "-", " ") }
 
-// OpReplace is Pulumi's word for the step that stands for a whole replacement: see IsHalf.
+// OpReplace is Pulumi's word for the step that stands for a whole replacement. Separate steps create the new resource and delete the old.
 const OpReplace = "replace"
 
-// The words for changes that Pulumi either passes over or calls something else. None of them changes a resource in its cloud.
+// These are stackjob's words for changes that Pulumi either does not report, or reports under another name. None of them changes a resource
+// in its cloud.
 const (
 	OpForget         = "forget"          // a resource leaves the state, and goes on existing
 	OpForgetReplaced = "forget-replaced" // the same, for the old half of a replacement
@@ -66,7 +67,7 @@ type Step struct {
 	URN   string    `json:"urn"`
 	// Properties names what differs, one property in each element.
 	Properties []string `json:"properties,omitempty"`
-	// Because names those of them that call for a replacement.
+	// Because names the properties whose change forces a replacement.
 	Because []string `json:"because,omitempty"`
 	// Asked says that someone has asked for the replacement, as with `update --replace`.
 	Asked bool `json:"asked,omitempty"`
@@ -121,7 +122,8 @@ func (c Change) Details() string {
 	return "was " + resourceType + " " + name
 }
 
-// Why explains a replacement, or a change that only looks like a deletion.
+// Why returns a sentence that explains a replacement, or a change after which Pulumi will not delete the resource, such as forget. It
+// returns "" for any other change.
 func (c Change) Why() string {
 	switch {
 	case c.Forgets():
@@ -162,7 +164,7 @@ func SplitURN(urn string) (resourceType, name string) {
 
 const stepPrefix = "stackjob: step "
 
-// LogLine is the line by which the runner's log shows progress.
+// LogLine returns the line of the runner's log that announces the step and its state. ParseStep reads such a line.
 func (s Step) LogLine() string {
 	return fmt.Sprintf("%s%s %s %s\n", stepPrefix, s.Op, s.State, Line(s.URN, maxNameBytes))
 }

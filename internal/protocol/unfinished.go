@@ -6,11 +6,13 @@ import (
 
 // An update that fails or is killed leaves steps that are only planned or started. This file says what has become of each.
 
-// withoutEvents are the kinds of step that Pulumi carries out without an event. An update that stops early may have done them or not.
+// withoutEvents are the kinds of step for which Pulumi's engine sends no event. If an update stops early, nobody can tell whether it has
+// done them.
 var withoutEvents = []string{OpOptions, OpLifecycle, OpInputs}
 
-// Interrupted returns the steps of an update that has failed or was killed, none of them planned or started any more.
-// upToDate says that the update has begun no step which the list does not know of.
+// Interrupted returns the steps of an update that has failed or was killed, with their final states. A step that was started becomes
+// unknown, and a replacement is judged by its two halves. upToDate says that the list shows every step that the update had begun. Only then
+// can a step that is still planned become not done. Otherwise it becomes unknown too.
 func Interrupted(steps []Step, upToDate bool) []Step {
 	steps = slices.Clone(steps)
 	for i, step := range steps {
@@ -36,8 +38,9 @@ func Interrupted(steps []Step, upToDate bool) []Step {
 	return steps
 }
 
-// stateOfReplacement judges a replacement by its halves. Pulumi's own step "replace" does nothing, and is done long before the old
-// resource is deleted. A half that is not in the list has not begun.
+// stateOfReplacement returns the state of a replacement, given the states of its halves, which create the new resource and delete the old.
+// Pulumi's own step "replace" does nothing, and is done long before the old resource is deleted. A half that is not in the list has not
+// begun.
 func stateOfReplacement(halves []StepState) StepState {
 	anyDone := slices.Contains(halves, StepDone)
 	switch {

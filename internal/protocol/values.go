@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// PropertyChange is the change to one property of a resource. A nested value has one for each part of it that changes.
+// PropertyChange is the change to one property of a resource. For a list or an object, each element that changes has a PropertyChange of
+// its own.
 type PropertyChange struct {
 	// Path leads to the property, as in spec.ports[0].name.
 	Path string `json:"path"`
@@ -22,7 +23,7 @@ type Value struct {
 	Secret bool            `json:"secret,omitempty"`
 	// Unknown says that only the update can tell the value, as with the ID of a resource that it has yet to create.
 	Unknown bool `json:"unknown,omitempty"`
-	// Cut says that JSON is only a part of a long string.
+	// Cut says that the value was too long. JSON then has only a part of it if it is a string, and is empty otherwise.
 	Cut bool `json:"cut,omitempty"`
 }
 
@@ -42,7 +43,8 @@ func (v *Value) Text() (text string, isText bool) {
 	return text, json.Unmarshal(v.JSON, &text) == nil
 }
 
-// Masked returns the change with both of its values marked as secret. If only a new password were masked, the old one would show.
+// Masked returns the change with both of its values replaced by the mark of a secret. If only a new password were masked, the old one would
+// show.
 func (c PropertyChange) Masked() PropertyChange {
 	if c.Before != nil {
 		c.Before = &Value{Secret: true}
@@ -53,8 +55,8 @@ func (c PropertyChange) Masked() PropertyChange {
 	return c
 }
 
-// bounded returns the change with its long strings cut. What the two strings have in common at their start and their end goes first,
-// so that the part which changes stays in view.
+// bounded returns the change with its long strings cut. It first drops what the two strings have in common at their start and their end, so
+// that the part which changes stays in view.
 func (c PropertyChange) bounded() PropertyChange {
 	bound(&c.Path)
 	before, _ := c.Before.Text()
@@ -81,7 +83,8 @@ func sharedEnds(a, b string) (head, tail int) {
 	return head, tail
 }
 
-// cut drops so many bytes from the start and from the end of a string, and limits what is left. v may be nil.
+// cut drops head bytes from the start of a string and tail bytes from its end, and limits the rest to maxValueBytes. A value that is not a
+// string is kept whole, or dropped if it is too long. v may be nil.
 func (v *Value) cut(head, tail int) *Value {
 	text, isText := v.Text()
 	if !isText {

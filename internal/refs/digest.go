@@ -52,7 +52,8 @@ func (o Objects) Parts(refs []Ref) map[string]string {
 	return parts
 }
 
-// Versions is a digest that changes with each write to one of the referenced objects.
+// Versions returns a digest of the resourceVersions of the referenced objects. It changes with each write to one of them, even a write that
+// changes no value.
 func (o Objects) Versions(refs []Ref) string {
 	var versions []string
 	for _, ref := range refs {

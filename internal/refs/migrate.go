@@ -6,8 +6,8 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// FirstReleaseDigest is what the first release stored in place of Digest. Recognizing that value keeps a Stack from running
-// again at the upgrade. It depends on Ref.Field, so the text of that field must stay as it was in that release.
+// FirstReleaseDigest computes the digest as the first release of stackjob did, in place of Digest. Recognizing that value in a status keeps
+// a Stack from running again at the upgrade. It depends on Ref.Field, so the text of that field must stay as it was in that release.
 func (o Objects) FirstReleaseDigest(refs []Ref, use Use, extra ...string) string {
 	parts := slices.Clone(extra)
 	for _, ref := range refs {

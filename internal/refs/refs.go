@@ -34,7 +34,8 @@ const (
 	Credential
 )
 
-// Ref is a reference to a Secret or ConfigMap in the Stack's namespace.
+// Ref is a reference to an object in the Stack's namespace. That is usually a Secret or a ConfigMap, but may be the pod's ServiceAccount or
+// a PersistentVolumeClaim.
 type Ref struct {
 	v1.Need
 	// Key is empty if the whole object is used.
@@ -43,7 +44,8 @@ type Ref struct {
 	Field    string
 	Use      Use
 	Optional bool
-	// Dispensable says that a destroy can do without the object, because the retained files have its value.
+	// Dispensable says that a destroy can do without the object, because it can use the retained files instead. That is so for
+	// configuration, and for the credentials of the source.
 	Dispensable bool
 	// Output says that the object is another Stack's outputs Secret.
 	Output bool
@@ -90,7 +92,8 @@ func (o Objects) Check(refs []Ref) error {
 	return nil
 }
 
-// ToSecret returns a reference to a key of a Secret.
+// ToSecret returns a reference to a key of a Secret. It counts as a Credential, so a change of the value starts a run only if the Stack is
+// failing.
 func ToSecret(path *field.Path, name, key string) Ref {
 	return Ref{Need: v1.Need{Kind: Secret, Name: name}, Key: key, Field: path.String(), Use: Credential}
 }
@@ -103,7 +106,8 @@ func ValidateName(path *field.Path, name string) *field.Error {
 	return nil
 }
 
-// Validate checks that a ResourceRef can be resolved without reading anything outside the namespace.
+// Validate checks that a ResourceRef is complete, and is either a literal or a key of a Secret in the given namespace. It refuses one that
+// sets Path, so a caller that allows paths has to clear that field first.
 func Validate(path *field.Path, ref v1.ResourceRef, namespace string) *field.Error {
 	switch {
 	case ref.Path:

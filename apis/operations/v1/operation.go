@@ -22,7 +22,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	return nil
 }
 
-// StackOperation asks for one thing to be done once to a Stack.
+// StackOperation asks for a one-time operation on a Stack, such as a refresh, an import or the removal of a lock.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -72,7 +72,8 @@ const (
 	VerbUnlock    Verb = "unlock"
 )
 
-// Spec says what to do. It cannot be changed. A resource is given by its URN, or by a name that only one resource has.
+// Spec says what to do. It cannot be changed. Wherever it refers to a resource in Pulumi's state, give the resource's URN, or just its name
+// if no other resource has that name.
 //
 // +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a StackOperation cannot be changed: create one with another name"
 // +kubebuilder:validation:XValidation:rule="self.verb == 'update' || has(self.resources) == (self.verb in ['replace', 'protect', 'unprotect', 'forget', 'rename'])",message="replace, protect, unprotect, forget and rename need resources, and of the other verbs only update takes them"
@@ -97,7 +98,7 @@ type Spec struct {
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=2048
 	Resources []string `json:"resources,omitempty"`
-	// The resources that an update leaves alone. At most 200.
+	// The resources that the verb update leaves alone while it updates the others. At most 200.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=200
 	// +kubebuilder:validation:items:MinLength=1
@@ -121,15 +122,17 @@ type Spec struct {
 	// The provider of the resource to import, unless it uses the default provider.
 	// +kubebuilder:validation:MaxLength=2048
 	Provider string `json:"provider,omitempty"`
-	// The run of the edit to undo, by its name or by the number that ends its name. The copy of the state that this run saved is restored.
+	// For restore: the run to undo, by its name or by the number that ends its name. It must be a run that edited Pulumi's state, as
+	// protect or forget do. The copy of the state that it saved before its edit is restored.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Run string `json:"run,omitempty"`
-	// Whose lock to remove, as user@host.
+	// For unlock: the holder of the Pulumi lock to remove, as user@host.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	Holder string `json:"holder,omitempty"`
-	// Who asks for the operation. The policy stackjob-requester accepts only the name of the user who creates the object.
+	// Who asks for the operation. If the admission policy stackjob-requester is installed, this can only be the name of the user who
+	// creates the object.
 	// +kubebuilder:validation:MaxLength=1024
 	RequestedBy string `json:"requestedBy,omitempty"`
 }
