@@ -27,8 +27,8 @@ Pulumi state stay as they are.`,
 }
 
 func (*Abandon) prepare(_ context.Context, _ *cluster.Client, stack *v1.Stack) (*Prepared, error) {
-	// The action is refused on a Stack that is not being deleted. The annotation would stay there,
-	// and months later skip a destroy that someone counts on.
+	// The action is refused on a Stack that is not being deleted. Otherwise the annotation would stay on the Stack, and months later make
+	// the operator skip a destroy that someone counts on.
 	if !stack.Deleting() {
 		return nil, notApplicable(
 			"the Stack %s is not being deleted: to delete it and keep its resources, set spec.destroyOnFinalize to false first", stack.Name)

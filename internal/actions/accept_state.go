@@ -8,7 +8,8 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// AcceptState confirms that a Stack's state is really gone, or that the state which has taken its place is the right one.
+// AcceptState is for a Stack that is stalled because its last run did not find the expected Pulumi state in the backend. It confirms that
+// the state is really gone, or that the other state which the run found there is the right one.
 type AcceptState struct{}
 
 func (*AcceptState) Describe() Description {

@@ -16,7 +16,8 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// An Action is a decision about one Stack, or a request for a StackOperation. Its fields are the values that the person gives.
+// An Action is something that a person asks of one Stack. It is either a decision, such as an approval, which is written as an annotation
+// on the Stack, or a request for a StackOperation, such as an import. Its fields are the values that the person gives.
 type Action interface {
 	// Describe returns the action's names and parameters. The parameters point to the action's fields,
 	// so setting a parameter fills in the action.
@@ -46,8 +47,8 @@ func Named(name string) Action {
 	return nil
 }
 
-// Suggested returns the action that carries out a suggestion, with the suggestion's arguments filled in.
-// It returns nil for a suggestion that only reads, or that is a kubectl command.
+// Suggested returns the action that carries out a suggestion, with the suggestion's arguments filled in. It returns nil if the suggested
+// command only reads, as `stackjob logs` does, or is a kubectl command.
 func Suggested(suggestion view.Suggestion) Action {
 	if suggestion.Holder != "" {
 		return &UnlockHolder{Holder: suggestion.Holder}
@@ -75,11 +76,12 @@ func Prepare(ctx context.Context, c *cluster.Client, stack *v1.Stack, action Act
 // Prepared is an action that has passed its checks. It is bound to what Prepare saw: an approval names the plan that was pending
 // then, so it approves nothing if another plan has taken that plan's place by the time of Apply.
 type Prepared struct {
-	// Plan has changes that the person has not seen yet, and must be shown before the confirmation. It is usually nil.
+	// Plan is set if the person approves or rejects a plan without naming its id, and so may not have seen it. The caller must show the
+	// plan's changes before it asks for the confirmation.
 	Plan *view.Diff
 	// Confirmation is the text that the person has to agree to before Apply. It is empty if the action needs no confirmation.
 	Confirmation string
-	// Warning says why the action will have no effect for now. It is usually empty.
+	// Warning says why the action will have no effect for now, as when the Stack is suspended. It is usually empty.
 	Warning string
 
 	client *cluster.Client
@@ -87,8 +89,8 @@ type Prepared struct {
 	write  write
 }
 
-// write is the change to the cluster that carries out an action. It is either an answer, which patches the Stack's annotations,
-// or a stackOpRequest, which creates a StackOperation.
+// write is the change to the cluster that carries out an action. Two types implement it: answer, which patches the Stack's annotations, and
+// stackOpRequest, which creates a StackOperation.
 type write interface {
 	warning(stack *v1.Stack) string
 	apply(ctx context.Context, c *cluster.Client, stack *v1.Stack) (Result, error)
@@ -99,9 +101,10 @@ func (p *Prepared) Apply(ctx context.Context) (Result, error) {
 	return p.write.apply(ctx, p.client, p.stack)
 }
 
-// Result says what Apply has done, and how a front end can follow what happens next.
+// Result says what Apply has done, and how a front end, which is the CLI or the web page, can follow what happens next.
 type Result struct {
-	// Stack is the Stack as it is after the action.
+	// Stack is the Stack with its patched annotations, or the Stack as Prepare saw it if the action has created a StackOperation. Its
+	// status does not show the action's effect yet.
 	Stack *v1.Stack
 	// Annotation and Value are the name and the value of the annotation that a decision has set.
 	// Value is empty if the decision has removed the annotation.

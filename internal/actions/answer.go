@@ -25,7 +25,8 @@ type answer struct {
 	annotation string
 	// value is empty if the annotation is to be removed.
 	value string
-	// signature names a second annotation, which records who has made the decision. Only a decision about a plan has one.
+	// signature names a second annotation, which gets the plan's id and the name of the user who has decided. It is set only for an
+	// approval and a rejection.
 	signature string
 	// also has more annotations that belong to the decision. One whose value is nil is removed.
 	also map[string]*string
@@ -33,7 +34,7 @@ type answer struct {
 	// and a wait that follows does not end at once with the outcome from before the decision.
 	newRequest bool
 
-	// The remaining fields go into the Result.
+	// The remaining fields are not written to the cluster. They are copied into the Result, for the caller to show and to wait on.
 	message    string
 	suggestion *view.Suggestion
 	stackOp    string
@@ -106,8 +107,9 @@ func annotate(
 	return lenient.Stack(stored), nil
 }
 
-// IsReservedForOthers reports whether the optional component "approvers" keeps the person from setting this annotation on the Stack.
-// The component is an admission policy, so only a dry run of the patch shows whether it is installed and what it says.
+// IsReservedForOthers reports whether the API server forbids the person to set this annotation on the Stack. It is meant to detect the
+// optional component "approvers", but is also true for a person who may not patch the Stack at all. The component is an admission policy,
+// so only a dry run of the patch shows whether it is installed and what it says.
 func IsReservedForOthers(ctx context.Context, c *cluster.Client, stack *v1.Stack, annotation string) bool {
 	_, err := annotate(ctx, c, stack, map[string]*string{annotation: new("dry-run")}, client.DryRunAll)
 	return apierrors.IsForbidden(err)
@@ -120,6 +122,6 @@ func userName(ctx context.Context, c *cluster.Client) string {
 	return name
 }
 
-// newRequestID returns a value for the request annotation. It is a valid label value,
-// so a label selector can find the runs that it starts.
+// newRequestID returns a new value for the request annotation, whose change makes a Stack run again. The value is also valid in a label, so
+// a label selector can find the runs that it starts.
 func newRequestID() string { return time.Now().UTC().Format("20060102-150405-") + rand.String(5) }

@@ -15,7 +15,8 @@ import (
 type Approve struct {
 	// Plan is the id of the plan that the person has reviewed. If it is empty, the pending plan is shown and has to be confirmed.
 	Plan string
-	// Steps approves the plan's steps with any values, as spec.planMatch: Steps does for every plan.
+	// Steps approves only which resources and properties the plan changes, and lets their values differ in the update, as a timestamp does.
+	// The field spec.planMatch: Steps does the same for every plan.
 	Steps bool
 }
 
@@ -72,10 +73,12 @@ func (a *Approve) prepare(ctx context.Context, c *cluster.Client, stack *v1.Stac
 	return &Prepared{Plan: &diff, Confirmation: view.Line(confirmation), write: approval}, nil
 }
 
-// choosePlan returns the pending plan that the person has named, or the first pending plan if the person has named none.
+// choosePlan returns the pending plan with this id. If id is empty, it returns the plan of the current StackOperation, or else the Stack's
+// own. It returns a Refusal if there is no such plan, if the plan has been rejected, or if the Stack's spec or request annotation has
+// changed since the plan was made. The argument verb is only for the message.
 func choosePlan(stack *v1.Stack, id string, verb view.Verb) (*v1.Plan, error) {
 	plans := stack.Status.Plans()
-	// The preview of a pull request has a plan too, but that plan is never applied, so it cannot be approved.
+	// A Stack that previews a pull request has a plan too, but that plan is never applied, so it can be neither approved nor rejected.
 	if len(plans) == 0 || stack.PreviewOf() != "" {
 		return nil, notApplicable("the Stack %s has no plan to %s", stack.Name, verb).suggestStatus()
 	}

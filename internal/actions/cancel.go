@@ -9,7 +9,8 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// Cancel stops the run in progress at its next checkpoint.
+// Cancel asks the run in progress to stop. Pulumi first finishes the steps that it has begun, and saves the state. The
+// run then counts as failed.
 type Cancel struct {
 	// Run, if set, is the name of the run that the person means. The action is refused if another run is in progress.
 	Run string

@@ -7,7 +7,7 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// Description has all that a front end needs to offer an action.
+// Description has all that the CLI needs to make a command of an action, and all that the web page needs to make a form.
 type Description struct {
 	// Verb is the name of the CLI's command.
 	Verb view.Verb
@@ -39,9 +39,10 @@ type Effect int
 const (
 	// SetsAnnotation is the effect of a decision, which patches an annotation of the Stack.
 	SetsAnnotation Effect = iota
-	// CreatesStackOperation asks for a run that changes resources or the state.
+	// CreatesStackOperation is the effect of an action that creates a StackOperation whose run changes resources or Pulumi's state.
 	CreatesStackOperation
-	// CreatesQuery creates a StackOperation that changes nothing. Its purpose is to show the person what its run finds.
+	// CreatesQuery is the effect of an action that creates a StackOperation which only reads: a preview, or a list of the resources. The
+	// CLI always waits for its run, and prints what the run has found.
 	CreatesQuery
 	// DeletesNamespace is the effect of `stackjob teardown`.
 	DeletesNamespace
@@ -97,8 +98,9 @@ type Presence int
 const (
 	Required Presence = iota
 	Optional
-	// RequiredInForms is for the plan or the run that a decision is about. The CLI may leave it out to mean "the present one".
-	// A form may have been open for hours, so it has to name the plan or the run that the person is looking at.
+	// RequiredInForms marks a parameter that is optional in the CLI and required on the web page. It is for the plan or the run that a
+	// decision is about. Without it, the CLI takes whichever plan is pending or whichever run is in progress. A form may have been open for
+	// hours, so it has to name the plan or the run that the person is looking at.
 	RequiredInForms
 )
 
@@ -111,7 +113,7 @@ const (
 	ChoiceOfPlans
 )
 
-// Set stores the values in the action's field. A parameter that is not a list takes the first value.
+// Set stores the values in the action's field. A list takes all the values, a text takes the first, and a switch is left unchanged.
 func (p Param) Set(values ...string) {
 	switch {
 	case p.List != nil:
@@ -121,7 +123,8 @@ func (p Param) Set(values ...string) {
 	}
 }
 
-// Values returns what the action's field holds. The result is empty for a switch, and for a parameter that has not been given.
+// Values returns what the action's field holds. For a switch that is on, that is "true". The result is empty for a switch that is off, and
+// for a parameter that has not been given.
 func (p Param) Values() []string {
 	switch {
 	case p.List != nil:
@@ -134,7 +137,7 @@ func (p Param) Values() []string {
 	return nil
 }
 
-// bullets puts each item on an indented line of its own, to follow a sentence that ends with a colon.
+// bullets puts each item on an indented line of its own. The result begins with a line break, so that it can be appended to a sentence.
 func bullets(items []string) string {
 	var text strings.Builder
 	for _, item := range items {

@@ -10,9 +10,10 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// The actions in this file edit the state, and change no resource in a cloud.
+// The actions in this file edit Pulumi's state, each through a StackOperation. They change no resource in a cloud.
 
-// Protect keeps resources from being deleted.
+// Protect marks resources as protected in the state, so that Pulumi refuses to delete them. The mark lasts until an update finds that the
+// program does not protect them.
 type Protect struct{ Resources []string }
 
 func (a *Protect) Describe() Description {
@@ -71,9 +72,10 @@ func (a *Rename) prepare(context.Context, *cluster.Client, *v1.Stack) (*Prepared
 	}, nil
 }
 
-// Restore replaces the state with the copy that was saved before an edit.
+// Restore undoes an edit of Pulumi's state, such as a Protect, a Forget or a Rename. It replaces the whole state with
+// the copy that was saved before that edit.
 type Restore struct {
-	// Run is the name or the number of the run that made the edit.
+	// Run is the name or the number of the run that edited the state.
 	Run string
 }
 

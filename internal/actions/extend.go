@@ -11,9 +11,9 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// Extend postpones the time at which a Stack expires.
+// Extend postpones the time at which a Stack expires, which is when the operator destroys its resources under spec.expireAfter.
 type Extend struct {
-	// By is a duration such as "48h". If it is empty, the Stack's spec.expireAfter is used.
+	// By is the duration to add to the time of expiry, such as "48h". If it is empty, the Stack's spec.expireAfter is added.
 	By string
 }
 

@@ -20,8 +20,8 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// PersonalPreview previews a ref or a working tree with a short-lived Stack, which the person creates with their own rights.
-// It is not in All, because the web page must not read the directories of the machine that serves it.
+// PersonalPreview previews a git ref or a working tree with a short-lived Stack, which the person creates with their own rights. It is not
+// among the actions that All returns, because the web page must not read the directories of the machine that serves it.
 type PersonalPreview struct {
 	// Name is that of the short-lived Stack. It is random, so that previews by several people do not collide.
 	Name string
@@ -30,11 +30,12 @@ type PersonalPreview struct {
 
 	client *cluster.Client
 	stack  *v1.Stack
-	// files is nil if no files are sent.
+	// files is the archive of the person's files that goes into a Secret. It is nil if no files are sent, as for a ref.
 	files []byte
 }
 
-// PreparePersonalPreview checks a preview and reads the files for it. It changes nothing in the cluster.
+// PreparePersonalPreview checks that the person can preview other code with the configuration of the Stack parent. For a preview of a
+// directory, it also packs the files to send. It changes nothing in the cluster.
 func PreparePersonalPreview(ctx context.Context, c *cluster.Client, parent *v1.Stack, of PreviewOf) (*PersonalPreview, error) {
 	switch {
 	case parent.Deleting():
@@ -57,7 +58,8 @@ func PreparePersonalPreview(ctx context.Context, c *cluster.Client, parent *v1.S
 	return &PersonalPreview{Name: name, Subject: view.Line(code.description), client: c, stack: stack, files: code.files}, nil
 }
 
-// checkPreviewRights names all the rights that the person lacks. Otherwise a run might be made whose result the person cannot read.
+// checkPreviewRights returns a Refusal that names each right which the preview needs and the person lacks. Without this check, a run might
+// be started whose result the person cannot read.
 func checkPreviewRights(ctx context.Context, c *cluster.Client, namespace string, sendsFiles bool) error {
 	needed := []authorizationv1.ResourceAttributes{{Verb: "get", Resource: "configmaps"}}
 	for _, verb := range []string{"create", "delete", "list", "watch"} {
@@ -80,11 +82,11 @@ func checkPreviewRights(ctx context.Context, c *cluster.Client, namespace string
 		namespace, strings.Join(lacking, ", "))
 }
 
-// Apply creates the preview, waits for its verdict and deletes it again. It also deletes it after an error, and when ctx is cancelled.
-// The observer is told of the progress, and is closed.
+// Apply creates the short-lived Stack, waits for its result, and deletes the Stack again, even after an error or when ctx is cancelled. A
+// timeout of zero means "for ever". Apply tells the observer of the progress, and closes it.
 func (p *PersonalPreview) Apply(ctx context.Context, timeout time.Duration, observer cluster.Observer) (view.Verdict, error) {
 	err := p.create(ctx)
-	// Unless the API server has refused the Stack, it may exist even after an error, as when the answer was lost.
+	// Unless the API server has refused to create the Stack, the Stack may exist even after an error, as when the response was lost.
 	if !errors.Is(err, errPreviewRefused) {
 		defer p.remove(ctx, observer)
 	}
@@ -98,9 +100,11 @@ func (p *PersonalPreview) Apply(ctx context.Context, timeout time.Duration, obse
 
 var errPreviewRefused = errors.New("the preview's Stack was refused")
 
-// create makes the Stack before the Secret, so that the files never exist without an owner that takes them along when it goes.
+// create creates the short-lived Stack, and then the Secret with the person's files if there are any. The Stack comes first because it owns
+// the Secret, so that the files never exist without an owner whose deletion removes them.
 func (p *PersonalPreview) create(ctx context.Context) error {
-	// An older CRD would otherwise drop spec.workingTree in silence, and the preview would not be of the person's files.
+	// The validation is strict because an older CRD would silently drop spec.workingTree, and the preview would not be
+	// of the person's files.
 	err := p.client.Create(ctx, p.stack, client.FieldValidation(metav1.FieldValidationStrict))
 	if cluster.IsDenied(err) || apierrors.IsAlreadyExists(err) {
 		return fmt.Errorf("%w: %w", errPreviewRefused, err)
@@ -125,10 +129,12 @@ func (p *PersonalPreview) create(ctx context.Context) error {
 	return nil
 }
 
-// removalTimeout is how long the command tries to delete its preview, which a person who has pressed Ctrl-C has to wait for.
+// removalTimeout is how long the command tries to delete the short-lived Stack. It is short because a person who has
+// pressed Ctrl-C has to wait for it.
 const removalTimeout = 5 * time.Second
 
-// remove deletes the Stack. The operator then removes the objects of its run, and Kubernetes removes the Secret with the files.
+// remove deletes the short-lived Stack, even if ctx is cancelled, and only warns the observer if that fails. The operator then removes the
+// objects of the Stack's run, and Kubernetes removes the Secret with the files.
 func (p *PersonalPreview) remove(ctx context.Context, observer cluster.Observer) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
 	defer cancel()

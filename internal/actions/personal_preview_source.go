@@ -58,7 +58,7 @@ func projectOf(stack *v1.Stack, spec source.Spec) worktree.Project {
 		return project
 	}
 	project.RepoURL = spec.Git.URL
-	// What the Stack saw before its spec was edited may have been in another repository.
+	// A commit in the status counts only if it was recorded for the current spec, since an earlier spec may have named another repository.
 	if seen := stack.Status.LastSeen; seen != nil && seen.Generation == stack.Generation {
 		project.SeenCommits = append(project.SeenCommits, seen.Revision)
 	}

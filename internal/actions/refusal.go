@@ -24,11 +24,12 @@ type Cause int
 const (
 	// NotApplicable means that the Stack has nothing for the action to act on, such as a run to cancel.
 	NotApplicable Cause = iota
-	// Outdated means that the person has named a plan, a run or a value of status.window.input that is no longer the current one.
+	// Outdated means that the person has named a plan, a run or a value of status.window.input that is not the current one, or that the
+	// Stack has changed since its pending plan was made.
 	Outdated
 	// BadValue means that a parameter has a value that cannot be used.
 	BadValue
-	// Unanswered means that the pending creates in Refusal.Resources still need an answer.
+	// Unanswered means that the person has yet to say whether the resources in Refusal.Resources exist. A killed run was creating them.
 	Unanswered
 )
 
@@ -52,7 +53,8 @@ func (r *Refusal) listing(urns []string) *Refusal {
 	return r
 }
 
-// suggest adds what the person can do instead.
+// suggest wraps the Refusal in a view.AdvisedError, which names a command that the person can use instead. The argument why says what that
+// command achieves, as in "review it".
 func (r *Refusal) suggest(why string, verb view.Verb) error { return view.Advise(r, why, verb) }
 
 func (r *Refusal) suggestStatus() error { return r.suggest("see what it is doing", view.VerbStatus) }

@@ -72,7 +72,8 @@ func (a *Reject) prepare(ctx context.Context, c *cluster.Client, stack *v1.Stack
 	return &Prepared{Plan: &diff, Confirmation: view.Line(confirmation), write: rejection}, nil
 }
 
-// CanReject reports whether a pending plan is still open to a rejection, so that the page can offer the form.
+// CanReject reports whether a pending plan can still be rejected, so that the web page can offer the form. An approved plan can, until a
+// pod has claimed the run that applies it. A plan that is out of date, already rejected or only a preview cannot.
 func CanReject(stack *v1.Stack, plan *v1.Plan) bool {
 	_, err := choosePlan(stack, plan.ID, view.VerbReject)
 	return err == nil && !stack.Status.HasBegun(plan)

@@ -14,10 +14,10 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// Resolve answers a Stack's pending creates. A killed run was creating these resources, so only a person can tell whether they exist.
-// A resource is given by its URN, or by the name that the URN ends with.
+// Resolve says what has become of a Stack's pending creates, which are the resources that a run was creating when it was killed. Only a
+// person can tell whether they exist. A resource is given by its URN, or by the name that the URN ends with.
 type Resolve struct {
-	// Import has the resources that exist, each as RESOURCE=ID.
+	// Import has the resources that exist and are to be taken into the state, each as RESOURCE=ID, where ID is the provider's ID for it.
 	Import []string
 	// Discard has the resources that do not exist.
 	Discard []string
@@ -74,14 +74,15 @@ func (a *Resolve) prepare(_ context.Context, _ *cluster.Client, stack *v1.Stack)
 	if stack.Status.CurrentUpdate == nil {
 		// The status goes on showing the old failure until the operator starts the run that uses the answer.
 		answer.goal = view.Goal{NewRun: true}
-		// Repeating the last answer would not change the Stack at all, so the request annotation is changed too, to start the run.
+		// If the annotation already has this value, the patch would not change the Stack at all. The request annotation
+		// is then changed too, to start the run.
 		answer.newRequest = stack.Annotations[answer.annotation] == answer.value
 	}
 	return &Prepared{Confirmation: confirmResolution(stack, resolution), write: answer}, nil
 }
 
-// confirmResolution returns the text that the person has to confirm. It is empty unless the answer can lose a resource,
-// which is the case for a discard, and for an import that may be followed by a delete.
+// confirmResolution returns the text that the person has to confirm. It is empty unless a wrong answer can do harm: a discarded resource
+// may be left unmanaged, and an imported one may be deleted if the Stack is being deleted or AllowDelete is set.
 func confirmResolution(stack *v1.Stack, resolution *v1.Resolution) string {
 	var parts []string
 	if len(resolution.Discard) > 0 {
@@ -95,7 +96,8 @@ func confirmResolution(stack *v1.Stack, resolution *v1.Resolution) string {
 	return strings.Join(parts, "\n")
 }
 
-// resolutionFor returns the answer that goes into the annotation. It fails unless each pending create has exactly one answer.
+// resolutionFor returns the value that goes into the annotation. It fails unless each pending create is named exactly once, either for
+// import or for discard, and nothing else is named.
 func (a *Resolve) resolutionFor(creates []v1.PendingOperation) (*v1.Resolution, error) {
 	var urns []string
 	for _, create := range creates {
@@ -150,7 +152,7 @@ func splitImport(urns []string, answer string) (urn, id string, err error) {
 }
 
 func findPendingCreate(param string, urns []string, resource string) (string, error) {
-	// Only the runner knows the Stack's secrets, so there is nothing to mask here.
+	// MatchURNs takes a function that masks secrets. Only the runner knows the Stack's secrets, so this function leaves the text as it is.
 	matches := protocol.MatchURNs(urns, resource, func(text string) string { return text })
 	switch len(matches) {
 	case 0:

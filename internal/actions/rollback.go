@@ -9,9 +9,10 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// Rollback deploys an earlier commit, and pins the Stack at that commit.
+// Rollback pins the Stack at an earlier commit. The operator then deploys that commit, and no newer one until the Stack is unpinned.
 type Rollback struct {
-	// Run is the name or the number of the run whose commit to deploy. If it is empty, view.Earlier chooses the commit.
+	// Run is the name or the number of the run whose commit to deploy. If it is empty, the Stack goes back to the commit that was deployed
+	// before the commit of its last update.
 	Run string
 }
 

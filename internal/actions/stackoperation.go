@@ -74,7 +74,8 @@ func resourcesParam(resources *[]string) Param {
 	return Param{Name: "resources", Label: "Resources, each a URN or a name on a line", Help: "a resource", List: resources}
 }
 
-// prepareForResources prepares a StackOperation that takes nothing but resources, and lists them after the confirmation.
+// prepareForResources prepares a StackOperation whose only arguments are resources. The person is asked to confirm the given text, followed
+// by a list of the resources.
 func prepareForResources(verb opv1.Verb, confirmation string, resources []string) *Prepared {
 	return &Prepared{Confirmation: confirmation + bullets(resources), write: stackOpRequest{Verb: verb, Resources: resources}}
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// Suspend keeps a Stack from starting runs.
+// Suspend keeps a Stack from starting runs of its own, even a destroy. StackOperations still run, and a run that has
+// begun its operation goes on.
 type Suspend struct{}
 
 func (*Suspend) Describe() Description {
@@ -32,7 +33,7 @@ func (*Suspend) prepare(_ context.Context, _ *cluster.Client, stack *v1.Stack) (
 	return &Prepared{write: answer{annotation: v1.AnnotationSuspend, value: "true", message: message}}, nil
 }
 
-// Resume undoes a Suspend.
+// Resume removes the annotation that Suspend has set. It is refused if the Stack has spec.suspend, which it cannot undo.
 type Resume struct{}
 
 func (*Resume) Describe() Description {

@@ -45,7 +45,8 @@ type Teardown struct {
 	stacks    []*v1.Stack
 }
 
-// PrepareTeardown lists the Stacks of a namespace, and changes nothing.
+// PrepareTeardown lists the Stacks of a namespace, and returns a Teardown whose confirmation says what will become of each Stack's
+// resources. It changes nothing.
 func PrepareTeardown(ctx context.Context, c *cluster.Client, namespace string) (*Teardown, error) {
 	stacks, err := c.Stacks(ctx, client.InNamespace(namespace))
 	if err != nil {
@@ -91,7 +92,8 @@ type TeardownResult struct {
 	Namespace string
 	// Outcome is OutcomeDeleted if the namespace is being deleted. Otherwise it is the outcome of the last of the Verdicts.
 	Outcome view.Outcome
-	// Verdicts has the result of the wait for each Stack. The teardown stops at the first Stack whose deletion does not complete.
+	// Verdicts has the result of the wait for each Stack, up to and including the first Stack whose deletion did not complete. The later
+	// Stacks have been deleted too, but were not waited for.
 	Verdicts []view.Verdict
 }
 
@@ -103,8 +105,9 @@ func (r TeardownResult) DescribeNamespace() string {
 	return "The namespace " + r.Namespace + " stays."
 }
 
-// Apply deletes the Stacks, waits until they are gone, and then deletes the namespace. The timeout is for all the waits together, and
-// zero means "for ever". Before it waits for a Stack, Apply calls observe to get the Observer of that wait.
+// Apply deletes the Stacks, waits until they are gone, and then deletes the namespace. If the deletion of a Stack does not complete, the
+// namespace stays, and the result says so without an error. The timeout is for all the waits together, and zero means "for ever". Before it
+// waits for a Stack, Apply calls observe to get the Observer of that wait.
 func (t *Teardown) Apply(
 	ctx context.Context, timeout time.Duration, observe func(cluster.StackReader) cluster.Observer,
 ) (TeardownResult, error) {

@@ -9,7 +9,8 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// Unlock confirms that the pod of a lost run is dead, so that the operator may remove that pod's lock from the state.
+// Unlock confirms that the pod of a lost run is dead, so that the operator may remove that pod's lock from the state. A run is lost if its
+// pod has vanished, as with a failed node, and nothing proves that Pulumi has stopped.
 type Unlock struct{}
 
 func (*Unlock) Describe() Description {
@@ -54,7 +55,7 @@ func describePod(run *v1.CurrentUpdate) string {
 	return "the pod " + claim.Pod + " on the node " + claim.Node
 }
 
-// UnlockHolder removes a lock that was not left by one of the Stack's runs, but for example by Pulumi on a laptop.
+// UnlockHolder removes a lock on Pulumi's state that was left by someone other than the Stack's runs, for example by Pulumi on a laptop.
 type UnlockHolder struct {
 	// Holder is the user@host that holds the lock.
 	Holder string

@@ -10,9 +10,9 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// The actions in this file ask for a run of Pulumi's engine, which calls the providers of the resources.
+// Each action in this file creates a StackOperation that runs Pulumi's engine, and so calls the providers of the resources.
 
-// Refresh brings the state in line with the real resources.
+// Refresh runs `pulumi refresh`, which changes Pulumi's state to match the real resources.
 type Refresh struct{}
 
 func (*Refresh) Describe() Description {
@@ -75,7 +75,8 @@ func (a *UpdateExcept) prepare(context.Context, *cluster.Client, *v1.Stack) (*Pr
 	}, nil
 }
 
-// Import puts a resource that already exists into the state. Parent and Provider may be empty.
+// Import puts a resource that already exists into Pulumi's state. Name is its name in the program, and ID is the provider's ID for it.
+// Parent and Provider are optional, and each is the URN or the name of a resource in the state.
 type Import struct{ Type, Name, ID, Parent, Provider string }
 
 func (a *Import) Describe() Description {

@@ -66,7 +66,8 @@ func argumentsOf(d actions.Description) cobra.PositionalArgs {
 	return cobra.MatchAll(atLeast(required...), atMost(most), noneEmpty)
 }
 
-// addVariantFlags binds the flags directly to the fields of the actions.
+// addVariantFlags adds the flags of all the actions that share a command: those that select an action, such as --target, and those that are
+// parameters. Parsing a parameter's flag writes its value straight into the action's field.
 func addVariantFlags(cmd *cobra.Command, variants []actions.Action) {
 	var selectors []string
 	for _, variant := range variants {

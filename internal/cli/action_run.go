@@ -11,7 +11,8 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// runAction prepares an action, asks for confirmation if necessary, applies the action and prints the result.
+// runAction prepares an action, asks for confirmation if necessary, applies the action and prints the result. With --wait, and always for
+// `stackjob preview` and `stackjob resources`, it also waits for the outcome.
 func (a *app) runAction(cmd *cobra.Command, s namedStack, action actions.Action, options actionOptions) error {
 	ctx := cmd.Context()
 	stack, err := s.Get(ctx)
@@ -91,7 +92,8 @@ func reportNewStackOp(cmd *cobra.Command, s namedStack, result actions.Result, o
 	return verdict.report(cmd, options.output)
 }
 
-// reportQuery waits for the run of `stackjob preview` or `stackjob resources`, and prints what that run has found.
+// reportQuery waits for the run of `stackjob preview` or `stackjob resources`, and prints the changes or the resources that the run has
+// found. If the operation does not succeed, it prints the outcome instead, and returns the exit code for it.
 func reportQuery(cmd *cobra.Command, s namedStack, query actions.Action, result actions.Result, options actionOptions) error {
 	verdict, err := waitForStackOp(cmd, s, result.StackOperation, "", *options.timeout)
 	if err != nil {

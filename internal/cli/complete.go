@@ -46,7 +46,8 @@ func (a *app) completeStackAnd(further []completer) cobra.CompletionFunc {
 
 var completersByChoices = map[actions.Choices]completer{actions.ChoiceOfRuns: runNames, actions.ChoiceOfPlans: planIDs}
 
-// completersOf returns a completer for each argument of an action, or nil for an argument that cannot be completed.
+// completersOf returns a completer for each of an action's arguments after the Stack's name. The entry is nil for an
+// argument that cannot be completed.
 func completersOf(d actions.Description) []completer {
 	var completers []completer
 	for _, param := range d.Arguments() {

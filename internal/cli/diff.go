@@ -116,8 +116,8 @@ func changeTable(changes []protocol.Change) string {
 	return text.String()
 }
 
-// diffMarkdown renders the run's summary itself, and does not use the summary.md in the logbook.
-// A program can overwrite that key, and could then bring links, images or mentions into the pull request that the text is pasted into.
+// diffMarkdown renders a run's summary for a comment on a pull request. It renders the text anew, and does not use the summary.md in the
+// run's logbook. A Pulumi program can overwrite summary.md, and could then bring links, images or mentions into the pull request.
 func diffMarkdown(stack string, d view.Diff, withValues bool) string {
 	result := *d.Run.Result
 	result.Operation = cmp.Or(result.Operation, "run")

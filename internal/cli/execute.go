@@ -43,7 +43,7 @@ var exitCodes = map[view.Outcome]exitCode{
 	view.OutcomeRejected:         exitRejected,
 }
 
-// exitWith returns the exitCode for the outcome of a wait, or nil if the outcome is a success.
+// exitWith returns the exitCode for the outcome of a wait, or nil if the Stack has succeeded or its deletion is complete.
 func exitWith(outcome view.Outcome) error {
 	if code, unsuccessful := exitCodes[outcome]; unsuccessful {
 		return code

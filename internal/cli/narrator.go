@@ -24,9 +24,9 @@ type narrator struct {
 	progress      *progress
 	stopAnimation func()
 
-	// lastSaid keeps the narrator from printing the same reason and message twice in a row.
+	// lastSaid is the situation that was printed last. It keeps the narrator from printing the same situation twice in a row.
 	lastSaid view.Situation
-	// followed is nil while no run's log is being read.
+	// followed is the run whose steps are being shown from its log. It is nil between runs.
 	followed *followedRun
 }
 
@@ -43,8 +43,8 @@ func newNarrator(cmd *cobra.Command, stack cluster.StackReader) *narrator {
 	return &narrator{stack: stack, progress: p, stopAnimation: p.animate()}
 }
 
-// Changed prints what is new in this version of the Stack. It prints nothing about the version that ends the wait,
-// because the command's verdict describes that version.
+// Changed prints what is new in this version of the Stack. It starts to show the steps of a run that has begun, and prints the result of a
+// run that has ended. If this version ends the wait, it prints only that result, because the command's verdict describes the Stack.
 func (n *narrator) Changed(ctx context.Context, before, now *v1.Stack, over bool) {
 	var current *v1.CurrentUpdate
 	if now != nil {
@@ -91,7 +91,8 @@ func (n *narrator) tellSituation(situation view.Situation) {
 	n.progress.say(situation.Reason + ": " + situation.Message)
 }
 
-// stackOpChanged is like Changed, but for the wait for a StackOperation. The argument runName is the StackOperation's latest run.
+// stackOpChanged prints what is new after each poll of a StackOperation: why it waits, the steps of its run, and that run's result. The
+// argument runName is the StackOperation's latest run, and over says that this poll ends the wait.
 func (n *narrator) stackOpChanged(ctx context.Context, runName string, situation view.Situation, over bool) {
 	if n.followed != nil && (over || runName != n.followed.name) {
 		n.finishRun(ctx)
@@ -113,7 +114,7 @@ func (n *narrator) stackOpChanged(ctx context.Context, runName string, situation
 	}
 }
 
-// followRun starts a goroutine that shows the steps in a run's log.
+// followRun prints that a run has started, and starts a goroutine that reads the run's log and shows the steps and the slow phases in it.
 func (n *narrator) followRun(ctx context.Context, current *v1.CurrentUpdate) {
 	title := view.Line(current.Name) + ": " + view.CurrentActivity(current)
 	n.progress.say(title + " started")

@@ -20,7 +20,8 @@ create, with the Stack's own configuration and credentials, and is removed after
 DIR is the root of the repository, or the project's directory. Files that git ignores are
 not sent, nor are those that have been pushed. The rest may take 750 KiB compressed.`
 
-// previewCommand is the command of the action Preview, with two more flags that turn it into a personal preview.
+// previewCommand makes `stackjob preview`. Without flags, it previews the Stack's own source with a StackOperation. With --ref or --dir, it
+// previews other code with a short-lived Stack, which is called a personal preview.
 func (a *app) previewCommand() *cobra.Command {
 	ownSource := &actions.Preview{}
 	description := ownSource.Describe()
@@ -37,7 +38,8 @@ func (a *app) previewCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("ref", "dir")
 	_ = cmd.MarkFlagDirname("dir") // This fails only for a flag that does not exist.
 	cmd.RunE = a.withStack(func(cmd *cobra.Command, s namedStack, _ []string) error {
-		// An empty value, as from an unset variable, must not pass for a preview of the Stack's own source.
+		// This asks whether a flag was given, and not whether it has a value. An empty value, as from an unset variable, must be an error,
+		// and must not lead to a preview of the Stack's own source.
 		if cmd.Flags().Changed("ref") || cmd.Flags().Changed("dir") {
 			return runPersonalPreview(cmd, s, of, options)
 		}
@@ -71,16 +73,17 @@ func runPersonalPreview(cmd *cobra.Command, s namedStack, of actions.PreviewOf, 
 	return printDiff(cmd, options.output, s, verdict.Run)
 }
 
-// reportUnsuccessfulPreview prints the same JSON as for a StackOperation, with the name of the short-lived Stack as the operation.
+// reportUnsuccessfulPreview prints why a preview with --ref or --dir has failed or timed out, and returns the exit code. Its JSON has the
+// same form as for a StackOperation, with the name of the short-lived Stack in the field "operation".
 func reportUnsuccessfulPreview(cmd *cobra.Command, output *format, s namedStack, verdict view.Verdict) error {
 	report := stackOpVerdict{
 		Namespace: s.Namespace, Stack: s.Name, Operation: verdict.Stack,
 		Outcome: verdict.Outcome, Reason: verdict.Reason, Message: verdict.Message, Run: verdict.Run,
 	}
 	if verdict.Run.Ended() {
-		// The Stack's own message goes on to say how to retry that Stack, which has gone.
+		// The run's message is used, because the message of the short-lived Stack also says how to retry that Stack, which is gone by now.
 		report.Message = view.Paragraph(verdict.Run.Result.Message)
-		// The log has gone too, so `stackjob logs` cannot show it later.
+		// The run's log is deleted along with the short-lived Stack, so it is printed now. `stackjob logs` cannot show it later.
 		if log := verdict.Run.Log(); log != "" {
 			cmd.PrintErrln("\nThe end of its log:\n" + view.Indent(log) + "\n")
 		}

@@ -46,7 +46,7 @@ func (f *format) Set(name string) error {
 	return nil
 }
 
-// emit prints a command's answer to standard output. With -o json it prints the value, and otherwise the text.
+// emit prints a command's result to standard output. With -o json it prints the value as JSON, and otherwise the text.
 func emit[V any](cmd *cobra.Command, f *format, value V, text string) error {
 	if f.name == formatJSON {
 		encoded, err := json.MarshalIndent(value, "", "  ")
@@ -72,7 +72,8 @@ func escapeControls(encoded string) string {
 	return escaped.String()
 }
 
-// table aligns rows in columns, and passes each cell through view.Line. A very wide cell sticks out, and does not widen its column.
+// table aligns rows in columns, and removes the control characters from each cell. A very wide cell sticks out, and
+// widens its column only up to a limit.
 func table(rows [][]string) string {
 	const widest = 64
 	widths := map[int]int{}
@@ -104,7 +105,8 @@ func (l *fieldList) add(label, value string) {
 	}
 }
 
-// addLine is like add, but first makes the value safe to print. Use it for text that comes straight from the cluster.
+// addLine appends a line as add does, but first removes line breaks and other control characters from the value. Use it for text that comes
+// straight from the cluster.
 func (l *fieldList) addLine(label, value string) { l.add(label, view.Line(value)) }
 
 // age says how long ago a time was, as kubectl does. It is empty for the zero time.

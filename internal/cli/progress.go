@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// maxShownSteps keeps the live area (see the type progress) shorter than the terminal.
-	// Lines that have scrolled out of sight could not be redrawn.
+	// maxShownSteps is how many unfinished steps are shown at once. They are redrawn in place, so they have to fit on the screen: lines
+	// that have scrolled out of sight could not be redrawn.
 	maxShownSteps = 8
 	// maxActiveSteps bounds the memory in case a log starts very many steps and never ends them.
 	maxActiveSteps = 1000

@@ -52,7 +52,8 @@ func (a *app) takesStack(cmd *cobra.Command, further ...completer) {
 	a.flags.AddTo(cmd.Flags())
 }
 
-// withStack returns the RunE of a command whose first argument is a Stack. The function run gets the remaining arguments.
+// withStack returns the RunE of a command whose first argument is a Stack. It connects to the cluster, calls run with the remaining
+// arguments, and adds a suggested command to run's error if one would help.
 func (a *app) withStack(run func(cmd *cobra.Command, s namedStack, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		s, err := a.namedStack(cmd, args[0])
@@ -71,7 +72,8 @@ func explain(commands view.Commands, err error) error {
 	return commands.Explain(err)
 }
 
-// pickRun returns the run that the optional argument RUN names, or else the latest run.
+// pickRun returns the run that the optional argument RUN names. Without that argument it returns the latest run, passing over drift checks
+// and lists of the resources if there is any other.
 func (s namedStack) pickRun(ctx context.Context, args []string) (*view.Run, error) {
 	if len(args) == 0 {
 		return s.LatestRun(ctx)

@@ -33,9 +33,9 @@ type stackOpVerdict struct {
 	Next      []suggestedCommand `json:"next,omitempty"`
 }
 
-// waitForStackOp follows a StackOperation until it has finished or awaits approval.
-// If the person has just approved its plan, approvedPlan is the id of that plan.
-// The status shows that plan as awaiting approval for a moment longer, and the wait must not end because of that.
+// waitForStackOp follows a StackOperation and prints its progress, until it has finished or awaits approval. If the timeout passes first,
+// the verdict says so, and there is no error. If the person has just approved its plan, approvedPlan is the id of that plan. The status
+// shows that plan as awaiting approval for a moment longer, and the wait must not end because of that.
 func waitForStackOp(cmd *cobra.Command, s namedStack, name, approvedPlan string, timeout time.Duration) (stackOpVerdict, error) {
 	ctx := cmd.Context()
 	limited, cancel := cluster.WithTimeout(ctx, timeout)
@@ -67,8 +67,8 @@ func waitForStackOp(cmd *cobra.Command, s namedStack, name, approvedPlan string,
 	return verdict, nil
 }
 
-// pollStackOp reads the StackOperation until the wait is over. It returns the last status that it has seen,
-// even if it returns an error.
+// pollStackOp reads the StackOperation again and again, until it has finished or a plan other than approvedPlan awaits approval. It passes
+// each status to the narrator, and returns the last status that it has seen, even along with an error.
 func pollStackOp(ctx context.Context, s namedStack, name, approvedPlan string, n *narrator) (opv1.Status, error) {
 	key := client.ObjectKey{Namespace: s.Namespace, Name: name}
 	var status opv1.Status
@@ -139,8 +139,8 @@ func (v stackOpVerdict) describeOutcome() string {
 	return "has not ended, and goes on.\n" + view.Indent(cmp.Or(v.Message, "No operator has taken it up."))
 }
 
-// describeRevision says which revision a run has used. It is empty for a run that has only worked on the state,
-// since such a run does not use the program.
+// describeRevision says which revision of the source a run has used. It is empty if the run has not ended or has no revision, and for a run
+// that needs only Pulumi's state and not the program, such as a protect.
 func describeRevision(run *view.Run) string {
 	if !run.Ended() || run.Kind.Needs == protocol.NeedsOnlyState || run.Result.Revision == "" {
 		return ""

@@ -123,7 +123,8 @@ func describeStatus(stack *v1.Stack, s view.Stack, plans []view.Plan) string {
 		if last.Reason != "" {
 			lastRun += ", with " + last.Reason
 		}
-		// Below a plan, a line "Revision" would be taken for the plan's revision.
+		// If a plan is shown, the last run's revision goes on the line "Last run". On a line of its own, it would be
+		// taken for the plan's revision.
 		revision := view.ShortRevision(last.LastAttemptedCommit)
 		if len(plans) > 0 && revision != "" {
 			lastRun, revision = lastRun+", at the revision "+revision, ""

@@ -12,7 +12,8 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// teardownJSON is what `stackjob teardown -o json` prints. See actions.TeardownResult.
+// teardownJSON is what `stackjob teardown -o json` prints. Stacks has the result for each Stack that was waited for. Outcome is "deleted"
+// if the namespace is being deleted, and otherwise the outcome of the Stack at which the teardown stopped.
 type teardownJSON struct {
 	Namespace string        `json:"namespace"`
 	Outcome   view.Outcome  `json:"outcome"`

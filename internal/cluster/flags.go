@@ -56,7 +56,8 @@ func (f *Flags) Load() (config *rest.Config, namespace string, err error) {
 	return config, namespace, nil
 }
 
-// ToRepeat returns the flags that a suggested command needs in order to reach the same cluster and namespace.
+// ToRepeat returns those of -n, --context and --kubeconfig that the person has given, with their values, so that a suggested command
+// reaches the same cluster and namespace. It leaves out the other connection flags, such as --server and --token.
 func (f *Flags) ToRepeat() []string {
 	var words []string
 	if namespace := f.Overrides.Context.Namespace; namespace != "" {

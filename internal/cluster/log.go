@@ -25,8 +25,9 @@ type KeptLog struct {
 	Text   string
 }
 
-// Log reads a run's log from its pod. If the pod's log cannot be read and the run has ended, Log returns what the logbook has kept
-// instead. If the pod has not started, the error is ErrNoLog.
+// Log passes the lines of a run's log from its pod to options.Line, and returns no KeptLog. If it cannot read any line
+// from the pod and the run has ended, it returns the end of the log that the logbook has kept instead. Without
+// options.Follow, the error is ErrNoLog if the pod has not started.
 func (s StackReader) Log(ctx context.Context, runName string, options LogOptions) (*KeptLog, error) {
 	gotLines := false
 	log := &podLog{stack: s, run: runName, onLine: func(line string) error {

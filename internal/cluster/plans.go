@@ -10,7 +10,8 @@ import (
 	"github.com/stackjob/stackjob/internal/view"
 )
 
-// AddPlan is like view.Run.AddPlan, but also looks for the Stacks that a pending plan affects.
+// AddPlan sets run.Plan to how the run's plan stands, if the run has made a plan that the Stack's status still has. If that plan is pending
+// and changes outputs, it also lists the namespace's Stacks to find those that use the outputs. The run and the Stack may be nil.
 func (s StackReader) AddPlan(ctx context.Context, run *view.Run, stack *v1.Stack) {
 	run.AddPlan(stack)
 	run.AddAffected(s.Name, func() view.Takers {
@@ -22,7 +23,7 @@ func (s StackReader) AddPlan(ctx context.Context, run *view.Run, stack *v1.Stack
 	})
 }
 
-// PendingPlan describes one of the Stack's pending plans, with the Stacks that it affects.
+// PendingPlan describes one of the Stack's pending plans. If the plan changes outputs, the result also names the Stacks that use them.
 func (s StackReader) PendingPlan(ctx context.Context, stack *v1.Stack, plan *v1.Plan) view.Plan {
 	described := view.PlanOf(stack, plan)
 	if plan.Changes[protocol.OpOutputs] == 0 {

@@ -40,7 +40,8 @@ type podLog struct {
 // consumerError wraps an error of podLog.onLine, such as a closed pipe. It is not retried, since connecting again would not help.
 type consumerError struct{ error }
 
-// follow waits for the pod, and reads until its container ends.
+// follow waits for the pod, and reads until its container ends. It connects again after any error, unless the API server has denied the
+// request or onLine has failed.
 func (l *podLog) follow(ctx context.Context) error {
 	return wait.PollUntilContextCancel(ctx, RetryPause, true, func(ctx context.Context) (bool, error) {
 		ended, err := l.read(ctx, true)
@@ -52,10 +53,11 @@ func (l *podLog) follow(ctx context.Context) error {
 	})
 }
 
-// read connects to the log once. It reports whether the log has ended, which means that it will not grow any more.
+// read connects to the log once, and passes on the new lines. It reports whether the log has ended, which means that it will not grow any
+// more. The error is ErrNoLog if the run has no container to read from.
 func (l *podLog) read(ctx context.Context, follow bool) (ended bool, err error) {
-	// The logbook is read before the pod is looked for. If the run already had a result and no pod is found, the pod must have gone.
-	// In the other order, it might just not have been created yet.
+	// The logbook is read before the pod is looked for. If the run already had a result and no pod is found, the pod must have gone. In the
+	// other order, a run could start and end between the two reads, and its pod would be taken for gone.
 	run, err := l.stack.Run(ctx, l.run)
 	if err != nil {
 		return false, err
@@ -83,7 +85,8 @@ func (l *podLog) read(ctx context.Context, follow bool) (ended bool, err error) 
 	if err != nil || ended || !follow {
 		return ended, err
 	}
-	// The pod's status lags seconds behind the end of its log, so the logbook is asked whether the run has ended.
+	// A pod's status shows the end of its container only seconds after the log has ended, so the logbook is read again
+	// to see whether the run has ended.
 	run, err = l.stack.Run(ctx, l.run)
 	return run.Ended(), err
 }

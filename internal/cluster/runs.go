@@ -27,8 +27,8 @@ func (s StackReader) History(ctx context.Context) ([]view.Run, error) {
 	return view.History(logbooks.Items), nil
 }
 
-// CheckedHistory is like History, but is for a Stack's name that a person has typed.
-// If there are neither runs nor a Stack, the name is probably mistyped, and the error is a NoStackError.
+// CheckedHistory returns the Stack's runs, oldest first, and is for a Stack's name that a person has typed. If there are neither runs nor a
+// Stack, the name is probably mistyped, and the error is a NoStackError.
 func (s StackReader) CheckedHistory(ctx context.Context) ([]view.Run, error) {
 	runs, err := s.History(ctx)
 	if err != nil || len(runs) > 0 {
@@ -54,7 +54,8 @@ func (s StackReader) Run(ctx context.Context, name string) (*view.Run, error) {
 	return new(view.RunOf(&logbook)), nil
 }
 
-// LatestRun returns the run that people mean if they name none. See view.Latest.
+// LatestRun returns the Stack's newest run, passing over drift checks and lists of the resources if there is any other run. It is an error
+// if the Stack has no runs.
 func (s StackReader) LatestRun(ctx context.Context) (*view.Run, error) {
 	runs, err := s.nonEmptyHistory(ctx)
 	if err != nil {

@@ -72,7 +72,8 @@ func IsNoStack(err error) bool {
 	return is
 }
 
-// GetIfVisible is like Get, but returns nil if the Stack has gone or the person may not read it. Its runs can be shown without it.
+// GetIfVisible reads the Stack. It returns nil and no error if the Stack does not exist or the person may not read it, for callers that can
+// show the Stack's runs without the Stack.
 func (s StackReader) GetIfVisible(ctx context.Context) (*v1.Stack, error) {
 	stack, err := s.Get(ctx)
 	if IsNoStack(err) || apierrors.IsForbidden(err) {

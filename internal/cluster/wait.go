@@ -42,14 +42,17 @@ func (Silent) Close()                                              {}
 // WaitOptions say what to wait for, and who is told of the progress.
 type WaitOptions struct {
 	Goal view.Goal
-	// From is the Stack as the caller has just seen or changed it. If it is nil, the wait begins with the first version that it reads.
+	// From is the Stack as the caller has just seen or changed it. The wait compares later versions with it, to tell whether a new run has
+	// started or a newer change has come. If it is nil, the first version that the wait reads takes its place.
 	From *v1.Stack
 	// Timeout ends the wait with the outcome "timed-out". Zero means "for ever".
 	Timeout  time.Duration
 	Observer Observer
 }
 
-// Wait follows the Stack until it has reached the goal, or until it is clear that it will not.
+// Wait follows the Stack until it has reached the goal, or until it is clear that it will not. A Stack that fails and a timeout are
+// outcomes in the Verdict, and not errors. If the Stack does not exist at the start, the error is a NoStackError, unless the goal is its
+// deletion. Wait closes the Observer, which must not be nil.
 func (s StackReader) Wait(ctx context.Context, options WaitOptions) (view.Verdict, error) {
 	defer options.Observer.Close()
 	limited, cancel := WithTimeout(ctx, options.Timeout)
@@ -86,7 +89,8 @@ type waiter struct {
 	message string
 }
 
-// judge processes the next version of the Stack, and reports whether the wait is over.
+// judge records the next version of the Stack, which is nil if the Stack has gone, and tells the Observer of it. It
+// reports whether the wait is over.
 func (w *waiter) judge(ctx context.Context, stack *v1.Stack) (over bool) {
 	if w.first == nil {
 		w.first = stack
@@ -141,7 +145,7 @@ func (w *waiter) verdict(ctx context.Context) view.Verdict {
 	return v
 }
 
-// lastDestroy returns the last run of the wait if that run was a destroy, and otherwise nil.
+// lastDestroy returns the last run that was in progress during the wait if that run was a destroy, and otherwise nil.
 func (w *waiter) lastDestroy(ctx context.Context) *view.Run {
 	run := w.readRun(ctx, w.lastRun)
 	if run == nil || run.Kind.Yields != protocol.YieldsEmptyState {
@@ -150,7 +154,8 @@ func (w *waiter) lastDestroy(ctx context.Context) *view.Run {
 	return run
 }
 
-// readRun returns nil if the run cannot be read. The outcome is known by now, so the wait must not fail for lack of details.
+// readRun reads a run for the verdict. It returns nil if the name is empty or the run cannot be read, and only tells the Observer of an
+// error. The outcome is known by now, so the wait must not fail for lack of details.
 func (w *waiter) readRun(ctx context.Context, name string) *view.Run {
 	if name == "" {
 		return nil

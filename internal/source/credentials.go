@@ -17,7 +17,8 @@ import (
 type credentials struct {
 	sshKey, username, password, token, appID, installationID, appKey refs.Ref
 	hosts                                                            knownHosts
-	// whole is set for spec.gitAuthSecret, which names a whole Secret. The Secret's keys decide what kind of credential it is.
+	// whole is the Secret that spec.gitAuthSecret names, and is set in place of the other fields. It refers to no single key, because the
+	// keys that the Secret has decide what kind of credential it is.
 	whole refs.Ref
 }
 
@@ -52,7 +53,7 @@ func (c credentials) refs() []refs.Ref {
 	return all
 }
 
-// Auth reads the repository's credential from the Secrets that Spec.Refs lists.
+// Auth returns the repository's credential. The argument objects must hold the Secrets that Spec.Refs lists, which the caller has read.
 func (g *Git) Auth(objects refs.Objects) (protocol.GitAuth, error) {
 	c := g.auth
 	if err := objects.Check(c.refs()); err != nil {
@@ -98,11 +99,13 @@ func authFromSecret(ref refs.Ref, data map[string][]byte) (protocol.GitAuth, err
 		return protocol.GitAuth{},
 			fmt.Errorf("%s: the Secret %q needs the key sshPrivateKey, accessToken, or both username and password", ref.Field, ref.Name)
 	}
-	// A Secret without any of these keys is not an error. A public repository needs no credential, and a private one will ask for it.
+	// A Secret without any of these keys is not an error. A public repository needs no credential, and for a private one the server's
+	// refusal is reported later.
 	return protocol.GitAuth{}, nil
 }
 
-// stackCredentials reads spec.gitAuth, or else spec.gitAuthSecret. It returns the first problem that it finds.
+// stackCredentials works out from spec.gitAuth, or else from spec.gitAuthSecret, where the git credential is. It reads no Secret. If those
+// fields are invalid, it returns the first problem that it finds.
 func stackCredentials(spec *field.Path, stack *v1.Stack) (c credentials, problem *field.Error) {
 	auth, path := stack.Spec.GitAuth, spec.Child("gitAuth")
 	secret := func(path *field.Path, ref *v1.ResourceRef) refs.Ref {
@@ -148,7 +151,8 @@ func stackCredentials(spec *field.Path, stack *v1.Stack) (c credentials, problem
 	return c, problem
 }
 
-// templateCredentials reads the git credential of spec.workspaceTemplate. It returns the first problem that it finds.
+// templateCredentials works out where the git credential of spec.workspaceTemplate is. It reads no Secret. If the template's fields are
+// invalid, it returns the first problem that it finds.
 func templateCredentials(path *field.Path, auth *v1.WorkspaceGitAuth, namespace string) (c credentials, problem *field.Error) {
 	c.hosts, problem = knownHostsOf(path.Child("knownHosts"), auth.KnownHosts, namespace)
 	secret := func(path *field.Path, selector *corev1.SecretKeySelector) refs.Ref {

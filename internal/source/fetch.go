@@ -26,7 +26,7 @@ func Permanent(err error) bool {
 		errors.Is(err, artifact.ErrTooLarge) || errors.Is(err, artifact.ErrUnsafe)
 }
 
-// Reason returns the reason under which a failed lookup or fetch is reported.
+// Reason returns the reason for a Stack's condition when its git ref cannot be resolved or its source cannot be fetched.
 func Reason(err error) string {
 	if errors.Is(err, git.ErrHostKey) {
 		return v1.ReasonHostKeyUnknown
@@ -34,8 +34,9 @@ func Reason(err error) string {
 	return v1.ReasonSourceUnavailable
 }
 
-// Fetch puts the source into sourceDir, and makes workspace a link to the project in it.
-// If no source is named, it does nothing, and the image or the user's init containers have to provide the project.
+// Fetch puts the source into sourceDir, lays a person's working tree over it if there is one, and creates workspace as a symbolic link to
+// the project's directory. For a local source, which is in the pod already, it only creates the link. If no source is named, it does
+// nothing, and the image or the user's init containers have to provide the project.
 func Fetch(ctx context.Context, source *protocol.Source, sourceDir, workspace string) error {
 	var err error
 	switch {
@@ -76,8 +77,8 @@ func Fetch(ctx context.Context, source *protocol.Source, sourceDir, workspace st
 	return os.Symlink(project, workspace)
 }
 
-// refusePointers keeps a Git LFS pointer in an artifact from being deployed in place of its file. An artifact
-// does not say which repository it came from, so the content cannot be fetched.
+// refusePointers returns an error if an artifact's project has a Git LFS pointer, which would be deployed in place of the file that it
+// stands for. An artifact does not say which repository it came from, so the file's content cannot be fetched.
 func refusePointers(project string) error {
 	pointers, err := git.Pointers(project)
 	if err != nil || len(pointers) == 0 {

@@ -7,10 +7,10 @@ import (
 	k8syaml "sigs.k8s.io/yaml"
 )
 
-// FormerTexts yields the texts of Pulumi.yaml that stackjob's releases up to the commit af1c568 may have rendered for a project.
-// Those releases stored a digest of the text, and a Stack whose digest is recognized does not run again at the upgrade.
-// Their YAML library put keys such as node1Disk and node12Disk in a random order,
-// so the only way to find the text is to render again until the digest matches.
+// FormerTexts yields the texts of Pulumi.yaml that stackjob's releases up to the commit af1c568 may have rendered for a project. Those
+// releases stored a digest of the text, and a Stack whose digest is recognized does not run again at the upgrade. Their YAML library put
+// keys such as node1Disk and node12Disk in a random order, so the only way to find the text is to render again and again. The caller stops
+// when a digest matches. The same text may be yielded many times, and the sequence ends after at most 200.
 func (p Project) FormerTexts() iter.Seq[string] {
 	const (
 		mostRenderings = 200

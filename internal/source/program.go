@@ -12,7 +12,7 @@ import (
 // object is a JSON object in a Program's body. It has no Go type of its own, because its shape is up to the Program's author.
 type object = map[string]any
 
-// Project is a Program as Pulumi gets it.
+// Project is the Pulumi project that is rendered from a Program resource.
 type Project struct {
 	// File is the Pulumi.yaml.
 	File []byte
@@ -59,7 +59,7 @@ func Render(program *v1.Program) (Project, error) {
 	return project, err
 }
 
-// RenderStub returns the Pulumi.yaml of a project that has nothing in it.
+// RenderStub returns the Pulumi.yaml of a project that has only a name and a runtime, and no program.
 func RenderStub(info v1.ProjectInfo) ([]byte, error) {
 	return render(object{"name": info.Name, "runtime": cmp.Or(info.Runtime, "yaml")})
 }

@@ -13,8 +13,8 @@ import (
 
 const toMeanNone = `To have no resources, write "resources: {}" under program`
 
-// checkBody refuses a body in which Pulumi would overlook resources, and so delete them. Pulumi YAML silently ignores a key that it
-// does not know, such as a misspelt "resource". Pulumi also ignores case in the names of sections.
+// checkBody refuses a Program's body in which Pulumi would overlook resources, and so delete them. Pulumi YAML silently ignores a key that
+// it does not know, such as "resource" for "resources". Pulumi also ignores case in the names of sections.
 func checkBody(body object) error {
 	if len(body) == 0 {
 		return errors.New("it has no body. Put the body under program, at the top level beside metadata and not under spec. " + toMeanNone)
@@ -58,7 +58,8 @@ func strayResource(key string, value any) string {
 		}
 		return ""
 	case "config", "configuration", "variables", "outputs":
-		// These sections can hold any data, even data that looks like a resource. Only an indented "resources:" is a mistake.
+		// These sections can hold any data, even data that looks like a resource. The only mistake to look for is the whole section
+		// "resources" indented under one of them.
 		return findResource(key+".resources", entries["resources"])
 	case "components":
 		return ""

@@ -23,7 +23,8 @@ type Spec struct {
 	Artifact *v1.WorkspaceArtifact
 	Local    string
 	Stub     *v1.ProjectInfo
-	// WorkingTree names the Secret with a person's own files. Unlike the kinds above, it may be set together with Git.
+	// WorkingTree names the Secret with the files that `stackjob preview --dir` has sent. It may be set together with Git, and the files
+	// are then laid over the commit.
 	WorkingTree string
 	// Dir is the project's directory in a repository, an artifact or a working tree.
 	Dir string
@@ -39,7 +40,8 @@ type Git struct {
 	auth    credentials
 }
 
-// ID identifies the source. Revisions can be compared only between sources that have the same ID.
+// ID is a digest of where the source is, such as the repository and the directory in it. The git ref and the credential are not part of it.
+// Revisions can be compared only between sources that have the same ID.
 func (s Spec) ID() string {
 	switch {
 	case s.Git != nil:
@@ -60,7 +62,7 @@ func (s Spec) Refs() []refs.Ref {
 	return s.Git.auth.refs()
 }
 
-// Of returns a Stack's source.
+// Of works out a Stack's source from its spec, and fetches nothing. It returns an error if the fields that name the source are invalid.
 func Of(stack *v1.Stack) (Spec, error) {
 	found, err := pick(stack)
 	if err != nil || stack.Spec.WorkingTree == nil {
@@ -83,8 +85,8 @@ func underWorkingTree(spec Spec, stack *v1.Stack) (Spec, error) {
 	return checked(spec, refs.ValidateName(path.Child("secretName"), tree.SecretName), dirErr)
 }
 
-// pick returns the first of these that is set: the git fields, fluxSource, programRef, and the source in workspaceTemplate. If the
-// template has a source of the same kind, its fields override the Stack's.
+// pick returns the source from the first of these that is set: the git fields, fluxSource, programRef, and workspaceTemplate. If the
+// template also has a source of the same kind, its fields override the Stack's. A source of another kind there is an error.
 func pick(stack *v1.Stack) (found Spec, err error) {
 	spec, path := &stack.Spec, field.NewPath("spec")
 	switch {

@@ -27,7 +27,8 @@ func ofTemplate(workspace v1.WorkspaceSpec, namespace string) (Spec, error) {
 	return Spec{Stub: workspace.ProjectInfo}, nil
 }
 
-// underTemplate overrides the fields of a Stack's source with those that spec.workspaceTemplate sets.
+// underTemplate overrides the fields of a Stack's source with those that spec.workspaceTemplate sets. It returns an error if the template
+// names a source of another kind.
 func underTemplate(spec Spec, workspace v1.WorkspaceSpec, namespace string) (Spec, error) {
 	second := func(name string) (Spec, error) {
 		return Spec{}, field.Forbidden(templatePath.Child(name), "the Stack has a source of another kind: remove one of the two")

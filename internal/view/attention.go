@@ -14,7 +14,7 @@ const (
 	AttentionDrifted  Attention = "drifted"
 )
 
-// AttentionOrder is the order in which Stacks that need a person are listed.
+// AttentionOrder is the order of the list "Needs attention", in which the Stacks that await approval come first.
 var AttentionOrder = []Attention{AttentionApproval, AttentionStalled, AttentionFailed, AttentionDrifted}
 
 // AttentionOf says why a Stack needs a person, if it does.

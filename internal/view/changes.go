@@ -26,8 +26,8 @@ type Changes struct {
 	Omitted int
 }
 
-// Changes returns the run's changes. Their Extent is Unknown while the run goes on, and if it was killed before it could list them.
-// It is also Unknown if the list cannot be read, and then the error says why.
+// Changes returns the run's changes. Their Extent is Unknown while the run goes on, and if the run was killed before it could list them.
+// The Extent is also Unknown if the list cannot be read, and then the error says why.
 func (r *Run) Changes() (Changes, error) {
 	if !r.Ended() {
 		return Changes{}, nil
@@ -48,7 +48,7 @@ func (r *Run) Changes() (Changes, error) {
 }
 
 // changesFromSummary reads the changes from summary.md, for a logbook that has no changes.json.
-// The first release did not write that key, and a runner that dies before its update has begun leaves none.
+// The first release did not write changes.json, and neither does a runner that dies before its update has begun.
 func (r *Run) changesFromSummary() Changes {
 	summary := r.data[protocol.KeySummary]
 	changes := Changes{List: parseFirstReleaseSummary(summary)}
@@ -68,7 +68,7 @@ func IsDestructive(change protocol.Change) bool { return v1.Destructive(change.O
 type Diff struct {
 	Run     *Run              `json:"run"`
 	Changes []protocol.Change `json:"changes"`
-	// Cut says that the run had more changes than its logbook has room for.
+	// Cut says that Changes is incomplete, because the run had more changes than its logbook has room for, or was killed.
 	Cut bool `json:"cut"`
 }
 

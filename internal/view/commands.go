@@ -54,7 +54,8 @@ type AdvisedError struct {
 	Suggestion Suggestion
 }
 
-// Advise attaches a suggestion without arguments to an error.
+// Advise wraps an error in an AdvisedError, which suggests the command verb with no argument but the Stack. The argument why says what that
+// command achieves, as in "see the plan".
 func Advise(err error, why string, verb Verb) error {
 	return &AdvisedError{Err: err, Suggestion: Suggestion{Verb: verb, Why: why}}
 }

@@ -6,9 +6,9 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// Earlier returns the deployment that a rollback goes back to if the person names no run, or nil if there is none.
-// It is the last successful deployment that came before the revision of the Stack's last update.
-// After a rollback from C to B, a second rollback therefore goes to A, and not to C again.
+// Earlier returns the deployment that a rollback goes back to if the person names no run, or nil if there is none. It is the entry of
+// status.deployed before the one for the revision that the last update tried, or the newest entry if that revision was never deployed. If
+// A, B and C were deployed in turn and the Stack was rolled back to B, a second rollback therefore goes to A, and not to C.
 func Earlier(history []Run, stack *v1.Stack) *v1.Deployment {
 	update := stack.Status.LastUpdate
 	if update == nil {

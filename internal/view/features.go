@@ -7,7 +7,8 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// Feature describes an optional feature that a Stack has turned on, as in "Windows: closed until 2026-01-05T09:00:00Z".
+// Feature is a line of a Stack's summary about an optional feature that the Stack has turned on, as in "Windows: closed
+// until 2026-01-05T09:00:00Z".
 type Feature struct {
 	Name string `json:"name"`
 	Text string `json:"text"`

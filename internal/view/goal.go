@@ -6,7 +6,9 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// Outcome says how a wait for a Stack has ended.
+// Outcome says how a wait for a Stack has ended. OutcomeOvertaken means that the Stack was deleted during the wait, or that a newer change
+// has superseded Goal.Request. OutcomePinned means that the Stack is ready, but is pinned at a commit and does not follow its source.
+// OutcomeExpired means that its resources have been destroyed under spec.expireAfter.
 type Outcome string
 
 const (
@@ -25,12 +27,14 @@ const (
 	OutcomeOpen Outcome = ""
 )
 
-// Goal says what a person waits for. The zero value waits until the Stack has succeeded, has failed or awaits approval.
+// Goal says what a person waits for. The zero value waits until nothing more will happen without a person: the Stack is ready, has failed,
+// has expired or is gone, or its plan awaits approval or was rejected.
 type Goal struct {
-	// Request, if set, is a value of the request annotation. The wait ends with OutcomeOvertaken if the annotation gets another value,
-	// or the spec changes.
+	// Request, if set, is the value of the request annotation whose outcome the person wants. The wait ends with OutcomeOvertaken if the
+	// annotation has another value, or if the spec changes.
 	Request string
-	// Deleted waits until the Stack is gone.
+	// Deleted waits until the Stack is gone, and ignores its status until its deletion has begun. The wait still ends early if, for
+	// example, the destroy keeps failing or its plan awaits approval.
 	Deleted bool
 	// ThroughApproval keeps waiting while a plan awaits approval.
 	ThroughApproval bool
@@ -103,7 +107,8 @@ func destroyKeepsFailing(stack *v1.Stack) bool {
 	return stack.Deleting() || (expiry != nil && expiry.FailedRun == last.Name)
 }
 
-// Overtakes reports whether the spec or the request annotation differs between two versions of a Stack.
+// Overtakes reports whether the generation or the request annotation differs between two versions of a Stack, which means that a newer
+// change has superseded the one that the earlier version asked for.
 func Overtakes(now, before *v1.Stack) bool {
 	return now.Generation != before.Generation || now.Request() != before.Request()
 }

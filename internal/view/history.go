@@ -27,8 +27,8 @@ func History(logbooks []corev1.ConfigMap) []Run {
 	return runs
 }
 
-// Latest returns the run that people mean if they name none, or nil if the history is empty. Drift checks and lists of the
-// resources would hide the last update, so Latest returns such a run only if the history has no other.
+// Latest returns the newest run that is neither a drift check nor a list of the resources, which is the run that people mean if they name
+// none. If the history has only such runs, it returns the newest of them. It returns nil if the history is empty.
 func Latest(history []Run) *Run {
 	notable := lastMatching(history, func(r Run) bool {
 		return r.Kind.Keep != protocol.KeepLatest && r.Operation != v1.OperationList
@@ -44,7 +44,7 @@ func Named(history []Run, nameOrNumber string) *Run {
 	return lastMatching(history, func(r Run) bool { return refersTo(nameOrNumber, r.Name) })
 }
 
-// LatestListing returns the newest run that has listed the resources of the state, or nil if there is none.
+// LatestListing returns the newest successful run of `stackjob resources`, which lists the resources in the state, or nil if there is none.
 func LatestListing(history []Run) *Run {
 	return lastMatching(history, func(r Run) bool { return r.Operation == v1.OperationList && r.Phase == RunSucceeded })
 }

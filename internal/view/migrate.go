@@ -11,8 +11,9 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// earlierThanListed finds the deployment to roll back to for a Stack that an earlier release has deployed. Releases up to the commit
-// af1c568 did not write status.deployed, so their deployments are known only from status.lastUpdate and from the logbooks.
+// earlierThanListed finds the deployment to roll back to if status.deployed has none that is old enough. It returns nil
+// if it finds none. Releases up to the commit af1c568 did not write status.deployed, so their deployments are known
+// only from status.lastUpdate and from the logbooks.
 func earlierThanListed(history []Run, stack *v1.Stack) *v1.Deployment {
 	update, listed := stack.Status.LastUpdate, stack.Status.Deployed
 	if len(listed) == 0 && update.LastSuccessfulCommit != "" && update.LastSuccessfulCommit != update.LastAttemptedCommit {
@@ -84,8 +85,9 @@ func firstReleaseOutputNames(name string) []string {
 
 var keySuffix = regexp.MustCompile(`_[0-9a-f]{6}$`)
 
-// dropFirstReleaseMixUps removes the outputs for which the status and the Secret disagree. The first release listed both "a b"
-// and "a/b" as "a_b" in the status, so "a_b" may have one output's value there and the other's value in the Secret.
+// dropFirstReleaseMixUps removes an output that was read from the status if it may have another output's value, so that the value is then
+// taken from the Secret. The first release listed both "a b" and "a/b" as "a_b" in the status, so "a_b" may have one output's value there
+// and the other's value in the Secret.
 func (o Outputs) dropFirstReleaseMixUps(secret *corev1.Secret) {
 	for key := range secret.Data {
 		_, hasName := o.namesByKey[key]

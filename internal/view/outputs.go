@@ -21,7 +21,7 @@ type Output struct {
 	Masked bool
 }
 
-// Text returns a string without its quotes, and any other value as JSON.
+// Text returns the output's value as text: a string without its quotes, and any other value as JSON.
 func (o Output) Text() string { return unquote(o.Value) }
 
 func unquote(value json.RawMessage) string {
@@ -70,7 +70,7 @@ func (o Outputs) addFromSecret(secret *corev1.Secret) {
 		}
 		known, found := o.byName[name]
 		inStatus := found && known.Text() != protocol.CutOutput
-		// Without the list of secret keys, every output that only the Secret has must count as secret.
+		// If the Secret lacks the annotation that lists its secret keys, every output that only the Secret has must count as secret.
 		isSecret := known.Masked || slices.Contains(secretKeys, key) || (!hasList && !inStatus)
 		if inStatus && !isSecret {
 			continue
@@ -111,8 +111,8 @@ func namesByKey(stack *v1.Stack, secret *corev1.Secret) map[string]string {
 	return names
 }
 
-// namesBySizeOfValue sorts the outputs in the status, smallest value first. The order matters if names such as "a b" and "a/b" both
-// lead to the key "a_b", because that key holds the smaller of the two values.
+// namesBySizeOfValue returns the names of the outputs in the status, the one with the shortest value first. The order matters if names such
+// as "a b" and "a/b" both lead to the key "a_b", because that key holds the shorter of the two values.
 func namesBySizeOfValue(stack *v1.Stack) []string {
 	size := func(name string) int { return len(unquote(stack.Status.Outputs[name].Raw)) }
 	names := slices.Sorted(maps.Keys(stack.Status.Outputs))

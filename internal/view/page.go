@@ -17,7 +17,7 @@ func Path(namespace, stack, run string) string {
 	return path
 }
 
-// Of returns the full URL of a Stack or to one of its runs. It is empty if the page's address is not known.
+// Of returns the full URL of a run's screen, or of the Stack's screen if run is empty. It is empty if the page's address is not known.
 func (p Page) Of(namespace, stack, run string) string {
 	if p == "" {
 		return ""

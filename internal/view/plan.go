@@ -7,17 +7,18 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// PlanStanding says in a word how a plan stands. A plan that is no longer pending has its v1.PlanOutcome.
+// PlanStanding is a plan's status in one word. For a plan that is rejected or no longer pending, it is a value of
+// v1.PlanOutcome, such as "applied".
 type PlanStanding string
 
 // A pending plan has one of these standings, or has been rejected.
 const (
 	PlanAwaitingApproval PlanStanding = "awaiting-approval"
-	// PlanApproved is a plan that is approved or needs no approval, and has not been applied yet.
+	// PlanApproved is a plan that is approved or needs no approval, and is being applied or has yet to be.
 	PlanApproved PlanStanding = "approved"
 	// PlanOfPreview is the plan of a pull request's preview, which is never applied.
 	PlanOfPreview PlanStanding = "preview"
-	// PlanOutdated is a plan whose Stack has changed, and which the operator has yet to replace.
+	// PlanOutdated is a plan that was made before the Stack's spec or request annotation last changed. The operator has yet to replace it.
 	PlanOutdated PlanStanding = "outdated"
 )
 
@@ -34,11 +35,13 @@ type Plan struct {
 	UsedBy     string        `json:"usedBy,omitempty"`
 	ApprovedBy string        `json:"approvedBy,omitempty"`
 	Rejection  *v1.Rejection `json:"rejection,omitempty"`
-	// Affected is filled in by Run.AddAffected, and only while the plan may still be applied.
+	// Affected names the other Stacks that use an output which the plan changes. It is empty until Run.AddAffected is called, and stays
+	// empty unless the plan may still be applied.
 	Affected Affected `json:"affected,omitzero"`
 }
 
-// Notes returns the sentences that are shown beside a plan's id.
+// Notes returns the sentences that are shown beside a plan's id. As far as they apply, they say that it is the plan of a destroy, which
+// revision it is for, who asked for it, and which other Stacks it affects.
 func (p Plan) Notes() []string {
 	var notes []string
 	if p.Operation == v1.OperationDestroy {
@@ -61,7 +64,8 @@ func (p Plan) Describe() string {
 	return strings.Join(append([]string{p.ID + ": " + p.Text}, p.Notes()...), "\n")
 }
 
-// AddPlan sets the field Plan if the run has made a plan that the Stack still knows of. The run and the Stack may be nil.
+// AddPlan sets r.Plan if the run has made a plan that is among the Stack's pending plans or in its status.pastPlans. It does nothing if the
+// run or the Stack is nil, or if the Stack only previews a pull request, a ref or a working tree.
 func (r *Run) AddPlan(stack *v1.Stack) {
 	if r == nil || stack == nil || stack.PreviewOf() != "" {
 		return
@@ -77,7 +81,9 @@ func (r *Run) AddPlan(stack *v1.Stack) {
 	}
 }
 
-// AddAffected adds the Stacks that the run's plan affects, after AddPlan. It calls listTakers only if the plan changes outputs.
+// AddAffected sets r.Plan.Affected to the Stacks that use an output which the run's plan changes. The argument stack
+// names the run's own Stack, and AddPlan must have been called first. Unless the plan changes outputs and may still be
+// applied, it does nothing, and does not call listTakers.
 func (r *Run) AddAffected(stack string, listTakers func() Takers) {
 	if !r.MayChangeOutputs() || r.Plan == nil {
 		return
@@ -87,7 +93,7 @@ func (r *Run) AddAffected(stack string, listTakers func() Takers) {
 	}
 }
 
-// AddPlans calls AddPlan for each run of a history.
+// AddPlans sets the field Plan of each run in the history that has made a plan which the Stack's status still has. The Stack may be nil.
 func AddPlans(history []Run, stack *v1.Stack) {
 	for i := range history {
 		history[i].AddPlan(stack)

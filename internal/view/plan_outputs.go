@@ -9,10 +9,11 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// Takers has the outputs that each Stack of a namespace takes from others, by that Stack's name.
+// Takers maps the name of each Stack in a namespace to the outputs of other Stacks that it takes. To take an output
+// means to run again when that output changes.
 type Takers map[string][]v1.OutputRef
 
-// TakersAmong returns what these Stacks take.
+// TakersAmong returns, for each of these Stacks, the outputs of other Stacks whose change makes it run again.
 func TakersAmong(stacks []*v1.Stack) Takers {
 	takers := Takers{}
 	for _, stack := range stacks {
@@ -21,22 +22,26 @@ func TakersAmong(stacks []*v1.Stack) Takers {
 	return takers
 }
 
-// OutputsTakenBy lists the outputs that make a Stack run when they change. An entry without a key stands for all outputs of its Stack.
+// OutputsTakenBy lists the outputs of other Stacks whose change makes this Stack run again. An entry without a key stands for all outputs
+// of the Stack that it names.
 func OutputsTakenBy(stack *v1.Stack) []v1.OutputRef { return decide.OutlineOf(stack).Takes }
 
-// Affected names the Stacks that take an output which a plan changes.
+// Affected names the other Stacks that a plan affects, because they use an output which the plan changes.
 type Affected struct {
 	Stacks []string `json:"stacks,omitempty"`
-	// Unsure says that the plan's list of changes is cut, so that Stacks has every Stack which takes any output.
+	// Unsure says that the plan's list of changes is incomplete or cannot be read. Stacks then has every Stack that uses any output of the
+	// plan's Stack, whether that output changes or not.
 	Unsure bool `json:"unsure,omitempty"`
 	// Unknown says that the namespace's Stacks could not be listed.
 	Unknown bool `json:"unknown,omitempty"`
 }
 
-// MayChangeOutputs reports whether it is worth looking for the Stacks that the run's plan affects.
+// MayChangeOutputs reports whether the run has ended and its result counts a change of outputs. Only then is it worth looking for the
+// Stacks that the run's plan affects.
 func (r *Run) MayChangeOutputs() bool { return r.Ended() && r.Result.Changes[protocol.OpOutputs] > 0 }
 
-// AffectedBy returns the Stacks that are affected if the named Stack applies the plan of this run. If takers is nil, they are unknown.
+// AffectedBy returns the Stacks that use an output which the run's plan changes. The argument stack names the run's own Stack. If takers is
+// nil, the Stacks could not be listed, and the result is Unknown unless the plan changes no output.
 func AffectedBy(run *Run, stack string, takers Takers) Affected {
 	changed, unsure := changedOutputs(run)
 	if len(changed) == 0 && !unsure {

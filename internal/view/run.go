@@ -21,7 +21,8 @@ const (
 	RunRunning   RunPhase = protocol.StateRunning
 	RunSucceeded          = RunPhase(v1.OutcomeSucceeded)
 	RunFailed             = RunPhase(v1.OutcomeFailed)
-	// RunCalledOff is a run that was withdrawn, or whose plan no longer held, before it changed anything.
+	// RunCalledOff is a run that ended before it had changed anything, because it was withdrawn, its pod was stopped, or its approved plan
+	// no longer matched what Pulumi would do. It is not shown as a failure.
 	RunCalledOff RunPhase = "called-off"
 )
 
@@ -98,7 +99,8 @@ func (r Run) Activity() string {
 
 const planOfDestroy = "preview (plan of a destroy)"
 
-// CurrentActivity is like Run.Activity, but describes the run in a Stack's status.currentUpdate.
+// CurrentActivity names the operation of the run in a Stack's status.currentUpdate. It adds the run's purpose if the operation alone does
+// not make it clear, as in "preview (plan)".
 func CurrentActivity(current *v1.CurrentUpdate) string {
 	kind := protocol.KindOf(current)
 	if kind.Yields == protocol.YieldsPlan && current.Type == v1.OperationDestroy {
@@ -114,7 +116,8 @@ func activity(kind protocol.Kind, operation v1.Operation) string {
 	return Line(string(operation))
 }
 
-// ShortResult counts the changes of a run that succeeded, as in "create 2", or gives the reason of a run that did not.
+// ShortResult counts the changes of a run that succeeded, as in "create 2", or gives the reason of a run that did not. It is "the
+// resources" for a run that has listed them, and empty while the run goes on.
 func (r Run) ShortResult() string {
 	switch {
 	case r.Phase == RunFailed || r.Phase == RunCalledOff:

@@ -85,11 +85,14 @@ func (s Stack) Tags() []string {
 	return tags
 }
 
-// Phase says in one word what a Stack is doing.
+// Phase says in one word what a Stack is doing. PhaseFailed means that the Stack's current input has failed for good, and is not retried.
+// PhaseStalled is for any other Stack whose condition Stalled is true, unless its plan was rejected. A Stack that waits for a retry, a
+// prerequisite or a window is in PhaseWaiting.
 type Phase string
 
 const (
-	// PhaseUnseen means that the operator has not written a status for the Stack's latest change yet.
+	// PhaseUnseen means that the status is out of date. The operator has not yet acted on a change of the spec or of the request
+	// annotation, or on a person's decision such as an approval.
 	PhaseUnseen           Phase = "pending"
 	PhaseRunning          Phase = "running"
 	PhaseWaiting          Phase = "waiting"

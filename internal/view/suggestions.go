@@ -5,7 +5,7 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// Verb is the name of a command of the CLI. Only the verbs that some Suggestion names have a constant here.
+// Verb is the name of a command of the CLI. Not every command has a constant here.
 type Verb string
 
 // These verbs only read.
@@ -52,7 +52,7 @@ type Suggestion struct {
 
 	// At most one of the following fields is set. They are the verb's arguments.
 
-	// Run names the run to look at.
+	// Run names the run whose log or changes to show, or whose edit of the state to take back.
 	Run string
 	// Plan is the id of the plan to approve.
 	Plan string

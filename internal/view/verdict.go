@@ -16,7 +16,8 @@ type Verdict struct {
 	// Generation and Request are the values that the Stack had when it was last seen.
 	Generation int64  `json:"generation,omitempty"`
 	Request    string `json:"request,omitempty"`
-	// Overtaken says that the Stack's generation or its request annotation has changed during the wait.
+	// Overtaken says that the Stack's generation or its request annotation has changed during the wait, so that the outcome may be that of
+	// a newer change. It is always true with OutcomeOvertaken, and never with Goal.Deleted.
 	Overtaken   bool         `json:"overtaken"`
 	Plan        string       `json:"plan,omitempty"`
 	Run         *Run         `json:"run,omitempty"`

@@ -17,7 +17,8 @@ var specEdits = map[string]string{
 	v1.ReasonGraceExceeded:     "raise spec.terminationGracePeriodSeconds",
 }
 
-// waysOut suggests what to do about a Stack that has failed, is stalled or is waiting for something.
+// waysOut suggests what to do about whatever holds a Stack up: a failed run, a rejected plan, a stall, or something that the Stack or its
+// run waits for. It returns nil if it has no advice.
 func waysOut(stack *v1.Stack) []Suggestion {
 	reason := SituationOf(stack).Reason
 	switch {

@@ -62,7 +62,8 @@ func (v *visit) noteAbout(d actions.Description, prepared *actions.Prepared, res
 	return n
 }
 
-// tearDown is like act, but for the teardown of the Stack's whole namespace.
+// tearDown carries out the form that deletes the Stack's whole namespace with all its Stacks. The first HTTP request gets the confirmation
+// screen. The second, from the form on that screen, starts the teardown in the background.
 func (v *visit) tearDown() error {
 	description := actions.DescribeTeardown()
 	if err := readForm(v.r, description); err != nil {

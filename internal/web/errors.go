@@ -23,8 +23,8 @@ func notFound(text string) error { return &httpError{code: http.StatusNotFound, 
 
 func nothingChanged(text string) error { return &httpError{code: http.StatusConflict, text: text} }
 
-// notDone turns the error of an action into the screen "Nothing was changed".
-// It returns the error unchanged for a lost connection or a lack of rights, since those have screens of their own.
+// notDone wraps the error of an action so that it is shown on the screen "Nothing was changed", with a suggested command if it has one. It
+// returns the error unchanged for a lost connection or a lack of rights, since those have screens of their own.
 func (v *visit) notDone(err error) error {
 	if _, connectionLost := errors.AsType[*url.Error](err); connectionLost || cluster.IsDenied(err) {
 		return err

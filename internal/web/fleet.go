@@ -24,7 +24,8 @@ type fleetScreen struct {
 	frame
 	// Search, Filter and InNamespace are the visitor's choices, from the URL's query.
 	Search, Filter, InNamespace string
-	// Forbidden says that the visitor may not list the Stacks of the chosen namespace, or of any namespace that the page knows.
+	// Forbidden says that the visitor may not list the Stacks of the chosen namespace, or that the page has found no
+	// namespace at all whose Stacks they may list.
 	Forbidden bool
 	// Partial says that the visitor is not allowed to list the Stacks of the whole cluster,
 	// so there may be namespaces that the page has not found.
@@ -47,7 +48,7 @@ type fleetScreen struct {
 	Previous, Next string
 }
 
-// A filter is a phase, a tag such as "drifted", or one of these two constants.
+// A filter selects the Stacks that the overview's table shows. It is a phase, a tag such as "drifted", or one of these two constants.
 const (
 	filterAll            = ""
 	filterNeedsAttention = "needs-attention"

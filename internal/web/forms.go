@@ -64,7 +64,8 @@ type formGroup struct {
 	Forms []form
 }
 
-// allForms returns an empty form for every action.
+// allForms returns an empty form for every action and for the teardown. The group "Decide" has the actions that set an annotation, and
+// "Operate" has the others.
 func (v *visit) allForms(stack *v1.Stack) []formGroup {
 	decide, operate := formGroup{Title: "Decide"}, formGroup{Title: "Operate"}
 	for _, action := range actions.All() {

@@ -22,7 +22,8 @@ const (
 	maxEventBytes       = 64 << 10
 )
 
-// streamLog sends a run's log from its start, as server-sent events. If the connection is lost, page.js starts over.
+// streamLog sends a run's log from its start until the run ends, as server-sent events. If the connection is lost, page.js connects again
+// and gets the whole log anew. An error is sent as the event "problem", and is not returned.
 func (v *visit) streamLog() error {
 	v.w.Header().Set("Content-Type", "text/event-stream")
 	v.w.Header().Set("X-Accel-Buffering", "no") // This tells nginx not to buffer the events.

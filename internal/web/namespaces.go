@@ -16,8 +16,8 @@ import (
 // list the Stacks of the whole cluster.
 const maxNamespaces = 200
 
-// tryListing returns the API server's error if the visitor may not list the Stacks of a namespace.
-// It is called for each HTTP request, because a watch that is already open goes on after the visitor has lost the right.
+// tryListing asks the API server for one Stack of a namespace, to see whether the visitor may list them, and returns any error. It is
+// called for each HTTP request, because a watch that is already open goes on after the visitor has lost the right.
 func (v *visit) tryListing(namespace string) error {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(v1.GroupVersion.WithKind("StackList"))
@@ -25,7 +25,8 @@ func (v *visit) tryListing(namespace string) error {
 }
 
 // listableNamespaces returns the namespaces whose Stacks the visitor may list. For a visitor who may list all Stacks, that is only
-// metav1.NamespaceAll. The argument typed is what the visitor has entered in the field "Namespace", and may be empty.
+// metav1.NamespaceAll. The argument typed is what the visitor has entered in the field "Namespace", and may be empty. If that namespace can
+// be listed, it is remembered for the visitor's later requests.
 func (v *visit) listableNamespaces(typed string) ([]string, error) {
 	if err := v.tryListing(metav1.NamespaceAll); !apierrors.IsForbidden(err) {
 		return []string{metav1.NamespaceAll}, err

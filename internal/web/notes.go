@@ -37,9 +37,9 @@ func (v *visit) applyNow(apply applyFunc, nextScreen string) error {
 	return v.redirect(nextScreen, key)
 }
 
-// applyInBackground applies a confirmed action in a goroutine, and redirects to nextScreen.
-// A teardown can take an hour, and must not stop halfway because a tab is closed.
-// If the action fails, part of it may have been done, so the error goes into the note and not onto the screen "Nothing was changed".
+// applyInBackground applies a confirmed action in a goroutine, and redirects to nextScreen when the action has ended or backgroundAfter has
+// passed. The goroutine outlives the request, because a teardown can take an hour, and must not stop halfway if a tab is closed. If the
+// action fails, part of it may have been done, so the error goes into the note and not onto the screen "Nothing was changed".
 func (v *visit) applyInBackground(apply applyFunc, nextScreen string) error {
 	key := rand.Text()
 	v.setNote(key, note{Text: "This goes on in the background. Its result will show here."})

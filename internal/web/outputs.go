@@ -17,7 +17,7 @@ type stackVersion struct {
 }
 
 // maskedOutputs returns a Stack's outputs with secrets masked, and caches them for as long as the Stack does not change.
-// An open tab refreshes every two seconds, and would otherwise fill the cluster's audit log with reads of the outputs Secret.
+// An open tab fetches its screen every two seconds, and would otherwise fill the cluster's audit log with reads of the outputs Secret.
 func (v *visit) maskedOutputs(stack *v1.Stack) ([]view.Output, error) {
 	version := stackVersion{uid: stack.UID, resourceVersion: stack.ResourceVersion}
 	if cached, found := v.outputs.Get(version); found {

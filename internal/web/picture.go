@@ -31,7 +31,7 @@ type picture struct {
 	Boxes         []*box
 	// Arrows are SVG paths, each from a prerequisite to a Stack that depends on it.
 	Arrows []string
-	// Cut says that there are more than maxBoxes Stacks.
+	// Cut says that some Stacks are left out, because the picture would have more than maxBoxes.
 	Cut bool
 }
 
@@ -71,7 +71,8 @@ func (v *visit) picture(stack *v1.Stack) *picture {
 	return draw(v.name, stacks)
 }
 
-// A direction says to which side of the Stack whose screen this is a column lies. Its value is the sign of the column's number.
+// A direction is left or right of the Stack in the picture's centre, which is the Stack whose screen this is. Its value is the sign of the
+// column numbers on that side.
 type direction int
 
 const (
@@ -153,7 +154,7 @@ func (l *layout) addBox(name string) *box {
 	return b
 }
 
-// position stacks the boxes of each column from the top, and sizes the picture.
+// position sets each box's coordinates, filling each column from the top, and sets the picture's size.
 func (l *layout) position() {
 	leftmost := 0
 	for _, b := range l.Boxes {

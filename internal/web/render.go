@@ -22,14 +22,15 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 // withSpaces turns a value of any string type, such as the phase "awaiting-approval", into "awaiting approval".
 func withSpaces(word reflect.Value) string { return strings.ReplaceAll(word.String(), "-", " ") }
 
-// liveHeader marks the requests with which page.js refreshes a screen. Its value is "ended" if the screen shows a run that has
-// ended, and otherwise "yes".
+// liveHeader is the HTTP header of the requests with which page.js fetches an open screen again, to keep it current. Its value is "ended"
+// if the browser already shows a run that has ended, and otherwise "yes".
 const liveHeader = "Stackjob-Live"
 
 // frame is the data that every screen has, for its header and its note.
 type frame struct {
 	Title, Base, User, Namespace, Name string
-	// Live says that page.js is refreshing the screen. The parts that cannot change are then left out.
+	// Live says that the request comes from page.js, which is fetching an open screen again. The parts that cannot
+	// change are then left out.
 	Live bool
 	Note note
 }
@@ -44,7 +45,8 @@ func (v *visit) frame(title string) frame {
 	return f
 }
 
-// render fills a template into a buffer first, so that an error in the template does not leave half a screen.
+// render sends a screen with this HTTP status code, from the template name.html. It fills the template into a buffer first, so that an
+// error in the template does not leave half a screen.
 func render[Screen any](v *visit, code int, name string, screen Screen) error {
 	var page bytes.Buffer
 	if err := templates.ExecuteTemplate(&page, name+".html", screen); err != nil {

@@ -13,7 +13,7 @@ import (
 // The page asks about a visitor's rights only in order to disable buttons and say why. It enforces nothing, since the API server judges
 // each request anyway. A denial is the sentence beside such a button, and is empty if the visitor has the right.
 
-// denialLife is how long an answer about a visitor's rights is cached.
+// denialLife is how long the page caches whether a visitor has a right.
 const denialLife = 30 * time.Second
 
 // actionDenial says why the visitor may not use an action on this Stack. It returns "" if they may.
@@ -21,7 +21,8 @@ func (v *visit) actionDenial(stack *v1.Stack, d actions.Description) string {
 	if denial := v.rbacDenial(v.rightFor(d.Effect)); denial != "" {
 		return denial
 	}
-	// The check for the component "approvers" is a dry-run write, so it is made only while there is something to approve.
+	// The optional admission policy "approvers" may reserve the action for certain people. Only a dry-run write shows that, so the check is
+	// made only while a plan is pending or a run waits for a window.
 	if d.ApproversAnnotation == "" || (stack.Status.Window == nil && len(stack.Status.Plans()) == 0) {
 		return ""
 	}

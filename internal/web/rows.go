@@ -84,7 +84,8 @@ func planToReview(stack *v1.Stack) *v1.Plan {
 	return stack.Status.StackOpPlan()
 }
 
-// rows returns the Stacks of these namespaces, sorted by namespace and name. If loading is true, some are still missing.
+// rows returns the Stacks of these namespaces, sorted by namespace and name. It reads them from the visitor's watches, and starts a watch
+// for a namespace that has none. If loading is true, a watch has not listed its Stacks yet, so some may be missing.
 func (v *visit) rows(namespaces []string) (rows []*row, loading bool, err error) {
 	limited, cancel := context.WithTimeout(v.ctx, loadingAfter)
 	defer cancel()
@@ -109,7 +110,8 @@ func (v *visit) rows(namespaces []string) (rows []*row, loading bool, err error)
 	return rows, loading, nil
 }
 
-// takers returns what the Stacks of the visit's namespace take from each other, or nil if they cannot be listed yet.
+// takers returns, for each Stack in the visit's namespace, the outputs of other Stacks whose change makes it run again. It returns nil if
+// the Stacks are still loading or cannot be listed.
 func (v *visit) takers() view.Takers {
 	rows, loading, err := v.rows([]string{v.namespace})
 	if err != nil || loading {

@@ -19,12 +19,13 @@ type runScreen struct {
 	RejectForm *form
 	// MergeDiffers says how the plan differs from what a merged pull request showed, which is why that merge has not approved it.
 	MergeDiffers string
-	// PlanNote says why the plan before this one was not carried out in full.
+	// PlanNote says why the Stack's previous plan for the same input was not applied in full, which is why this plan was made.
 	PlanNote string
 	// OtherPlanRun is set if this run has made a plan, but the plan of another run awaits approval. It names that other run.
 	OtherPlanRun string
 
-	// SkipChanges leaves the changes and the log out of a refresh, because the browser already has them.
+	// SkipChanges leaves out the changes and the log when page.js fetches the screen of an ended run again, because the
+	// browser already has them.
 	SkipChanges bool
 	Groups      []changeGroup
 	extent      view.Extent
@@ -33,7 +34,8 @@ type runScreen struct {
 // ChangesKnown reports whether the run has left a list of its changes that can be read.
 func (s runScreen) ChangesKnown() bool { return s.extent != view.Unknown }
 
-// Unfinished reports whether the run has left changes undone, so that each change has to say how far it got.
+// Unfinished reports whether the run has ended without success. It may then have left changes undone, so the screen
+// says how far each change got.
 func (s runScreen) Unfinished() bool { return s.Run.Ended() && !s.Run.Result.Succeeded() }
 
 // ChangesCut reports whether the run's list of changes is incomplete.

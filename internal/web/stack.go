@@ -40,7 +40,8 @@ type stackScreen struct {
 	// RevealDenial says why the visitor may not reveal secret outputs.
 	RevealDenial string
 
-	// Resources is the latest list of the resources, and ListedAt is the start of the run that made it. ListForm asks for a new list.
+	// Resources is the latest list of the resources in Pulumi's state, and ListedAt is when the run that made it was created. ListForm is
+	// the form with which the visitor asks for a new list.
 	Resources *protocol.Resources
 	ListedAt  time.Time
 	ListForm  form

@@ -21,7 +21,7 @@ func (v *visit) suggestions(stack *v1.Stack) []suggestion {
 	for _, s := range view.Suggestions(stack) {
 		switch s.Verb {
 		case view.VerbWait, view.VerbOutputs:
-			// The Stack's screen keeps itself current, and already shows the outputs.
+			// These suggestions are left out, since the Stack's screen keeps itself current and already shows the outputs.
 		case view.VerbApprove:
 			// A plan is approved on its run's screen, where its changes can be seen. The suggestion "diff" leads there.
 		case view.VerbKubectl:
@@ -40,7 +40,7 @@ func (v *visit) suggestions(stack *v1.Stack) []suggestion {
 }
 
 func (v *visit) suggestionAboutRun(stack *v1.Stack, s view.Suggestion) suggestion {
-	// The Stack's screen already shows the live log, so the page offers to cancel the run instead.
+	// The Stack's screen already shows the live log, so a suggestion to follow the log is replaced with a form that cancels the run.
 	if current := stack.Status.CurrentUpdate; current != nil && s.Follow {
 		cancel := &actions.Cancel{Run: current.Name}
 		return suggestion{Why: "stop it at its next checkpoint", Form: new(v.form(stack, cancel.Describe()))}

@@ -29,11 +29,13 @@ type visitor struct {
 	client *cluster.Client
 	config *rest.Config
 	user   string
-	// life ends when the visitor has been idle for too long, and that stops the visitor's watches.
+	// life is the context of the visitor's watches. It ends when the visitor has been idle for idleLife, is dropped to make room for
+	// another visitor, or the server stops.
 	life      context.Context //nolint:containedctx // The watches outlive the requests that start them.
 	idleTimer *time.Timer
 
-	// denials caches the answers about the visitor's rights. See rights.go.
+	// denials caches what the API server has said about the visitor's rights. Each value is the text that says why the visitor lacks a
+	// right, or "" if they have it.
 	denials *cache.Expiring
 	// notes has the results of the visitor's actions, by the key in the URL to which the browser is redirected after an action.
 	notes *cache.Expiring
@@ -60,7 +62,8 @@ func newVisitors(ctx context.Context, options Options) *visitors {
 	return &visitors{Options: options, serverLife: ctx, byToken: lru.NewWithEvictionFunc(maxVisitors, stopWatches)}
 }
 
-// identify returns the visitor who has sent a request. A token that is new is first checked with the API server.
+// identify returns the visitor who has sent a request. Behind a proxy, the request's bearer token says who that is, and a new token is
+// first checked with the API server. On loopback, every request is from the same visitor, who has the kubeconfig's credentials.
 func (all *visitors) identify(r *http.Request) (*visitor, error) {
 	config := rest.CopyConfig(all.Config)
 	token := ""

@@ -23,7 +23,8 @@ const (
 
 var errStalled = fmt.Errorf("the server sent nothing for %s", stallTimeout)
 
-// download writes the artifact to the start of file and returns its size.
+// download writes the artifact to the start of file and returns its size. After an error that may be temporary, it starts over, up to
+// maxTries attempts in all.
 func download(ctx context.Context, source *url.URL, file *os.File, maxBytes int64) (int64, error) {
 	delays := backoff.NewExponentialBackOff()
 	delays.InitialInterval = firstRetry

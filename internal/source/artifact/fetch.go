@@ -11,7 +11,7 @@ import (
 	"os"
 )
 
-// Fetch wraps these errors. Fetching the same artifact again would fail in the same way.
+// An error of Fetch may wrap one of these errors. If it does, fetching the same artifact again would fail in the same way.
 var (
 	// ErrTooLarge means that the download or its unpacked files exceed the limit.
 	ErrTooLarge = errors.New("artifact is too large")
@@ -19,8 +19,8 @@ var (
 	ErrUnsafe = errors.New("artifact is unsafe")
 )
 
-// hostOverride is a variable that replaces the host in an artifact's URL, for example with a port-forward.
-// Flux's own controllers read the same variable.
+// hostOverride names an environment variable whose value replaces the host in an artifact's URL, for example with a port-forward. Flux's
+// own controllers read the same variable.
 const hostOverride = "SOURCE_CONTROLLER_LOCALHOST"
 
 // Fetch unpacks the gzipped tarball at rawURL into dir, which it creates if need be. Nothing is unpacked until the

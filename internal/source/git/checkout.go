@@ -19,8 +19,8 @@ import (
 type CheckoutOptions struct {
 	// Shallow fetches as little history as the server allows.
 	Shallow bool
-	// Ref is the branch or tag where the commit was seen, if known. It narrows the search when the server does
-	// not serve commits by ID.
+	// Ref is the branch or tag at which the commit was seen, if known. If the server does not serve commits by ID, the history of this ref
+	// is searched for the commit before that of all other refs.
 	Ref string
 }
 
@@ -52,7 +52,8 @@ func Checkout(ctx context.Context, remote Remote, commit, dir string, opts Check
 	return nil
 }
 
-// checkout has the settings that apply to a repository and to all its submodules.
+// checkout has the settings that apply to a repository and to all its submodules. The field root is the top repository, whose credential is
+// also used for the submodules on the same server.
 type checkout struct {
 	root    endpoint
 	shallow bool

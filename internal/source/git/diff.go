@@ -17,8 +17,9 @@ import (
 	"github.com/stackjob/stackjob/internal/egress"
 )
 
-// Comparing two commits takes the operator's memory and disk, and at best saves one run.
-// So beyond these limits the comparison is abandoned, and the Stack runs.
+// Two commits are compared to see whether a Stack's spec.paths have changed. That takes the operator's memory and disk,
+// and at best saves one run. So beyond the first three limits the comparison is abandoned, and the Stack runs.
+// diffCacheSize is only the size of the cache of git objects.
 const (
 	maxDiffDepth     = 1000
 	maxDiffPackBytes = 256 << 20
@@ -33,7 +34,8 @@ type commitRange struct {
 	from, to plumbing.Hash
 }
 
-// changes lists the paths that differ. A rename counts as a change to both names.
+// changes fetches both commits into a temporary directory, and lists the paths that differ between them. A rename
+// counts as a change to both names.
 func (s commitRange) changes(ctx context.Context, network egress.Network) (changes []change, err error) {
 	e, err := s.remote.endpoint(network)
 	if err != nil {

@@ -23,8 +23,8 @@ type listing struct {
 	err    error
 }
 
-// diff is the outcome of comparing two commits. A comparison that failed is not repeated,
-// because the Stack counts it as a change and has started a run by then.
+// diff is the outcome of comparing two commits. A comparison that failed is kept and not repeated, because a Stack treats the failure as if
+// its files had changed, and starts a run.
 type diff struct {
 	changes []change
 	// known is false if the comparison failed.
@@ -40,7 +40,8 @@ type feed[K comparable] struct {
 	started int
 	// listedAt is when the latest listing ended.
 	listedAt time.Time
-	// idleUntil is when the next listing is due, unless something changes.
+	// idleUntil is the time until which the Poller's loop skips this feed, because no listing is due before then. Any
+	// change to the feed clears it.
 	idleUntil time.Time
 	// hastened says that a webhook has announced a push since the latest listing began.
 	hastened bool
@@ -52,7 +53,8 @@ type feed[K comparable] struct {
 	diffs     map[commitRange]diff
 	comparing commitRange
 
-	// Each of these functions is set only while its call to the server is under way.
+	// These functions cancel the listing and the comparison that are under way. Each is nil while there is none, and is already set while
+	// its call waits for the limiter.
 	cancelListing, cancelComparison context.CancelFunc
 }
 
@@ -65,7 +67,8 @@ func newFeed[K comparable](remote Remote) *feed[K] {
 	}
 }
 
-// untilListing returns how long it is until the next listing is due.
+// untilListing returns how long it is until the next listing is due, which is zero or less if it is due now. It returns the constant never
+// while a listing is under way, and if no subscription needs another.
 func (f *feed[K]) untilListing() time.Duration {
 	if f.cancelListing != nil {
 		return never

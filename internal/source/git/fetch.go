@@ -29,7 +29,8 @@ type attempt struct {
 	// wants picks the objects to ask for from the server's list of refs. If it picks none, the attempt is skipped.
 	wants func(*packp.AdvRefs) []plumbing.Hash
 	depth int
-	// optional says that a refusal by the server is not an error. The fetch then goes on to the next attempt.
+	// optional says that it is not an error if the server refuses a commit that was asked for by its ID. The fetch then
+	// goes on to the next attempt.
 	optional bool
 }
 
@@ -81,8 +82,8 @@ func fromRefs(wanted func(plumbing.ReferenceName) bool) attempt {
 	}}
 }
 
-// fetcher downloads commits into a store. It never tells the server which objects it has already. So each download
-// is complete in itself, and any commit that is in the store has all its files there too.
+// fetcher downloads commits into a store. It never tells the server which objects it has already. So each download is complete in itself,
+// and any commit that is in the store has all its trees there too, and its files unless treesOnly is set.
 type fetcher struct {
 	endpoint endpoint
 	store    storage.Storer
@@ -114,7 +115,8 @@ func (f fetcher) fetch(ctx context.Context, hash plumbing.Hash, attempts ...atte
 		f.endpoint.address, hash)
 }
 
-// try makes one attempt. It returns the commits at which the server has cut off a shallow history.
+// try makes one attempt, and puts the objects that the server sends into the store. Success does not mean that the wanted commit is among
+// them. It returns the commits at which the server has cut off a shallow history.
 func (f fetcher) try(ctx context.Context, a attempt) (boundary []plumbing.Hash, err error) {
 	err = f.endpoint.withSession(ctx, func(ctx context.Context, s session, refs *packp.AdvRefs) error {
 		wants := a.wants(refs)

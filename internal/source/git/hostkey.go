@@ -10,7 +10,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// ErrHostKey means that an SSH server has shown a key that is not in the known hosts.
+// ErrHostKey means that the known hosts do not vouch for an SSH server's key: the host is not listed, or its key has changed or is revoked.
 var ErrHostKey = errors.New("unknown SSH host key")
 
 // hostKeyError is an ErrHostKey with a message of its own.
@@ -49,8 +49,9 @@ func verifyHost(config *ssh.ClientConfig, e endpoint) error {
 	return nil
 }
 
-// explainHostKey offers a line for known_hosts only if the host has no known key at all.
-// If the host has a known key, a different key may be the sign of an attack, and the message must not make it easy to accept.
+// explainHostKey returns the error that says why a server's key was refused. The message offers a line to add to
+// known_hosts only if the host has no known key at all. If the host has a known key, a different key may be the sign of
+// an attack, and the message must not make it easy to accept.
 func explainHostKey(host string, key ssh.PublicKey, refusal error) error {
 	shown := key.Type() + " " + ssh.FingerprintSHA256(key)
 	if _, revoked := errors.AsType[*knownhosts.RevokedError](refusal); revoked {

@@ -85,7 +85,8 @@ func tidyKnownHosts(text string) string {
 	return tidy.String()
 }
 
-// systemKnownHostsFiles names the known_hosts files of the fetch container. A pod template can mount such a file.
+// systemKnownHostsFiles names the known_hosts files of the container that fetches the source: those in SSH_KNOWN_HOSTS, or else the
+// system's and the user's. A pod template can mount such a file.
 func systemKnownHostsFiles() []string {
 	if files := filepath.SplitList(os.Getenv("SSH_KNOWN_HOSTS")); len(files) > 0 {
 		return files

@@ -21,7 +21,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// SkipLFS is the variable by which git-lfs is told to leave pointers as they are.
+// SkipLFS names the environment variable that turns Git LFS off, here as in git-lfs. Pointer files are then left as they are.
 const SkipLFS = "GIT_LFS_SKIP_SMUDGE"
 
 const maxPointerBytes = 1023
@@ -39,8 +39,8 @@ type Pointer struct {
 	extended bool
 }
 
-// Pointers finds the Git LFS pointers in dir, or none if SkipLFS is set. It recognizes a pointer by its content,
-// since a Flux artifact has no .gitattributes.
+// Pointers finds the Git LFS pointers in dir and below it, or none if the environment variable SkipLFS is true. It recognizes a pointer by
+// its content, since a Flux artifact has no .gitattributes.
 func Pointers(dir string) (found []Pointer, err error) {
 	if slices.Contains([]string{"1", "true", "t", "yes", "on"}, strings.ToLower(os.Getenv(SkipLFS))) {
 		return nil, nil
@@ -141,8 +141,8 @@ func (c checkout) lfsServer(ctx context.Context, e endpoint, settings *config.Co
 	return server, err
 }
 
-// authenticate asks the git server, over SSH, for the HTTP header that gives access to the LFS server.
-// The answer may also correct the LFS server's URL.
+// authenticate asks the git server, over SSH, for the HTTP header that gives access to the LFS server, and stores it in s.Header. If the
+// response names the LFS server's URL, that replaces s.Href.
 func (s *lfsServer) authenticate(ctx context.Context, e endpoint) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()

@@ -96,7 +96,7 @@ func (s lfsServer) replace(ctx context.Context, dir string, pointers []Pointer) 
 	return nil
 }
 
-// ask returns the server's offers by object ID.
+// ask sends one request to the batch API, and returns by object ID how to download the content of each pointer, or why that is refused.
 func (s lfsServer) ask(ctx context.Context, pointers []Pointer) (map[string]lfsOffer, error) {
 	request := struct {
 		Operation string      `json:"operation"`
@@ -188,7 +188,8 @@ func (a lfsAction) request(ctx context.Context, method string, body []byte) (*ht
 	return req, nil
 }
 
-// send returns the body of a successful answer. Its errors name only the host, since the URL may have a signature that gives access.
+// send makes a request, and returns the response's body if its status is 200. Its errors name only the host, since the URL may have a
+// signature that gives access.
 func (s lfsServer) send(req *http.Request) (io.ReadCloser, error) {
 	client := &http.Client{Transport: s.transport, CheckRedirect: checkLFSRedirect}
 	resp, err := client.Do(req)

@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// patience is how long a call counts as working. After that, it is taken to be waiting for a slow server.
+// patience is how long a call counts towards a limiter's low limit. After that, the call is taken to be idle, waiting for a slow server.
 const patience = 500 * time.Millisecond
 
-// limiter bounds concurrent calls without letting slow ones hold up the rest. It has a low limit for the calls that are working,
-// and a high limit for all open calls. A call that takes longer than patience no longer counts towards the low limit.
+// limiter bounds concurrent calls to git servers without letting slow ones hold up the rest. The semaphore open is a high limit on all
+// calls under way. The semaphore working is a low limit, which counts a call only until it has lasted for the duration patience.
 type limiter struct {
 	working, open *semaphore.Weighted
 	timeout       time.Duration

@@ -15,10 +15,11 @@ type Query struct {
 	Remote Remote
 	// Ref is a branch, a tag, a full ref or HEAD. A commit ID resolves to itself, without a call to the server.
 	Ref string
-	// Interval is the longest time between two listings of the remote's refs. If it is zero,
-	// the ref is resolved once and keeps that commit until Refresh, even if other keys poll the same remote.
+	// Interval is the longest time between two listings of the remote's refs. If it is zero, the ref is resolved once and keeps that commit
+	// until Poller.Refresh is called, even if other queries poll the same remote.
 	Interval time.Duration
-	// Paths are doublestar globs from the root of the repository. A match covers everything below it.
+	// Paths are the files whose changes matter to the caller, as doublestar globs from the root of the repository. A glob that matches a
+	// directory covers everything below it.
 	Paths []string
 	// Since is the commit with which the ref's commit is compared, to see whether any file in Paths has changed.
 	Since string
@@ -32,7 +33,8 @@ type Answer struct {
 	Untouched bool
 	// Err is why the last listing did not resolve the ref.
 	Err error
-	// Pending means that the answer must not be acted on yet. The Poller calls notify with the key once the answer is ready.
+	// Pending means that the answer must not be acted on yet, because it waits for a listing of the refs or for a comparison of two
+	// commits. The Poller calls notify with the query's key once the answer is ready.
 	Pending bool
 }
 
@@ -100,7 +102,8 @@ func (p *Poller[K]) Get(key K, q Query) Answer {
 	return sub.answer
 }
 
-// Refresh asks for a listing now. The key's answer is Pending until a listing that started after this call has ended.
+// Refresh has the key's ref resolved again now, even if its query has no Interval. The key's answer is Pending until a listing of the
+// remote's refs that started after this call has ended. Refresh does nothing for a key that has no subscription.
 func (p *Poller[K]) Refresh(key K) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -112,8 +115,8 @@ func (p *Poller[K]) Refresh(key K) {
 	}
 }
 
-// Hasten polls a repository, such as acme/infra, at once, without waiting for its next interval.
-// It is for a webhook that announces a push. Unlike Refresh, it makes no answer Pending.
+// Hasten polls every remote whose path ends with repository, such as acme/infra, without waiting for the next interval. It is for a webhook
+// that announces a push. Unlike Refresh, it makes no answer Pending, and does nothing for a query without an Interval.
 func (p *Poller[K]) Hasten(repository string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -243,7 +246,8 @@ func (p *Poller[K]) compare(ctx context.Context, f *feed[K], s commitRange) {
 	})
 }
 
-// publish applies an update to a feed, and notifies the keys whose answers it has changed.
+// publish calls update with the Poller's lock held, and then works out the answers of the feed's subscriptions again. It notifies each key
+// whose answer has changed and is not Pending.
 func (p *Poller[K]) publish(f *feed[K], update func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

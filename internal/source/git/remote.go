@@ -105,7 +105,8 @@ func (e endpoint) withSession(ctx context.Context, use func(context.Context, ses
 	return nil
 }
 
-// capped is a reader that fails once more than left bytes are read. io.LimitReader would end as if the input were complete.
+// capped is a reader that fails once it has read more bytes than the field left allows. io.LimitReader is not used, because it would end as
+// if the input were complete.
 type capped struct {
 	io.ReadCloser
 	left int64

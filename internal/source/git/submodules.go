@@ -75,7 +75,8 @@ func submoduleEndpoint(root endpoint, parent address, url string) (endpoint, err
 	if err != nil {
 		return endpoint{}, err
 	}
-	// Developers often write git@host:org/lib in .gitmodules, while the Stack has only a token. The same host is then asked over HTTPS.
+	// Developers often write git@host:org/lib in .gitmodules, while the Stack has only a token. Such a submodule on the top repository's
+	// host is therefore fetched over HTTP or HTTPS, as the top repository is.
 	if addr.isSSH() && !root.isSSH() && addr.host == root.host && addr.port == defaultPorts[schemeSSH] {
 		addr.path = "/" + strings.TrimPrefix(addr.path, "/")
 		addr.scheme, addr.port = root.scheme, root.port

@@ -10,7 +10,8 @@ import (
 // subscription is the query of one of the Poller's keys, with what is known of its answer. The Poller's lock guards it.
 type subscription struct {
 	query Query
-	// awaiting is the number of the listing that the answer waits for. It is zero if the answer is not waiting for a listing.
+	// awaiting is the number of the earliest listing of the refs that is new enough to answer the query. It is zero if
+	// the answer is not waiting for a listing.
 	awaiting int
 
 	commit string
@@ -30,7 +31,8 @@ func (q Query) equal(other Query) bool {
 		q.Since == other.Since && slices.Equal(q.Paths, other.Paths)
 }
 
-// ask replaces the query. started is the number of listings that the feed has started so far.
+// ask replaces the subscription's query. It makes the answer wait for a new listing if the ref has not been looked up yet, the remote or
+// its credential has changed, or the query begins to poll. The argument started is the number of listings that the feed has started so far.
 func (s *subscription) ask(q Query, started int) {
 	old := s.query
 	s.query = q
@@ -59,7 +61,8 @@ func (s *subscription) await(started int) {
 	s.awaiting = started + 1
 }
 
-// take resolves the query's ref in a listing. If that fails, the subscription keeps its last known commit.
+// take resolves the query's ref in a finished listing. If that fails, the subscription records the error and keeps its last known commit.
+// It ignores the listing if that started too early, or if the query does not poll and has its commit already.
 func (s *subscription) take(l listing) {
 	resolvedForGood := s.query.Interval <= 0 && s.awaiting == 0 && s.err == nil
 	if resolvedForGood || l.number < s.awaiting || IsCommit(s.query.Ref) {
@@ -76,7 +79,8 @@ func (s *subscription) take(l listing) {
 	}
 }
 
-// commitsToCompare returns the two commits that must be compared to answer a query with paths. It returns false for any other query.
+// commitsToCompare returns the commit Query.Since and the ref's commit, which must be compared to see whether the query's paths have
+// changed. It returns false if the query has no paths, or if either commit is not known.
 func (s *subscription) commitsToCompare() (commitRange, bool) {
 	q := s.query
 	if len(q.Paths) == 0 || s.commit == "" || !IsCommit(q.Since) {

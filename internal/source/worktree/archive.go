@@ -20,7 +20,8 @@ const (
 	// MaxBytes limits the files before compression, so that a tree which is far too large is refused without being read.
 	MaxBytes = 32 << 20
 
-	// typeDeleted is the type of an entry that stands for a deleted file. The file system overlayfs uses a device for that too.
+	// typeDeleted is the tar type of an entry that stands for a deleted file. It is that of a character device, which
+	// is also how overlayfs marks a deleted file.
 	typeDeleted = tar.TypeChar
 )
 
@@ -76,7 +77,8 @@ func (c *Changes) Pack() ([]byte, error) {
 	return packed.content.Bytes(), err
 }
 
-// write puts the deletions first, because a new file may take the place of a deleted directory, and the reverse.
+// write writes the changes as a gzipped tar archive. It puts the deletions first, because a new file may take the place of a deleted
+// directory, or a new directory that of a deleted file.
 func (c *Changes) write(to io.Writer) error {
 	compressor := gzip.NewWriter(to)
 	archive := tar.NewWriter(compressor)

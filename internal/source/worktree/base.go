@@ -8,7 +8,7 @@ import (
 )
 
 // pushedCommit returns the newest commit in the history of HEAD that the Stack's repository has. It is empty if there is none.
-// It does not ask the server, but goes by the remote-tracking branches and by the commits that the Stack has seen.
+// It does not ask the server, but goes by the remote-tracking branches and by project.SeenCommits, which come from the Stack's status.
 func pushedCommit(ctx context.Context, repo gitDir, project Project) (string, error) {
 	// With --ignore-missing, the output is empty for a repository without commits.
 	head, err := repo.line(ctx, "rev-list", "--ignore-missing", "--max-count=1", "HEAD", "--")
@@ -28,7 +28,8 @@ func pushedCommit(ctx context.Context, repo gitDir, project Project) (string, er
 			args = append(args, commit)
 		}
 	}
-	// The output has the commits that are not pushed, and then their pushed parents, each of those after a dash.
+	// The output has the commits that are not pushed, and then their pushed parents, each with a leading dash. It is
+	// empty if HEAD itself is pushed.
 	output, err := repo.run(ctx, append(args, "--")...)
 	if err != nil || output == "" {
 		return head, err
@@ -41,7 +42,8 @@ func pushedCommit(ctx context.Context, repo gitDir, project Project) (string, er
 	return "", nil
 }
 
-// remotesFor names the remotes that lead to a repository. A commit that is only in another remote, such as a fork, has to be sent.
+// remotesFor names the clone's git remotes that point at the repository with this URL. Other remotes, such as a fork, do not count, because
+// the run cannot fetch a commit that is only there.
 func remotesFor(ctx context.Context, repo gitDir, url string) (names []string, err error) {
 	output, err := repo.run(ctx, "remote", "--verbose")
 	for line := range strings.Lines(output) {
@@ -54,7 +56,8 @@ func remotesFor(ctx context.Context, repo gitDir, url string) (names []string, e
 	return names, err
 }
 
-// sameRepository ignores the protocol and the user, since people often clone over SSH what the cluster fetches over HTTPS.
+// sameRepository reports whether two URLs name the same repository. An SSH URL and an HTTPS URL can match, whatever their users, since
+// people often clone over SSH what the cluster fetches over HTTPS.
 func sameRepository(a, b string) bool {
 	serverA, pathA, errA := git.Locate(a)
 	serverB, pathB, errB := git.Locate(b)

@@ -12,13 +12,14 @@ import (
 	"strings"
 )
 
-// Changes is how a working tree differs from a commit. All paths start at Root, and have forward slashes.
+// Changes is how a working tree differs from a commit. The paths in ProjectDir, Files and Deleted are relative to Root,
+// and have forward slashes.
 type Changes struct {
 	// Root is the directory on the person's machine that corresponds to the root of the source.
 	Root string
-	// Base is the commit. If it is empty, Files has the whole source.
+	// Base is the pushed commit that the changes are laid over. If it is empty, Files has the whole source.
 	Base string
-	// ProjectDir is the project's directory.
+	// ProjectDir is the directory that has the Pulumi.yaml.
 	ProjectDir string
 	// Files are new or changed.
 	Files   []File
@@ -38,8 +39,8 @@ func (c *Changes) Count() int { return len(c.Files) + len(c.Deleted) }
 // submoduleMode is the mode that git gives to the directory of a submodule.
 const submoduleMode = "160000"
 
-// add finds what has changed in one repository since a commit, or all its files if the commit is empty.
-// The repository is in the directory prefix of Root.
+// add adds the files of one repository that are changed, deleted or untracked since a commit, or all its files if commit is empty. It
+// leaves out the files that git ignores. The argument prefix is the repository's directory relative to Root, as for a submodule.
 func (c *Changes) add(ctx context.Context, repo gitDir, prefix, commit string) error {
 	if err := c.addTracked(ctx, repo, prefix, commit); err != nil {
 		return err
@@ -94,8 +95,9 @@ func (c *Changes) addTracked(ctx context.Context, repo gitDir, prefix, commit st
 	return nil
 }
 
-// addPath adds a path that git has listed. Git lists a directory only if that is a repository of its own, such as a submodule.
-// Of a submodule that the base commit has too, only the changes since submoduleCommit are added.
+// addPath adds a path that git has listed. Git lists a directory only if that is a repository of its own, such as a submodule. For such a
+// directory, addPath adds the changes since submoduleCommit, which is the submodule's commit in the base commit. If submoduleCommit is
+// empty, it adds all the directory's files.
 func (c *Changes) addPath(ctx context.Context, name, submoduleCommit string) error {
 	onDisk := filepath.Join(c.Root, name)
 	info, err := os.Lstat(onDisk)

@@ -11,8 +11,9 @@ import (
 	"strings"
 )
 
-// The person's own git lists the files, and go-git does not, because go-git takes some ignored files for untracked ones, and those
-// may hold secrets. For example, it misreads the pattern [!a], a byte-order mark, and the info/exclude of a linked working tree.
+// This package runs the person's own git to list the files, and does not use go-git. go-git takes some ignored files
+// for untracked ones, so they would be sent, and they may hold secrets. For example, it misreads the pattern [!a], a
+// byte-order mark, and the info/exclude of a linked working tree.
 
 var errNoRepository = errors.New("not a git repository")
 
@@ -56,7 +57,8 @@ func (d gitDir) fields(ctx context.Context, args ...string) ([]string, error) {
 	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
 }
 
-// namesRepository spots the variables that git sets for a hook. They would lead every command to the hook's repository.
+// namesRepository reports whether an entry of the environment tells git which repository to use. Git sets such variables for a hook, so if
+// stackjob is called from a hook, they would lead every command to the hook's repository.
 func namesRepository(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
 	return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}, name)

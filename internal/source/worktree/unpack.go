@@ -75,7 +75,7 @@ func applyEntry(root *os.Root, entry *tar.Header, content io.Reader) error {
 	return errors.New("it is neither a file nor a symbolic link")
 }
 
-// removeEmptyParents leaves no empty directory behind, just as a checkout has none.
+// removeEmptyParents removes the directories above a deleted file that are now empty, since a git checkout has no empty directories.
 func removeEmptyParents(root *os.Root, name string) {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 		if err := root.Remove(dir); err != nil {

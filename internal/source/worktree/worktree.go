@@ -26,8 +26,9 @@ type Project struct {
 // projectFiles are the names under which Pulumi looks for a project.
 var projectFiles = []string{"Pulumi.yaml", "Pulumi.yml", "Pulumi.json"}
 
-// Read finds what has to be sent of a directory, which is either the root of the source or the project's directory.
-// In a clone of the Stack's repository, that is what differs from the newest pushed commit. Otherwise it is all that git does not ignore.
+// Read finds the files in dir that have to be sent to a preview's run. The directory is either the root of the source or the project's
+// directory. In a clone of the Stack's repository, the result is what differs from the newest pushed commit, anywhere in the clone.
+// Otherwise it is every file in dir that git does not ignore.
 func Read(ctx context.Context, dir string, project Project) (*Changes, error) {
 	dir, err := realDir(dir)
 	if err != nil {
@@ -88,7 +89,8 @@ func checkDir(dir, root string, project Project) error {
 		dir, project.Dir)
 }
 
-// readPlainDir reads a directory that is in no repository. Git applies the .gitignore files there too, if it is lent an empty repository.
+// readPlainDir lists the files of a directory that is in no repository. It gives git an empty temporary repository to work with, so that
+// git applies the directory's .gitignore files all the same.
 func readPlainDir(ctx context.Context, dir string, project Project) (*Changes, error) {
 	empty, err := os.MkdirTemp("", "stackjob-")
 	if err != nil {
@@ -101,7 +103,8 @@ func readPlainDir(ctx context.Context, dir string, project Project) (*Changes, e
 	return readWhole(ctx, gitDir{path: dir, flags: []string{"--git-dir", empty, "--work-tree", dir}}, project)
 }
 
-// readWhole lists all files of a directory, for a preview that has no commit to lay them over.
+// readWhole lists all files of a directory that git does not ignore, for a preview that has no commit to lay them over. It fails if the
+// project's Pulumi.yaml is not among them.
 func readWhole(ctx context.Context, dir gitDir, project Project) (*Changes, error) {
 	// The check comes first, since listing a wrong directory, such as the person's home, could take minutes.
 	projectFile := findProjectFile(dir.path, project.Dir)
@@ -118,7 +121,8 @@ func readWhole(ctx context.Context, dir gitDir, project Project) (*Changes, erro
 	return changes, nil
 }
 
-// findProjectFile returns the path of the project's file from dir, which is the root of the source or else the project's directory.
+// findProjectFile looks for Pulumi.yaml, or one of its other names, first in projectDir below dir and then in dir itself. It returns the
+// file's path relative to dir, or "" if there is none.
 func findProjectFile(dir, projectDir string) string {
 	for _, candidate := range []string{projectDir, "."} {
 		for _, name := range projectFiles {
