@@ -115,15 +115,26 @@ func (g gitea) push(from, to string, files map[string]string) string {
 
 type pullRequest struct {
 	gitea
-	path, branch string
+	// head is the commit with which the pull request was opened.
+	path, branch, head string
 }
 
 func (g gitea) openPull(branch string, files map[string]string) pullRequest {
 	GinkgoHelper()
-	g.push("main", branch, files)
+	return g.propose(branch, g.push("main", branch, files), "main")
+}
+
+// propose opens a pull request for a branch that exists.
+func (g gitea) propose(branch, head, base string) pullRequest {
+	GinkgoHelper()
 	opened := decoded[struct{ Number int }](g.call(http.MethodPost, giteaRepo+"/pulls",
-		fmt.Sprintf(`{"base": "main", "head": "%s:%s", "title": %[2]q}`, g.user, branch)))
-	return pullRequest{g, fmt.Sprint("/", opened.Number), branch}
+		fmt.Sprintf(`{"base": %q, "head": "%s:%s", "title": %[3]q}`, base, g.user, branch)))
+	return pullRequest{g, fmt.Sprint("/", opened.Number), branch, head}
+}
+
+func (p pullRequest) close() {
+	GinkgoHelper()
+	p.call(http.MethodPatch, giteaRepo+"/pulls"+p.path, `{"state": "closed"}`)
 }
 
 // shows waits until the pull request has one comment, which has all of these.
@@ -149,7 +160,7 @@ func (p pullRequest) merge(method string) {
 	}).WithPolling(time.Second).Should(Succeed())
 }
 
-// statuses waits until the head of a branch has just these, as "context state".
+// statuses waits until a commit, or the head of a branch, has just these, as "context state".
 func (g gitea) statuses(branch string, want ...string) {
 	GinkgoHelper()
 	Eventually(g.ctx, func() (got []string) {

@@ -54,8 +54,15 @@ func trustBranches(stack *v1.Stack) {
 	stack.Spec.PullRequests = &v1.PullRequests{ApproveOnMerge: true, TrustBranches: true}
 }
 
-// deployNetwork deploys the manual's example. Only a webhook can make it see a push in time.
 func deployNetwork(ctx context.Context, changes ...func(*v1.Stack)) gitea {
+	GinkgoHelper()
+	g := createNetwork(ctx, changes...)
+	g.asksThenApplies("No merged pull request", "a=one")
+	return g
+}
+
+// createNetwork creates the manual's example. Only a webhook can make it see a push in time.
+func createNetwork(ctx context.Context, changes ...func(*v1.Stack)) gitea {
 	GinkgoHelper()
 	w, files := newWorld(ctx), networkProgram("")
 	maps.Copy(files, networkWord("one"))
@@ -67,7 +74,6 @@ func deployNetwork(ctx context.Context, changes ...func(*v1.Stack)) gitea {
 	}
 	w.create(&corev1.ServiceAccount{ObjectMeta: named("reader")},
 		fixture.Secret("read-only-credentials", "PULUMI_CONFIG_PASSPHRASE", fixture.Passphrase), stack)
-	g.asksThenApplies("No merged pull request", "a=one")
 	return g
 }
 
@@ -120,7 +126,23 @@ var _ = Describe("a pull request", early, func() {
 	})
 
 	It("shows its plan, follows a push, and its merge is the approval by each method", teardownTimeout, func(ctx context.Context) {
-		g := deployNetwork(ctx)
+		g := createNetwork(ctx, func(s *v1.Stack) { s.Spec.Suspend = true })
+
+		By("previewing again as the Stack creates its Pulumi stack and updates it")
+		early := g.openPull("early", networkWord("early"))
+		Expect(early.shows("preview failed", "is previewed again")).NotTo(ContainSubstring("useLocalStackOnly"))
+		edit(g.world, "network", func(s *v1.Stack) { s.Spec.Suspend = false })
+		early.shows("planned: create 1")
+		g.asksThenApplies("No merged pull request", "a=one")
+		early.shows("planned: update 1")
+
+		By("previewing a stacked pull request again, once the pull request below it is deployed")
+		stacked := g.propose("stacked", g.push("early", "stacked", networkProgram("", "c")), "main")
+		stacked.shows("planned: create 1, update 1")
+		early.merge("merge")
+		g.applies("a=early")
+		Eventually(ctx, stacked.shows).Should(And(ContainSubstring("planned: create 1"), Not(ContainSubstring("update 1"))))
+		stacked.close()
 		g.statuses("main", "stackjob/network success")
 		state := value(g.State.List(ctx, ".pulumi"))
 
@@ -133,7 +155,7 @@ var _ = Describe("a pull request", early, func() {
 		Expect(g.kubectl("get", "jobs", "-o", "yaml")).NotTo(MatchRegexp(`(?i)name: forge\b`))
 
 		By("superseding a preview that is still at work")
-		overtaken := g.currentRun("network-pr-1")
+		overtaken := g.currentRun("network-pr-3")
 		pod := get[batchv1.Job](g.world, overtaken).Spec.Template.Spec
 		Expect(pod.ServiceAccountName).To(Equal("reader"))
 		Expect(pod.Containers[0].Env).NotTo(ContainElement(HaveField("Name", "PULUMI_CONFIG_PASSPHRASE")), "that is the Stack's own")
@@ -142,19 +164,18 @@ var _ = Describe("a pull request", early, func() {
 		g.release(ledger.Check, "a")
 		pull.shows("planned: create 1, update 1", "`b`")
 		g.statuses("topic", "stackjob success", "stackjob/network success")
+		g.statuses(pull.head, "stackjob error", "stackjob/network error")
 		Expect(g.State.List(ctx, ".pulumi")).To(Equal(state))
 
 		pull.merge("rebase")
 		g.applies("a=two", "b=new")
 		pull.shows("Merged as", "applied: create 1, update 1")
-		for _, method := range []string{"squash", "merge"} {
-			pull = g.openPull(method, networkWord(method))
-			pull.shows("planned: update 1")
-			pull.merge(method)
-			g.applies("a="+method, "b=new")
-			pull.shows("applied: update 1")
-			g.statuses("main", "stackjob/network success")
-		}
+		pull = g.openPull("squash", networkWord("squash"))
+		Expect(pull.shows("planned: update 1")).NotTo(ContainSubstring("behind"))
+		pull.merge("squash")
+		g.applies("a=squash", "b=new")
+		pull.shows("applied: update 1")
+		g.statuses("main", "stackjob/network success")
 		Eventually(ctx, g.previews).WithPolling(time.Second).Should(BeEmpty())
 	})
 
@@ -192,7 +213,7 @@ var _ = Describe("a pull request", early, func() {
 	})
 
 	It("is not previewed from a fork, loses its preview when closed, and is caught up on after the forge has refused", teardownTimeout, func(ctx context.Context) {
-		g := deployNetwork(ctx)
+		g := deployNetwork(ctx, func(s *v1.Stack) { s.Spec.Branch = "HEAD" })
 		g.call(http.MethodPost, "/admin/users", `{"username": "stranger", "email": "stranger@example.com", "password": "not-a-secret-1", "must_change_password": false}`)
 		stranger := gitea{world: g.world, user: "stranger"}
 		stranger.call(http.MethodPost, giteaRepo+"/forks", "{}")
@@ -201,12 +222,31 @@ var _ = Describe("a pull request", early, func() {
 		g.statuses("docs", "stackjob success")
 		Expect(g.previews()).To(BeEmpty())
 
+		By("showing a wrong annotation only on its own Stack")
+		g.call(http.MethodPost, giteaRepo+"/branches", `{"new_branch_name": "release"}`)
+		live := &v1.Stack{ObjectMeta: named("live"), Spec: get[v1.Stack](g.world, "network").Spec}
+		live.Annotations = map[string]string{v1.AnnotationPullRequest: "99"}
+		live.Spec.Stack, live.Spec.Branch = "other", "release"
+		live.Spec.Suspend = true
+		g.create(live)
+		Expect(g.condition("live", v1.ConditionForgeFailing, v1.ReasonForgeUnavailable)).To(ContainSubstring("has no pull request 99"))
+
+		By("failing a commit that is proposed to two branches, if one preview fails")
+		head := g.push("main", "both", networkWord("both"))
+		toRelease, toMain := g.propose("both", head, "release"), g.propose("both", head, "main")
+		g.statuses("both", "stackjob failure", "stackjob/live failure", "stackjob/network success")
+		Expect(view.TrueCondition(get[v1.Stack](g.world, "network"), v1.ConditionForgeFailing)).To(BeNil())
+		toRelease.close()
+		g.statuses("both", "stackjob success", "stackjob/live success", "stackjob/network success")
+		toMain.close()
+		g.kubectl("delete", "stack", "live")
+
 		broken := g.openPull("broken", map[string]string{"network/Pulumi.yaml": yamlProject("network", "outputs: {a: '${missing}'}")})
 		broken.shows("preview failed", "missing")
 		g.statuses("broken", "stackjob failure", "stackjob/network failure")
 
 		g.setSecretKey("forge", "token", "revoked")
-		broken.call(http.MethodPatch, giteaRepo+"/pulls"+broken.path, `{"state": "closed"}`)
+		broken.close()
 		Expect(g.condition("network", v1.ConditionForgeFailing, v1.ReasonForgeUnavailable)).To(ContainSubstring("401"))
 		g.push("main", "main", networkWord("two"))
 		g.asksThenApplies("The forge cannot be asked", "a=two")

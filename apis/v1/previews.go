@@ -11,6 +11,14 @@ import (
 // spec.pullRequests at the time when the preview was made, so that the preview can be replaced when they change.
 const AnnotationPreviewCredentials = "stackjob.io/preview-credentials"
 
+// AnnotationPreviewHead is on a Stack that previews a pull request, and holds the pull request's head. The preview's spec.commit is
+// either that head, or a commit in which the forge has merged it into the base branch.
+const AnnotationPreviewHead = "stackjob.io/preview-head"
+
+// AnnotationPreviewState is on a Stack that previews a pull request. It holds the parent Stack's status.stateChangedBy at the time
+// when the preview was asked to run, so that the preview can run again when the state changes.
+const AnnotationPreviewState = "stackjob.io/preview-state"
+
 // WhyNoPreviews says why a Stack that asks for previews of pull requests cannot have them, or is empty if it can.
 // Without trustBranches, spec.pullRequests has to name a replacement for each of the Stack's own credentials.
 func (s *StackSpec) WhyNoPreviews() string {

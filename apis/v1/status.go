@@ -68,6 +68,8 @@ type StackStatus struct {
 	// The Pulumi states that this Stack has written to, oldest first. Under destroyOnFinalize, deleting the
 	// Stack destroys the resources of each.
 	States []State `json:"states,omitempty"`
+	// The last run that created the Pulumi stack or changed its state. Open pull requests are previewed again after such a run.
+	StateChangedBy string `json:"stateChangedBy,omitempty"`
 	// The objects without which a destroy cannot start. The deletion guard reads this.
 	Needs []Need `json:"needs,omitempty"`
 	// Runs that were killed and may have left a lock, each with the proof that it is dead.

@@ -36,6 +36,9 @@ import (
 // combined into one edit of the pull request's comment.
 const gatherDelay = time.Second
 
+// earlyPollPeriod is the time between polls while the forge is still working something out after a push.
+const earlyPollPeriod = 5 * time.Second
+
 // The wait after a pass that failed doubles from firstRetry to longestRetry.
 const (
 	firstRetry   = 5 * time.Second
@@ -71,6 +74,8 @@ type repository struct {
 	// pushed says that a webhook has reported a change since the last poll.
 	pushed atomic.Bool
 	polled time.Time
+	// pollSoon says that a syncer has asked for an early poll in the last pass.
+	pollSoon bool
 	// Stacks with the same credential share a syncer. A syncer is never given a Stack that has a different credential.
 	syncers     map[forge.Credential]*forge.Syncer
 	credentials credentials
@@ -138,23 +143,30 @@ func (c *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	if known == nil || err != nil {
 		return reconcile.Result{}, err
 	}
-	period := 24 * time.Hour
-	for _, stack := range all.Stacks {
-		period = min(period, stack.Spec.ResyncPeriod())
-	}
 	questions := c.findings.openQuestions(all.Stacks)
-	poll := known.pushed.Swap(false) || len(questions) > 0 || time.Since(known.polled) >= period
+	poll := known.pushed.Swap(false) || len(questions) > 0 || time.Since(known.polled) >= known.pollPeriod(all.Stacks)
 	if poll {
 		known.polled = time.Now()
 	}
 	failed := c.sync(ctx, known, all, poll)
 	c.findings.markAnswered(questions)
-	next := max(time.Until(known.polled.Add(period)), gatherDelay)
+	next := max(time.Until(known.polled.Add(known.pollPeriod(all.Stacks))), gatherDelay)
 	if failed {
 		return reconcile.Result{RequeueAfter: min(next, c.retries.When(id))}, nil
 	}
 	c.retries.Forget(id)
 	return reconcile.Result{RequeueAfter: next}, nil
+}
+
+func (r *repository) pollPeriod(stacks []*v1.Stack) time.Duration {
+	period := 24 * time.Hour
+	if r.pollSoon {
+		period = earlyPollPeriod
+	}
+	for _, stack := range stacks {
+		period = min(period, stack.Spec.ResyncPeriod())
+	}
+	return period
 }
 
 // stacksOf finds the Stacks of a repository with their previews. The orphans are the previews whose Stack has gone or no longer wants them.
@@ -215,32 +227,36 @@ func (c *Controller) sync(ctx context.Context, known *repository, all forge.Grou
 	byCredential := map[forge.Credential][]*v1.Stack{}
 	former := known.credentials
 	known.credentials = credentials{}
-	previewsMissing := false
+	reportsMissing := false
 	for _, stack := range all.Stacks {
 		credential, err := c.credentialOf(ctx, stack, known.credentials, former)
 		if err != nil {
 			failed = true
-			previewsMissing = previewsMissing || stack.Spec.PullRequests != nil
+			reportsMissing = reportsMissing || stack.Spec.PullRequests != nil || stack.PullRequest() != 0
 			c.findings.note(stack, err, nil)
 			continue
 		}
 		byCredential[credential] = append(byCredential[credential], stack)
 	}
 	syncers := map[forge.Credential]*forge.Syncer{}
+	known.pollSoon = false
 	for credential, stacks := range byCredential {
 		syncer := known.syncers[credential]
 		if syncer == nil {
 			syncer = forge.NewSyncer(c.Network, known.Repository, credential, c.previews(), c.Page)
 		}
 		syncers[credential] = syncer
-		merged, err := syncer.Sync(ctx, forge.Group{Stacks: stacks, Previews: all.Previews, Partial: previewsMissing}, poll)
+		others := slices.DeleteFunc(slices.Clone(all.Stacks), func(stack *v1.Stack) bool { return slices.Contains(stacks, stack) })
+		outcome, err := syncer.Sync(ctx, forge.Group{Stacks: stacks, Previews: all.Previews, Others: others, Partial: reportsMissing}, poll)
 		if ctx.Err() != nil {
 			return false
 		}
 		for _, stack := range stacks {
-			c.findings.note(stack, err, merged[client.ObjectKeyFromObject(stack)])
+			key := client.ObjectKeyFromObject(stack)
+			c.findings.note(stack, cmp.Or(err, outcome.Problems[key]), outcome.Merged[key])
 		}
-		failed = failed || err != nil
+		failed = failed || err != nil || len(outcome.Problems) > 0
+		known.pollSoon = known.pollSoon || outcome.PollSoon
 	}
 	known.syncers = syncers
 	return failed

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -70,14 +71,27 @@ func (p previews) Create(ctx context.Context, preview *v1.Stack) error {
 	return nil
 }
 
-// Respecify replaces the spec of a preview.
-func (p previews) Respecify(ctx context.Context, preview *v1.Stack, spec v1.StackSpec) error {
-	encoded, err := json.Marshal(spec)
+// Update gives a preview the spec and the annotations of wanted, in one write so that it starts only one run.
+// Other annotations stay, such as the request of `stackjob retry`.
+func (p previews) Update(ctx context.Context, preview, wanted *v1.Stack) error {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value any    `json:"value"`
+	}
+	operations := []operation{
+		{Op: "test", Path: "/metadata/uid", Value: preview.UID},
+		{Op: "replace", Path: "/spec", Value: wanted.Spec},
+	}
+	for key, value := range wanted.Annotations {
+		// A JSON patch writes a slash within a key as "~1".
+		path := "/metadata/annotations/" + strings.ReplaceAll(key, "/", "~1")
+		operations = append(operations, operation{Op: "add", Path: path, Value: value})
+	}
+	patch, err := json.Marshal(operations)
 	if err != nil {
 		return err
 	}
-	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"replace","path":"/spec","value":%s}]`,
-		preview.UID, encoded)
 	// The preview belongs to the cache, so the API server's answer must not be read into it.
 	subject := kube.Named(kube.Stack, preview.Namespace, preview.Name)
 	return client.IgnoreNotFound(p.api.Patch(ctx, subject, client.RawPatch(types.JSONPatchType, patch)))

@@ -17,6 +17,7 @@ func (d *draft) remember(run *v1.CurrentUpdate, end ending) {
 	d.countStop(run, result)
 	if run.Claim != nil {
 		d.rememberState(run, result)
+		d.rememberStateChange(run, result)
 		d.rememberDeadRun(run, end)
 		d.rememberPendingOperations(run, result)
 	}

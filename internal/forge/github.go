@@ -6,17 +6,17 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/egress"
 	"github.com/stackjob/stackjob/internal/source/git"
 )
 
-// gitHub implements api for GitHub, and also for Gitea and Forgejo, whose APIs are modelled on GitHub's.
+// gitHub implements api for GitHub. The type gitea shares most of its methods.
 type gitHub struct {
 	rest *restClient
 	// repo is the start of each path, as in "/repos/team/infra".
@@ -31,9 +31,6 @@ func newGitHub(network egress.Network, r Repository, c Credential) *gitHub {
 	auth := git.Auth{Token: c.Token, AppID: c.AppID, AppInstallationID: c.InstallationID, AppPrivateKey: c.PrivateKey}
 	remote := git.Remote{URL: r.Server + "/" + r.Path, Auth: auth}
 	login := func(ctx context.Context) (string, string, error) { return remote.GitHubAPI(ctx, network) }
-	if r.Type == v1.ForgeGitea {
-		login = func(context.Context) (string, string, error) { return r.Server + "/api/v1", c.Token, nil }
-	}
 	return &gitHub{rest: newRESTClient(network, login), repo: "/repos/" + r.Path, appID: c.AppID}
 }
 
@@ -43,11 +40,14 @@ type gitHubUser struct {
 }
 
 type gitHubPull struct {
-	Number      int64      `json:"number"`
-	State       string     `json:"state"`
-	MergedAt    *time.Time `json:"merged_at"`
-	MergeCommit string     `json:"merge_commit_sha"`
-	Base, Head  struct {
+	Number   int64      `json:"number"`
+	State    string     `json:"state"`
+	MergedAt *time.Time `json:"merged_at"`
+	// MergeCommit is the test merge while the pull request is open.
+	MergeCommit string `json:"merge_commit_sha"`
+	// Mergeable is null while GitHub is making the test merge.
+	Mergeable  *bool `json:"mergeable"`
+	Base, Head struct {
 		Ref, SHA string
 		// Repo is null if the pull request came from a fork that has been deleted. Its ID is then zero.
 		Repo struct{ ID int64 }
@@ -109,6 +109,74 @@ func (g *gitHub) files(ctx context.Context, number int64) ([]string, error) {
 	return names, err
 }
 
+type gitHubCommit struct{ SHA string }
+
+func (g *gitHub) testMerge(ctx context.Context, pull pullRequest) (string, error) {
+	found, err := get[gitHubPull](ctx, g.rest, fmt.Sprintf("%s/pulls/%d", g.repo, pull.number))
+	switch {
+	case err != nil:
+		return "", err
+	case found.Mergeable == nil:
+		return "", errNotYet
+	case !*found.Mergeable || found.MergeCommit == "":
+		return "", nil
+	}
+	// Just after a push, GitHub may still name the test merge of the former head.
+	merge, err := get[struct{ Parents []gitHubCommit }](ctx, g.rest, g.repo+"/git/commits/"+url.PathEscape(found.MergeCommit))
+	if err != nil {
+		return "", err
+	}
+	if !slices.Contains(merge.Parents, gitHubCommit{SHA: pull.head}) {
+		return "", errNotYet
+	}
+	return found.MergeCommit, nil
+}
+
+// queueBranch matches a branch that the merge queue makes for a pull request, such as gh-readonly-queue/main/pr-12-COMMIT.
+var queueBranch = regexp.MustCompile(`/pr-(\d+)-[0-9a-f]+$`)
+
+func (g *gitHub) mergeQueue(ctx context.Context) (map[int64][]string, error) {
+	type gitHubRef struct {
+		Ref    string
+		Object gitHubCommit
+	}
+	refs, err := get[[]gitHubRef](ctx, g.rest, g.repo+"/git/matching-refs/heads/gh-readonly-queue/")
+	queue := map[int64][]string{}
+	for _, ref := range refs {
+		if match := queueBranch.FindStringSubmatch(ref.Ref); match != nil {
+			number, _ := strconv.ParseInt(match[1], 10, 64) // A number that is too large belongs to no pull request.
+			queue[number] = append(queue[number], ref.Object.SHA)
+		}
+	}
+	return queue, err
+}
+
+// repositoryAnswer is how all three forges describe a repository.
+type repositoryAnswer struct {
+	DefaultBranch string `json:"default_branch"`
+}
+
+func (g *gitHub) defaultBranch(ctx context.Context) (string, error) {
+	found, err := get[repositoryAnswer](ctx, g.rest, g.repo)
+	return found.DefaultBranch, err
+}
+
+func (g *gitHub) recentCommits(ctx context.Context, start string) ([]string, error) {
+	return g.listCommits(ctx, url.Values{"sha": {start}}, recentCommitCount)
+}
+
+func (g *gitHub) listCommits(ctx context.Context, query url.Values, count int) ([]string, error) {
+	setPageSize(query, count)
+	// Gitea works these details out for each commit, unless it is told not to. GitHub ignores the parameters.
+	const noDetails = "&stat=false&files=false&verification=false"
+	listed, err := get[[]gitHubCommit](ctx, g.rest, g.repo+"/commits?"+query.Encode()+noDetails)
+	var commits []string
+	for _, commit := range listed {
+		commits = append(commits, commit.SHA)
+	}
+	return commits, err
+}
+
 func (g *gitHub) branchHead(ctx context.Context, branch string) (string, error) {
 	// GitHub calls the commit's hash SHA, and Gitea calls it ID.
 	type gitHubBranch struct{ Commit struct{ SHA, ID string } }
@@ -122,7 +190,7 @@ func (g *gitHub) contains(ctx context.Context, head, commit string) (bool, error
 	type comparison struct {
 		Commits *int `json:"total_commits"`
 	}
-	path := g.repo + "/compare/" + url.PathEscape(head) + "..." + url.PathEscape(commit) + "?per_page=1&files=false&verification=false"
+	path := g.repo + "/compare/" + url.PathEscape(head) + "..." + url.PathEscape(commit) + "?per_page=1"
 	compared, err := get[comparison](ctx, g.rest, path)
 	return compared.Commits != nil && *compared.Commits == 0, err
 }
@@ -200,8 +268,14 @@ type gitHubStatus struct {
 	Status result `json:"status,omitempty"`
 }
 
-func (g *gitHub) statuses(ctx context.Context, commit string) ([]status, error) {
-	listed, err := list[gitHubStatus](ctx, g.rest, g.repo+"/commits/"+url.PathEscape(commit)+"/statuses", url.Values{})
+func (g *gitHub) placeOfPull(_ context.Context, pull pullRequest) (pullPlace, error) {
+	return pullPlace{place: place{commit: pull.head}}, nil
+}
+
+func (g *gitHub) placeOnBranch(commit, _ string) place { return place{commit: commit} }
+
+func (g *gitHub) statuses(ctx context.Context, at place) ([]status, error) {
+	listed, err := list[gitHubStatus](ctx, g.rest, g.repo+"/commits/"+url.PathEscape(at.commit)+"/statuses", url.Values{})
 	slices.SortFunc(listed, func(a, b gitHubStatus) int { return cmp.Compare(a.ID, b.ID) })
 	var statuses []status
 	for _, s := range listed {
@@ -210,8 +284,8 @@ func (g *gitHub) statuses(ctx context.Context, commit string) ([]status, error) 
 	return statuses, err
 }
 
-func (g *gitHub) writeStatus(ctx context.Context, commit string, s status) error {
+func (g *gitHub) writeStatus(ctx context.Context, at place, s status) error {
 	request := gitHubStatus{Context: s.name, State: s.result, Description: s.description, Link: s.link}
-	_, err := send(ctx, g.rest, http.MethodPost, g.repo+"/statuses/"+url.PathEscape(commit), request)
+	_, err := send(ctx, g.rest, http.MethodPost, g.repo+"/statuses/"+url.PathEscape(at.commit), request)
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,6 +30,7 @@ type mergeRequest struct {
 	Number        int64     `json:"iid"`
 	State         string    `json:"state"`
 	Base          string    `json:"target_branch"`
+	Branch        string    `json:"source_branch"`
 	Head          string    `json:"sha"`
 	SourceProject int64     `json:"source_project_id"`
 	TargetProject int64     `json:"target_project_id"`
@@ -38,8 +38,10 @@ type mergeRequest struct {
 	SquashCommit  string    `json:"squash_commit_sha"`
 	MergedAt      time.Time `json:"merged_at"`
 	// FileCount ends with a plus, as in "1000+", if GitLab has not kept all the changed files.
-	// The field is missing when merge requests are listed.
+	// FileCount and HeadPipeline are missing when merge requests are listed.
 	FileCount string `json:"changes_count"`
+	// HeadPipeline is the pipeline that has to succeed before the merge. It may still be the pipeline of an earlier head.
+	HeadPipeline gitLabPipeline `json:"head_pipeline"`
 }
 
 func (m mergeRequest) convert() pullRequest {
@@ -79,8 +81,53 @@ func (g *gitLab) openPulls(ctx context.Context) ([]pullRequest, error) {
 
 func (g *gitLab) pull(ctx context.Context, number int64) (pullRequest, error) {
 	found, err := get[mergeRequest](ctx, g.rest, g.mergeRequestPath(number))
-	return found.convert(), err
+	if err != nil {
+		return pullRequest{}, err
+	}
+	pull := found.convert()
+	if pull.stage == pullMerged && found.MergeCommit == "" && found.SquashCommit == "" {
+		trainCommit, err := g.trainCommit(ctx, number)
+		if err != nil {
+			return pullRequest{}, err
+		}
+		pull.mergeCommit = cmp.Or(trainCommit, pull.head)
+	}
+	return pull, nil
 }
+
+// trainCommit returns the commit to which a merge train has fast-forwarded the base branch, or "" if no train has merged the merge request.
+// The train rebases the head, and the merge request itself does not name the result.
+func (g *gitLab) trainCommit(ctx context.Context, number int64) (string, error) {
+	type trainCar struct {
+		Status   string
+		Pipeline gitLabPipeline
+	}
+	car, err := get[trainCar](ctx, g.rest, fmt.Sprintf("%s/merge_trains/merge_requests/%d", g.project, number))
+	switch {
+	case isNotFound(err), isStatusError(err, http.StatusForbidden, ""): // GitLab answers 403 if the project cannot have merge trains.
+		return "", nil
+	case err != nil:
+		return "", err
+	case car.Status == "merging", car.Status == "merged":
+		return car.Pipeline.Commit, nil
+	}
+	return "", nil
+}
+
+// testMerge relies on GitLab to make the commit anew if the head or the base has moved.
+func (g *gitLab) testMerge(ctx context.Context, pull pullRequest) (string, error) {
+	type mergeRef struct {
+		Commit string `json:"commit_id"`
+	}
+	found, err := get[mergeRef](ctx, g.rest, g.mergeRequestPath(pull.number)+"/merge_ref")
+	if isStatusError(err, http.StatusBadRequest, "") { // This is GitLab's answer to a conflict.
+		return "", nil
+	}
+	return found.Commit, err
+}
+
+// mergeQueue returns nothing, because the pipeline of a merge train becomes the merge request's head pipeline, and so gets its statuses.
+func (g *gitLab) mergeQueue(context.Context) (map[int64][]string, error) { return nil, nil }
 
 type gitLabDiff struct {
 	OldPath string `json:"old_path"`
@@ -95,7 +142,8 @@ func (g *gitLab) files(ctx context.Context, number int64) ([]string, error) {
 	if strings.HasSuffix(found.FileCount, "+") {
 		return nil, errTooMany
 	}
-	diffs, err := list[gitLabDiff](ctx, g.rest, g.mergeRequestPath(number)+"/diffs", url.Values{})
+	// Many versions of GitLab answer 500 if they are asked for a page of more than 30 diffs.
+	diffs, err := list[gitLabDiff](ctx, g.rest, g.mergeRequestPath(number)+"/diffs", url.Values{"per_page": {"20"}})
 	var names []string
 	for _, diff := range diffs {
 		names = append(names, diff.OldPath, diff.NewPath)
@@ -104,6 +152,22 @@ func (g *gitLab) files(ctx context.Context, number int64) ([]string, error) {
 }
 
 type gitLabCommit struct{ ID string }
+
+func (g *gitLab) defaultBranch(ctx context.Context) (string, error) {
+	found, err := get[repositoryAnswer](ctx, g.rest, g.project)
+	return found.DefaultBranch, err
+}
+
+func (g *gitLab) recentCommits(ctx context.Context, start string) ([]string, error) {
+	query := url.Values{"ref_name": {start}}
+	setPageSize(query, recentCommitCount)
+	listed, err := get[[]gitLabCommit](ctx, g.rest, g.project+"/repository/commits?"+query.Encode())
+	var commits []string
+	for _, commit := range listed {
+		commits = append(commits, commit.ID)
+	}
+	return commits, err
+}
 
 func (g *gitLab) branchHead(ctx context.Context, branch string) (string, error) {
 	found, err := get[struct{ Commit gitLabCommit }](ctx, g.rest, g.project+"/repository/branches/"+url.PathEscape(branch))
@@ -149,44 +213,4 @@ func (g *gitLab) writeComment(ctx context.Context, number int64, c comment) (int
 		return send(ctx, g.rest, http.MethodPost, g.mergeRequestPath(number)+"/notes", request)
 	}
 	return send(ctx, g.rest, http.MethodPut, fmt.Sprintf("%s/notes/%d", g.mergeRequestPath(number), c.id), request)
-}
-
-type gitLabStatus struct {
-	ID          int64  `json:"id,omitempty"`
-	Name        string `json:"name"`
-	Description string `json:"description"`
-	Link        string `json:"target_url,omitempty"`
-	// GitLab takes the field State in a request, but returns the value as Status.
-	State  result `json:"state"`
-	Status result `json:"status,omitempty"`
-}
-
-// gitLabFailure is GitLab's word for what GitHub calls "failure".
-const gitLabFailure result = "failed"
-
-func (g *gitLab) statuses(ctx context.Context, commit string) ([]status, error) {
-	listed, err := list[gitLabStatus](ctx, g.rest, g.project+"/repository/commits/"+url.PathEscape(commit)+"/statuses", url.Values{})
-	slices.SortFunc(listed, func(a, b gitLabStatus) int { return cmp.Compare(a.ID, b.ID) })
-	var statuses []status
-	for _, s := range listed {
-		if s.Status == gitLabFailure {
-			s.Status = failure
-		}
-		statuses = append(statuses, status{name: s.Name, description: s.Description, link: s.Link, result: s.Status})
-	}
-	return statuses, err
-}
-
-func (g *gitLab) writeStatus(ctx context.Context, commit string, s status) error {
-	request := gitLabStatus{Name: s.name, State: s.result, Description: s.description, Link: s.link}
-	if s.result == failure {
-		request.State = gitLabFailure
-	}
-	_, err := send(ctx, g.rest, http.MethodPost, g.project+"/statuses/"+url.PathEscape(commit), request)
-	// GitLab refuses to replace a pending status by another pending one. That refusal is ignored,
-	// and the status keeps its first description.
-	if s.result == pending && isStatusError(err, http.StatusBadRequest, "Cannot transition status") {
-		return nil
-	}
-	return err
 }

@@ -35,6 +35,15 @@ type mockPull struct {
 	fork                           bool
 	files                          []string
 	comments                       []mockComment
+	// testMerge is the commit in which the forge has merged the head into the base, for a trial. testedHead is the head that it merged.
+	// Without a testMerge, the pull request has a conflict, unless GitHub is still computing.
+	testMerge, testedHead string
+	computing             bool
+	// queued is the pull request's commit in GitHub's merge queue, or in GitLab's merge train.
+	queued string
+	// pipeline is GitLab's head pipeline. If it is nil, each head gets a merge request pipeline, unless noCI is set.
+	pipeline *mockPipeline
+	noCI     bool
 }
 
 type mockComment struct {
@@ -42,13 +51,20 @@ type mockComment struct {
 	body   string
 }
 
-type mockStatus struct{ context, state, description, link string }
+type mockStatus struct {
+	context, state, description, link string
+	// pipeline is nil except on GitLab.
+	pipeline *mockPipeline
+}
 
-// mock is the repository team/infra, served as GitHub Enterprise Server or GitLab serves it.
+// mock is the repository team/infra, served as GitHub Enterprise Server, GitLab or Gitea 1.22 serves it.
 type mock struct {
 	*httptest.Server
 	sync.Mutex
-	gitLab   bool
+	gitLab, gitea bool
+	pipelines     []*mockPipeline
+	// unknown has the commits that the repository does not have.
+	unknown  []string
 	pulls    map[int]*mockPull
 	statuses map[string][]mockStatus
 	// history has the commits that each head contains, besides itself.
@@ -64,11 +80,16 @@ type mock struct {
 
 func newMock(kind v1.ForgeType) *mock {
 	m := &mock{gitLab: kind == v1.ForgeGitLab, pulls: map[int]*mockPull{}, statuses: map[string][]mockStatus{}, history: map[string][]string{}, main: sha("main")}
+	m.gitea = kind == v1.ForgeGitea
+	version := map[v1.ForgeType]string{v1.ForgeGitHub: "v3", v1.ForgeGitLab: "v4", v1.ForgeGitea: "v1"}[kind]
 	routes := http.NewServeMux()
 	route := func(gitHub, gitLab string, serve func(*http.Request) (int, any)) {
 		method, path, _ := strings.Cut(map[bool]string{false: gitHub, true: gitLab}[m.gitLab], " ")
+		if method == "" {
+			return
+		}
 		path = strings.Replace(path, "~", map[bool]string{false: "/repos/team/infra", true: "/projects/team%2Finfra"}[m.gitLab], 1)
-		routes.HandleFunc(method+" /api/"+map[bool]string{false: "v3", true: "v4"}[m.gitLab]+path, func(w http.ResponseWriter, r *http.Request) {
+		routes.HandleFunc(method+" /api/"+version+path, func(w http.ResponseWriter, r *http.Request) {
 			if number := r.PathValue("n"); number != "" && m.pullOf(r) == nil {
 				m.answer(w, r, http.StatusNotFound, object{"message": "Not Found"})
 				return
@@ -79,11 +100,17 @@ func newMock(kind v1.ForgeType) *mock {
 	}
 	route("GET /user", "GET /user", m.user)
 	route("GET ~/pulls", "GET ~/merge_requests", m.listPulls)
-	route("GET ~/pulls/{n}", "GET ~/merge_requests/{n}", func(r *http.Request) (int, any) { return http.StatusOK, m.showPull(number(r, "n")) })
+	route("GET ~/pulls/{n}", "GET ~/merge_requests/{n}", m.getPull)
 	route("GET ~/pulls/{n}/files", "GET ~/merge_requests/{n}/diffs", m.listFiles)
-	route("GET ~/branches/main", "GET ~/repository/branches/main", func(*http.Request) (int, any) {
-		return http.StatusOK, object{"commit": m.either(object{"sha": m.main}, object{"id": m.main})}
-	})
+	route("GET ~", "GET ~", func(*http.Request) (int, any) { return http.StatusOK, object{"default_branch": "main"} })
+	route("GET ~/branches/{branch...}", "GET ~/repository/branches/{branch}", m.getBranch)
+	route("GET ~/commits", "GET ~/repository/commits", m.listCommits)
+	route("GET ~/git/commits/{sha}", "", m.getTestMerge)
+	route("", "GET ~/merge_requests/{n}/merge_ref", m.getMergeRef)
+	route("", "GET ~/merge_trains/merge_requests/{n}", m.getTrainCar)
+	if kind == v1.ForgeGitHub {
+		route("GET ~/git/matching-refs/heads/gh-readonly-queue/{$}", "", m.listQueue)
+	}
 	route("GET ~/compare/{range}", "GET ~/repository/merge_base", m.compare)
 	route("GET ~/issues/{n}/comments", "GET ~/merge_requests/{n}/notes", m.listComments)
 	route("POST ~/issues/{n}/comments", "POST ~/merge_requests/{n}/notes", m.writeComment)
@@ -158,16 +185,80 @@ func (m *mock) showPull(n int) object {
 	p, source := m.pulls[n], map[bool]int{false: 1, true: 2}[m.pulls[n].fork]
 	var mergedAt, mergeCommit any
 	if p.state == "merged" {
-		mergedAt, mergeCommit = time.Now().Truncate(time.Hour), p.mergeCommit
+		mergedAt = time.Now().Truncate(time.Hour)
+	}
+	if p.mergeCommit != "" {
+		mergeCommit = p.mergeCommit
 	}
 	return m.either(object{
 		"number": n, "state": strings.Replace(p.state, "merged", "closed", 1), "merged_at": mergedAt, "merge_commit_sha": mergeCommit,
 		"base": object{"ref": p.base, "repo": object{"id": 1}}, "head": object{"ref": "topic", "sha": p.head, "repo": object{"id": source}},
 	}, object{
 		"iid": n, "state": strings.Replace(p.state, "open", "opened", 1), "target_branch": p.base, "sha": p.head, "source_project_id": source,
-		"target_project_id": 1, "merged_at": mergedAt, "merge_commit_sha": nil, "squash_commit_sha": mergeCommit,
+		"source_branch": "topic", "target_project_id": 1, "merged_at": mergedAt, "merge_commit_sha": nil, "squash_commit_sha": mergeCommit,
 		"changes_count": map[bool]string{false: strconv.Itoa(len(p.files)), true: "1000+"}[len(p.files) > 1000],
 	})
+}
+
+// getPull adds the fields that a list of pull requests lacks.
+func (m *mock) getPull(r *http.Request) (int, any) {
+	p, shown := m.pullOf(r), m.showPull(number(r, "n"))
+	switch {
+	case m.gitLab:
+		shown["head_pipeline"] = m.headPipeline(number(r, "n")).show()
+	case p.computing:
+		shown["mergeable"] = nil
+	case p.state == "open" && !m.gitea:
+		shown["mergeable"], shown["merge_commit_sha"] = p.testMerge != "", p.testMerge
+	}
+	return http.StatusOK, shown
+}
+
+func (m *mock) getTestMerge(r *http.Request) (int, any) {
+	for _, p := range m.pulls {
+		if p.testMerge == r.PathValue("sha") {
+			return http.StatusOK, object{"sha": p.testMerge, "parents": []any{object{"sha": m.main}, object{"sha": p.testedHead}}}
+		}
+	}
+	return http.StatusNotFound, object{"message": "Not Found"}
+}
+
+func (m *mock) listQueue(*http.Request) (int, any) {
+	all := []any{}
+	for _, n := range slices.Sorted(maps.Keys(m.pulls)) {
+		if p := m.pulls[n]; p.queued != "" && p.state == "open" {
+			ref := fmt.Sprintf("refs/heads/gh-readonly-queue/%s/pr-%d-%s", p.base, n, m.main)
+			all = append(all, object{"ref": ref, "object": object{"type": "commit", "sha": p.queued}})
+		}
+	}
+	return http.StatusOK, all
+}
+
+func (m *mock) getBranch(r *http.Request) (int, any) {
+	if !slices.Contains([]string{"main", "release"}, r.PathValue("branch")) {
+		return http.StatusNotFound, object{"message": "Branch not found"}
+	}
+	if m.gitLab || m.gitea {
+		return http.StatusOK, object{"commit": object{"id": m.main}}
+	}
+	return http.StatusOK, object{"commit": object{"sha": m.main}}
+}
+
+// listCommits lists a commit or a branch with its history. Gitea leaves out the history of the commit in the parameter "not".
+func (m *mock) listCommits(r *http.Request) (int, any) {
+	start := r.URL.Query().Get("sha") + r.URL.Query().Get("ref_name")
+	if start == "main" {
+		start = m.main
+	}
+	not := r.URL.Query().Get("not")
+	var all []object
+	for _, commit := range append([]string{start}, m.history[start]...) {
+		if isLeftOut := m.gitea && (commit == not || slices.Contains(m.history[not], commit)); isLeftOut {
+			break
+		}
+		all = append(all, m.either(object{"sha": commit}, object{"id": commit}))
+	}
+	return http.StatusOK, all
 }
 
 func (m *mock) listPulls(*http.Request) (int, any) {
@@ -181,6 +272,9 @@ func (m *mock) listPulls(*http.Request) (int, any) {
 }
 
 func (m *mock) listFiles(r *http.Request) (int, any) {
+	if m.gitLab && number(r, "per_page") > 30 {
+		return http.StatusInternalServerError, object{"message": "500 Internal Server Error"}
+	}
 	var all []object
 	for _, file := range m.pullOf(r).files {
 		old, name, renamed := strings.Cut(file, " => ")
@@ -194,7 +288,12 @@ func (m *mock) listFiles(r *http.Request) (int, any) {
 
 func (m *mock) compare(r *http.Request) (int, any) {
 	refs := append(r.URL.Query()["refs[]"], strings.Split(r.PathValue("range"), "...")...)
-	if slices.Contains(m.history[refs[0]], refs[1]) {
+	switch {
+	case m.gitLab && slices.Contains(m.unknown, refs[0]):
+		return http.StatusBadRequest, object{"message": "Could not find ref: " + refs[0]}
+	case m.gitea, slices.Contains(m.unknown, refs[0]): // Gitea 1.22 compares only branches and tags.
+		return http.StatusNotFound, object{"message": "Not Found"}
+	case slices.Contains(m.history[refs[0]], refs[1]):
 		return http.StatusOK, m.either(object{"total_commits": 0}, object{"id": refs[1]})
 	}
 	return http.StatusOK, m.either(object{"total_commits": 2}, object{"id": sha("root")})
@@ -242,27 +341,40 @@ func (m *mock) latest(commit string) map[string]mockStatus {
 }
 
 func (m *mock) listStatuses(r *http.Request) (int, any) {
+	if slices.Contains(m.unknown, r.PathValue("sha")) {
+		return http.StatusNotFound, object{"message": "Not Found"}
+	}
+	if m.gitLab {
+		return m.listGitLabStatuses(r)
+	}
+	stateKey := "state"
+	if m.gitea {
+		stateKey = "status"
+	}
 	var all []object
 	for i, s := range slices.Backward(m.statuses[r.PathValue("sha")]) {
-		all = append(all, m.either(object{"id": i + 1, "context": s.context, "state": s.state, "description": s.description},
-			object{"id": i + 1, "name": s.context, "status": s.state, "description": s.description}))
+		all = append(all, object{"id": i + 1, "context": s.context, stateKey: s.state, "description": s.description})
 	}
 	return http.StatusOK, all
 }
 
 func (m *mock) writeStatus(r *http.Request) (int, any) {
+	if m.gitLab {
+		return m.writeGitLabStatus(r)
+	}
 	var given struct {
-		Context, Name, State, Description string
-		Link                              string `json:"target_url"`
+		Context, State, Description string
+		Link                        string `json:"target_url"`
 	}
 	_ = json.NewDecoder(r.Body).Decode(&given)
-	s, commit := mockStatus{given.Context + given.Name, given.State, given.Description, given.Link}, r.PathValue("sha")
-	switch {
-	case !slices.Contains([]string{"pending", "success", map[bool]string{false: "failure", true: "failed"}[m.gitLab]}, s.state), utf8.RuneCountInString(s.description) > 140:
+	if !slices.Contains([]string{"pending", "success", "failure", "error"}, given.State) || utf8.RuneCountInString(given.Description) > 140 {
 		return http.StatusUnprocessableEntity, object{"message": "Validation Failed"}
-	case m.gitLab && s.state == "pending" && m.latest(commit)[s.context].state == "pending":
-		return http.StatusBadRequest, object{"message": `Cannot transition status via :enqueue from :pending (Reason(s): Status cannot transition via "enqueue")`}
 	}
+	return m.addStatus(r, mockStatus{context: given.Context, state: given.State, description: given.Description, link: given.Link})
+}
+
+func (m *mock) addStatus(r *http.Request, s mockStatus) (int, any) {
+	commit := r.PathValue("sha")
 	m.statuses[commit] = append(m.statuses[commit], s)
 	return http.StatusCreated, object{"id": len(m.statuses[commit])}
 }

@@ -12,16 +12,23 @@ import (
 	"github.com/stackjob/stackjob/internal/preview"
 )
 
-// previewOf returns the preview of a pull request: a short-lived Stack that plans the pull request's commit against the state of the
-// parent Stack. The preview has an owner reference to the parent.
-func previewOf(parent *v1.Stack, pull pullRequest, repository Repository) *v1.Stack {
+// previewOf returns the preview of a pull request: a short-lived Stack that plans a commit against the state of the parent Stack.
+// The commit is the pull request's head, or a test merge of it. The preview has an owner reference to the parent.
+func previewOf(parent *v1.Stack, pull pullRequest, commit string, repository Repository) *v1.Stack {
 	metadata := preview.Metadata(parent, parent.PreviewName(pull.number))
 	metadata.Annotations = map[string]string{
 		v1.AnnotationPullRequest:        strconv.FormatInt(pull.number, 10),
 		v1.AnnotationRepository:         repository.ID(),
 		v1.AnnotationPreviewCredentials: credentialsDigest(parent.Spec.PullRequests),
+		v1.AnnotationPreviewHead:        pull.head,
+		v1.AnnotationPreviewState:       parent.Status.StateChangedBy,
 	}
-	return &v1.Stack{ObjectMeta: metadata, Spec: preview.PullRequestSpec(&parent.Spec, pull.head)}
+	return &v1.Stack{ObjectMeta: metadata, Spec: preview.PullRequestSpec(&parent.Spec, commit)}
+}
+
+// isOfPresentState reports whether the parent's state is the same as when the preview was asked to run.
+func isOfPresentState(preview, parent *v1.Stack) bool {
+	return preview.Annotations[v1.AnnotationPreviewState] == parent.Status.StateChangedBy
 }
 
 // MayKeep reports whether the parent Stack still wants previews, and still gives them the credentials that this preview was made with.

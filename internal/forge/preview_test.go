@@ -82,7 +82,7 @@ var _ = Describe("A preview", func() {
 		Expect(json.Unmarshal(encoded, stored)).To(Succeed())
 		s.previews["app-pr-1"] = stored
 		s.poll()
-		Expect(stored.Generation).To(BeEquivalentTo(1), "it is specified anew at each poll")
+		Expect(s.updates).To(BeZero(), "it is specified anew at each poll")
 
 		run := &v1.CurrentUpdate{Name: "run", Purpose: v1.PurposePullRequest, Type: v1.OperationUp}
 		launch, err := jobtemplate.Build(stored, run, jobtemplate.Found{}, jobtemplate.Options{})

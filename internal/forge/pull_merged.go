@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
@@ -44,8 +42,7 @@ func RevisionsOf(stack *v1.Stack) Revisions {
 // handleMerged edits the comment of a merged pull request to show the progress of the Stacks' updates.
 // The previews are kept until those updates have succeeded, because their statuses have the plans that the merge can approve.
 func (p *pass) handleMerged(ctx context.Context, pull *knownPull) error {
-	hasPreview := func(stack *v1.Stack) bool { return p.Previews[stack][pull.number] != nil }
-	if !slices.ContainsFunc(p.Stacks, hasPreview) {
+	if !p.hasPreviews(pull.number) {
 		return nil
 	}
 	if err := p.findComment(ctx, pull); err != nil {
@@ -53,7 +50,8 @@ func (p *pass) handleMerged(ctx context.Context, pull *knownPull) error {
 	}
 	before := markerOf(*pull.comment)
 	if before.final {
-		return p.deletePreviews(ctx, pull.number)
+		p.deletePreviews(ctx, pull.number)
+		return nil
 	}
 
 	var failed firstError
@@ -62,10 +60,10 @@ func (p *pass) handleMerged(ctx context.Context, pull *knownPull) error {
 	allSucceeded := true
 	for _, stack := range p.Stacks {
 		switch {
-		case !pull.isAgainst(stack):
+		case !p.isAgainst(pull, stack):
 			// The pull request was merged into a branch that this Stack does not preview, so it approves nothing for this Stack.
-			failed.add(p.deletePreview(ctx, stack, pull.number))
-		case hasPreview(stack):
+			p.deletePreview(ctx, stack, pull.number)
+		case p.Previews[stack][pull.number] != nil:
 			report, err := p.reportSinceMerge(ctx, stack, pull)
 			failed.add(err)
 			reports = append(reports, report)
@@ -84,7 +82,7 @@ func (p *pass) handleMerged(ctx context.Context, pull *knownPull) error {
 		return err
 	}
 	if after.final {
-		return p.deletePreviews(ctx, pull.number)
+		p.deletePreviews(ctx, pull.number)
 	}
 	return nil
 }
@@ -101,9 +99,8 @@ func (p *pass) reportSinceMerge(ctx context.Context, stack *v1.Stack, pull *know
 	if err != nil {
 		return waiting, err
 	}
-	if _, hasOwnStatus := p.wanted[pull.mergeCommit][p.statusName(report)]; !hasOwnStatus {
-		p.wantStackStatus(pull.mergeCommit, report)
-	}
+	// If the Stack has run the merge commit itself, reportOnDeployedCommits replaces this status later in the pass.
+	p.wantOnBranch(stack, pull.mergeCommit, report)
 	return report, nil
 }
 
@@ -121,7 +118,6 @@ func (p *pass) addMerged(ctx context.Context, stack *v1.Stack, pull *knownPull, 
 	if err != nil {
 		return err
 	}
-	key := types.NamespacedName{Namespace: stack.Namespace, Name: stack.Name}
-	p.merged[key] = append(p.merged[key], merged)
+	p.outcome.Merged[keyOf(stack)] = append(p.outcome.Merged[keyOf(stack)], merged)
 	return nil
 }

@@ -15,41 +15,38 @@ func (p *pass) handleOpen(ctx context.Context, pull *knownPull) error {
 	reports, err := p.reportOnAnnotatedStacks(ctx, pull)
 	failed.add(err)
 
-	incomplete, anyPreviewed := p.Partial, false
+	incomplete, concernsAStack := p.Partial, len(reports) > 0
 	for _, stack := range p.Stacks {
 		touched, unsure, err := p.touches(ctx, pull, stack)
 		if err != nil {
 			return err
 		}
 		incomplete = incomplete || unsure
+		p.outcome.PollSoon = p.outcome.PollSoon || unsure
+		concernsAStack = concernsAStack || p.isAgainst(pull, stack)
 		if !touched || pull.fork {
-			failed.add(p.deletePreview(ctx, stack, pull.number))
+			p.deletePreview(ctx, stack, pull.number)
 		}
 		if touched {
 			report, err := p.ensurePreview(ctx, stack, pull)
 			failed.add(err)
 			reports = append(reports, report)
-			p.wantStackStatus(pull.head, report)
-			anyPreviewed = anyPreviewed || (!pull.fork && stack.Spec.WhyNoPreviews() == "")
 		}
 	}
 	// A pull request into a branch that no Stack deploys gets no status at all.
-	if len(reports) == 0 && !slices.ContainsFunc(p.Stacks, pull.isAgainst) {
+	if !concernsAStack {
 		return failed.err
 	}
 
-	overall, description := sumUp(reports, incomplete)
-	p.wantStatus(pull.head, status{name: p.repository.Name, result: overall, description: description, link: string(p.page)})
-	if err := p.commentOnPlans(ctx, pull, reports, anyPreviewed); err != nil {
-		return err
-	}
+	failed.add(p.propose(ctx, pull, proposal{reports: reports, incomplete: incomplete}))
+	failed.add(p.commentOnPlans(ctx, pull, reports))
 	return failed.err
 }
 
 // touches reports whether a pull request changes a Stack, going by the Stack's branch and its spec.paths.
 // If unsure is true, the forge has not worked out the changed files yet, and a later pass may answer differently.
 func (p *pass) touches(ctx context.Context, pull *knownPull, stack *v1.Stack) (touched, unsure bool, err error) {
-	if !pull.isAgainst(stack) {
+	if !p.isAgainst(pull, stack) {
 		return false, false, nil
 	}
 	if len(stack.Spec.Paths) == 0 {
@@ -67,7 +64,7 @@ func (p *pass) touches(ctx context.Context, pull *knownPull, stack *v1.Stack) (t
 	// A forge returns an empty list of files until it has worked them out, and also in the middle of a merge.
 	// So an empty list must not delete a preview that has been made for this very commit.
 	preview := p.Previews[stack][pull.number]
-	hasPreviewOfHead := preview != nil && preview.Spec.Commit == pull.head
+	hasPreviewOfHead := preview != nil && previewedHead(preview) == pull.head
 	return hasPreviewOfHead, !pull.filesAreFinal(), nil
 }
 
@@ -89,45 +86,19 @@ func (p *pass) reportOnAnnotatedStacks(ctx context.Context, pull *knownPull) ([]
 			if commit != "" && commit != pull.head && len(stack.Spec.Paths) == 0 {
 				report = p.newReport(stack, pending, "is not at the latest commit yet")
 			}
-			p.wantStackStatus(pull.head, report)
 		}
 		reports = append(reports, report)
 	}
 	return reports, failed.err
 }
 
-// sumUp returns the status that stands for all Stacks together, which is the status that branch protection should require.
-func sumUp(reports []stackReport, incomplete bool) (overall result, description string) {
-	count := map[result]int{}
-	for _, report := range reports {
-		count[report.result]++
-	}
-	total := len(reports)
-	switch {
-	case count[failure] > 0:
-		return failure, fmt.Sprintf("%d of %d failed.", count[failure], total)
-	case count[pending] > 0 || incomplete:
-		return pending, "Not every Stack has a result yet."
-	case total == 0:
-		return success, "No Stack is touched."
-	}
-	return success, fmt.Sprintf("%d of %d succeeded.", total, total)
-}
-
 const behindBaseNote = "⚠️ This branch is behind its base. The plans lack what was merged since, and may seem to undo it. " +
 	"Update the branch for the plans of the merge.\n\n"
 
-func (p *pass) commentOnPlans(ctx context.Context, pull *knownPull, reports []stackReport, anyPreviewed bool) error {
+func (p *pass) commentOnPlans(ctx context.Context, pull *knownPull, reports []stackReport) error {
 	note := ""
-	// A preview runs the branch as it is, and not the result of merging it. So the comment warns if the branch is behind its base.
-	if anyPreviewed {
-		behind, err := p.isBehindBase(ctx, pull)
-		if err != nil {
-			return err
-		}
-		if behind {
-			note = behindBaseNote
-		}
+	if slices.ContainsFunc(reports, func(report stackReport) bool { return report.behindBase }) {
+		note = behindBaseNote
 	}
 	body, shownPlans := renderComment(fmt.Sprintf("Plans for %.7s", pull.head), note, reports)
 	if err := p.findComment(ctx, pull); err != nil {
@@ -139,16 +110,4 @@ func (p *pass) commentOnPlans(ctx context.Context, pull *knownPull, reports []st
 		return nil
 	}
 	return p.writeComment(ctx, pull, marker{name: p.repository.Name, plans: shownPlans}, body)
-}
-
-func (s *Syncer) isBehindBase(ctx context.Context, pull *knownPull) (bool, error) {
-	if s.branchHeads[pull.base] == "" {
-		head, err := s.api.branchHead(ctx, pull.base)
-		if err != nil {
-			return false, err
-		}
-		s.branchHeads[pull.base] = head
-	}
-	hasBase, err := s.contains(ctx, pull.head, s.branchHeads[pull.base])
-	return !hasBase, err
 }

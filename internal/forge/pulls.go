@@ -3,7 +3,9 @@ package forge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -11,8 +13,8 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
-// filesDelay is how long a forge may take to work out which files a pull request changes, counted from when it first shows the push.
-const filesDelay = 30 * time.Second
+// settleDelay is how long a forge may take after a push to work out the changed files, to start a pipeline, or to make a test merge.
+const settleDelay = 30 * time.Second
 
 // knownPull is a pull request, together with what else has been read about it.
 type knownPull struct {
@@ -28,30 +30,40 @@ type knownPull struct {
 	// tooManyFiles says that the forge does not list all the files. The pull request then counts as touching every Stack.
 	tooManyFiles bool
 
+	// noTestMergeSince is when the forge first said that it is still making the test merge. It is zero once the forge has finished.
+	noTestMergeSince time.Time
+
 	// comment is the operator's comment. It is nil until it has been looked for, and its id is zero if there is no comment yet.
 	comment *comment
 }
 
 // filesAreFinal reports whether the files were read long enough after the last push to be trusted.
-func (p *knownPull) filesAreFinal() bool { return p.filesRead.Sub(p.headSeen) >= filesDelay }
+func (p *knownPull) filesAreFinal() bool { return p.filesRead.Sub(p.headSeen) >= settleDelay }
 
-// isAgainst reports whether a Stack wants previews, and deploys the branch that the pull request would be merged into.
-func (p *knownPull) isAgainst(stack *v1.Stack) bool {
-	branch := strings.TrimPrefix(strings.TrimSpace(stack.Spec.Branch), "refs/heads/")
-	return stack.Spec.PullRequests != nil && branch == p.base
-}
-
-// beginPoll forgets whatever may have changed on the forge, so that this pass reads it again.
-func (s *Syncer) beginPoll() {
-	s.openPullsListed = false
-	clear(s.branchHeads)
-	for _, pull := range s.pulls {
-		// A merged pull request never changes again.
-		pull.upToDate = pull.stage == pullMerged && pull.mergeCommit != ""
-		if !pull.filesAreFinal() {
-			pull.filesRead = time.Time{}
+// handlePulls brings the previews and the comments of all pull requests up to date, and collects their statuses.
+func (p *pass) handlePulls(ctx context.Context) error {
+	// Without the default branch, a Stack with "branch: HEAD" would seem to have no pull requests, and would lose its previews.
+	if err := p.readDefaultBranch(ctx); err != nil {
+		return err
+	}
+	var failed firstError
+	listErr := p.listOpenPulls(ctx)
+	failed.add(listErr)
+	p.countOpenPreviews()
+	numbers := p.pullNumbers()
+	for _, number := range numbers {
+		err := p.handlePull(ctx, number)
+		failed.add(err)
+		if pull := p.pulls[number]; pull != nil && err != nil {
+			p.failedPulls = append(p.failedPulls, pull)
 		}
 	}
+	if listErr == nil {
+		maps.DeleteFunc(p.pulls, func(number int64, _ *knownPull) bool { return !slices.Contains(numbers, number) })
+		failed.add(p.checkBranches(ctx))
+	}
+	p.checkAnnotations()
+	return failed.err
 }
 
 func (g Group) wantsPreviews() bool {
@@ -59,7 +71,7 @@ func (g Group) wantsPreviews() bool {
 }
 
 func (p *pass) listOpenPulls(ctx context.Context) error {
-	if p.openPullsListed || !p.wantsPreviews() {
+	if p.lastPoll.openPullsListed || !p.wantsPreviews() {
 		return nil
 	}
 	listed, err := p.api.openPulls(ctx)
@@ -69,7 +81,7 @@ func (p *pass) listOpenPulls(ctx context.Context) error {
 	for _, pull := range listed {
 		p.remember(pull)
 	}
-	p.openPullsListed = true
+	p.lastPoll.openPullsListed = true
 	return nil
 }
 
@@ -108,8 +120,17 @@ func (p *pass) countOpenPreviews() {
 
 // handlePull brings the previews, the statuses and the comment of one pull request up to date.
 func (p *pass) handlePull(ctx context.Context, number int64) error {
+	if p.lastPoll.missingPulls[number] {
+		return nil
+	}
 	if known := p.pulls[number]; known == nil || !known.upToDate {
-		if err := p.readPull(ctx, number); err != nil {
+		err := p.readPull(ctx, number)
+		// A pull request that has a preview has existed, so its absence is the forge's fault. Otherwise an annotation is wrong.
+		if isStatusError(err, http.StatusNotFound, "") && !p.hasPreviews(number) {
+			p.lastPoll.missingPulls[number] = true
+			return nil
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -120,7 +141,26 @@ func (p *pass) handlePull(ctx context.Context, number int64) error {
 	case pullMerged:
 		return p.handleMerged(ctx, pull)
 	}
-	return p.deletePreviews(ctx, number)
+	p.deletePreviews(ctx, number)
+	return nil
+}
+
+func (g Group) hasPreviews(number int64) bool {
+	return slices.ContainsFunc(g.Stacks, func(stack *v1.Stack) bool { return g.Previews[stack][number] != nil })
+}
+
+// checkAnnotations gives a problem to each Stack whose annotation names no pull request.
+func (p *pass) checkAnnotations() {
+	for _, stack := range p.Stacks {
+		given := strings.TrimSpace(stack.Annotations[v1.AnnotationPullRequest])
+		switch number := stack.PullRequest(); {
+		case given != "" && number == 0:
+			p.addProblem(stack, fmt.Errorf("the annotation %s: %q is not the number of a pull request", v1.AnnotationPullRequest, given))
+		case p.lastPoll.missingPulls[number]:
+			p.addProblem(stack, fmt.Errorf("the annotation %s: %s has no pull request %d, or the token may not see it",
+				v1.AnnotationPullRequest, p.repository.Path, number))
+		}
+	}
 }
 
 // readPull reads one pull request from the forge, and updates its entry in the cache in place.
@@ -145,6 +185,9 @@ func (s *Syncer) remember(read pullRequest) {
 	if known.head != read.head || known.base != read.base {
 		known.headSeen = time.Now()
 		known.filesRead = time.Time{}
+		known.noTestMergeSince = time.Time{}
+		delete(s.lastPoll.places, read.number)
+		delete(s.lastPoll.testMerges, read.number)
 	}
 	known.pullRequest = read
 	known.upToDate = true

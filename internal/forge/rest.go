@@ -152,11 +152,17 @@ func send[Body any](ctx context.Context, c *restClient, method, path string, bod
 	return written.ID, err
 }
 
+func setPageSize(query url.Values, size int) {
+	query.Set("per_page", strconv.Itoa(size))
+	query.Set("limit", strconv.Itoa(size)) // This is Gitea's name for per_page.
+}
+
 // list reads all pages of a list. It builds the address of each page itself, because a Link header could name another host,
 // which must not get the token.
 func list[T any](ctx context.Context, c *restClient, path string, query url.Values) ([]T, error) {
-	query.Set("per_page", strconv.Itoa(pageSize))
-	query.Set("limit", strconv.Itoa(pageSize)) // This is Gitea's name for per_page.
+	if !query.Has("per_page") {
+		setPageSize(query, pageSize)
+	}
 	var all []T
 	for page := 1; page <= maxPages; page++ {
 		query.Set("page", strconv.Itoa(page))

@@ -36,6 +36,14 @@ func isStatusError(err error, code int, text string) bool {
 	return is && refused.code == code && strings.Contains(refused.message, text)
 }
 
+// isNotFound reports whether the forge says that it does not have a commit, a branch or a pull request.
+// Apart from 404, GitHub says so of a commit with 422, and GitLab with 400.
+func isNotFound(err error) bool {
+	return isStatusError(err, http.StatusNotFound, "") ||
+		isStatusError(err, http.StatusUnprocessableEntity, "No commit found") ||
+		isStatusError(err, http.StatusBadRequest, "Could not find ref")
+}
+
 // messageIn returns the message in the body of an error. It masks the token, since the message ends up in the Stack's conditions.
 func messageIn(body []byte, token string) string {
 	var parsed struct {

@@ -25,6 +25,8 @@ type stackReport struct {
 	violations []protocol.Violation
 	// plan is the id of the plan that has these changes. It is set only if a merge could approve that plan.
 	plan string
+	// behindBase says that the previewed commit lacks changes to the Stack that the base branch has.
+	behindBase bool
 }
 
 func (s *Syncer) newReport(stack *v1.Stack, result result, headline string) stackReport {

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"regexp"
@@ -13,7 +14,7 @@ import (
 // GitHub refuses a status whose name or description is longer than this.
 const maxStatusName, maxStatusDescription = 255, 140
 
-// statusesByName holds the statuses of one commit.
+// statusesByName holds the statuses at one place.
 type statusesByName map[string]status
 
 var commitAtEnd = regexp.MustCompile(`(?:^|[:/])([0-9a-f]{40})$`)
@@ -30,90 +31,122 @@ func commitOf(revision string) string {
 // latestCommit returns the commit that a Stack has deployed or is going to deploy next.
 func latestCommit(stack *v1.Stack) string { return commitOf(RevisionsOf(stack).Seen) }
 
-// reportOnDeployedCommits gives a status to a Stack's latest commit. If the last update was for an earlier commit, that commit
-// gets the update's result, so that its status does not stay pending.
+// reportOnDeployedCommits gives a status to a Stack's latest commit. If the run in progress or the last update is for an earlier commit,
+// that commit gets a status too, so that it ends with the result of its own update.
 func (p *pass) reportOnDeployedCommits(ctx context.Context, stack *v1.Stack) error {
+	if run := stack.Status.CurrentUpdate; run != nil && run.Purpose == v1.PurposeApply {
+		p.wantOnBranch(stack, commitOf(run.Commit), p.newReport(stack, pending, "in progress"))
+	}
 	if last := stack.Status.LastUpdate; last != nil && commitOf(last.LastAttemptedCommit) != latestCommit(stack) {
 		report, err := p.reportOnLastUpdate(ctx, stack)
 		if err != nil {
 			return err
 		}
-		p.wantStackStatus(commitOf(last.LastAttemptedCommit), report)
+		p.wantOnBranch(stack, commitOf(last.LastAttemptedCommit), report)
 	}
 	report, err := p.reportOnStack(ctx, stack)
 	if err != nil {
 		return err
 	}
-	p.wantStackStatus(latestCommit(stack), report)
+	p.wantOnBranch(stack, latestCommit(stack), report)
 	return nil
 }
 
-// statusName returns the name of a Stack's status, such as "stackjob/prod/app".
-func (s *Syncer) statusName(report stackReport) string {
-	return protocol.Line(s.repository.Name+"/"+report.stack, maxStatusName)
+// wantOnBranch notes that a commit of a Stack's branch should have the Stack's status. It does nothing for an empty commit.
+func (p *pass) wantOnBranch(stack *v1.Stack, commit string, report stackReport) {
+	// The head of the Stack's own pull request gets the status from that pull request. On GitLab, a second status on the branch
+	// would start a pipeline that can take the place of the merge request's.
+	pull := p.pulls[stack.PullRequest()]
+	isHeadOfOwnPull := pull != nil && pull.stage == pullOpen && pull.head == commit
+	if commit == "" || isHeadOfOwnPull {
+		return
+	}
+	at := p.api.placeOnBranch(commit, p.branchOf(stack))
+	p.deployers[at] = append(p.deployers[at], stack)
+	p.wantStatus(at, p.statusOf(report), ofUpdate)
 }
 
-func (p *pass) wantStackStatus(commit string, report stackReport) {
-	p.wantStatus(commit, status{
-		name:        p.statusName(report),
+// statusName returns the name of a Stack's status, such as "stackjob/prod/app", given "prod/app".
+func (s *Syncer) statusName(stack string) string {
+	return protocol.Line(s.repository.Name+"/"+stack, maxStatusName)
+}
+
+func (s *Syncer) statusOf(report stackReport) status {
+	return status{
+		name:        s.statusName(report.stack),
 		result:      report.result,
 		description: protocol.Line(report.headline, maxStatusDescription),
 		link:        report.link,
-	})
+	}
 }
 
-// wantStatus notes that a commit should have this status. It does nothing for an empty commit.
-func (p *pass) wantStatus(commit string, s status) {
-	if commit == "" {
-		return
+// wantStatus notes that a place should have this status.
+func (p *pass) wantStatus(at place, s status, about subject) {
+	if p.wanted[at] == nil {
+		p.wanted[at] = statusesByName{}
 	}
-	if p.wanted[commit] == nil {
-		p.wanted[commit] = statusesByName{}
-	}
-	p.wanted[commit][s.name] = s
+	p.wanted[at][s.name] = s
+	p.follow(at, s.name, about)
+}
+
+func comparePlaces(a, b place) int {
+	return cmp.Or(cmp.Compare(a.commit, b.commit), cmp.Compare(a.ref, b.ref), cmp.Compare(a.pipeline, b.pipeline))
 }
 
 // postStatuses posts each wanted status that the forge does not show yet.
 func (p *pass) postStatuses(ctx context.Context) error {
 	var failed firstError
 	postedBefore := p.posted
-	p.posted = map[string]statusesByName{}
-	for _, commit := range slices.Sorted(maps.Keys(p.wanted)) {
-		posted, err := p.postStatusesOf(ctx, commit, postedBefore[commit])
-		failed.add(err)
-		// A write that has failed may still have arrived. So nothing is cached then, and the next pass asks the forge.
-		if err == nil {
-			p.posted[commit] = posted
+	p.posted = map[place]statusesByName{}
+	for _, at := range slices.SortedFunc(maps.Keys(p.wanted), comparePlaces) {
+		posted, err := p.postStatusesAt(ctx, at, postedBefore[at])
+		switch {
+		case err == nil:
+			// A write that has failed may still have arrived. So nothing is cached then, and the next pass asks the forge.
+			p.posted[at] = posted
+		case isNotFound(err) && len(p.deployers[at]) > 0:
+			// The commit may be from another repository than spec.forge names, which is no fault of the other Stacks.
+			for _, stack := range p.deployers[at] {
+				p.addProblem(stack, err)
+			}
+		default:
+			failed.add(err)
 		}
 	}
 	return failed.err
 }
 
-// postStatusesOf posts the wanted statuses of one commit, and returns the statuses that the commit then has.
+// postStatusesAt posts the wanted statuses of one place, and returns the statuses that the place then has.
 // posted has the statuses that the forge is known to show. If it is nil, they are first read from the forge.
-func (p *pass) postStatusesOf(ctx context.Context, commit string, posted statusesByName) (statusesByName, error) {
+func (p *pass) postStatusesAt(ctx context.Context, at place, posted statusesByName) (_ statusesByName, err error) {
 	if posted == nil {
-		found, err := p.api.statuses(ctx, commit)
+		posted, err = p.readStatuses(ctx, at)
 		if err != nil {
 			return nil, err
-		}
-		posted = statusesByName{}
-		for _, s := range found {
-			posted[s.name] = s
 		}
 	}
 	// The overall status, "stackjob", sorts before a Stack's status, such as "stackjob/prod/app".
 	// Going backwards posts the overall status last, so that it never allows a merge before the statuses of the Stacks are there.
-	names := slices.Sorted(maps.Keys(p.wanted[commit]))
+	names := slices.Sorted(maps.Keys(p.wanted[at]))
 	for _, name := range slices.Backward(names) {
-		wanted := p.wanted[commit][name]
+		wanted := p.wanted[at][name]
 		if wanted.result == posted[name].result && wanted.description == posted[name].description {
 			continue
 		}
-		if err := p.api.writeStatus(ctx, commit, wanted); err != nil {
+		if err := p.api.writeStatus(ctx, at, wanted); err != nil {
 			return nil, err
 		}
 		posted[name] = wanted
 	}
 	return posted, nil
+}
+
+// readStatuses asks the forge for the newest status of each name.
+func (s *Syncer) readStatuses(ctx context.Context, at place) (statusesByName, error) {
+	found, err := s.api.statuses(ctx, at)
+	newest := statusesByName{}
+	for _, status := range found {
+		newest[status.name] = status
+	}
+	return newest, err
 }

@@ -3,6 +3,7 @@ package forge_test
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -34,9 +36,14 @@ type scene struct {
 	credential forge.Credential
 	session    *forge.Syncer
 	stacks     []*v1.Stack
-	previews   map[string]*v1.Stack
-	runs       map[string]*view.Run
-	merged     map[types.NamespacedName][]forge.Merged
+	// others are the Stacks with another credential.
+	others   []*v1.Stack
+	previews map[string]*v1.Stack
+	runs     map[string]*view.Run
+	merged   map[types.NamespacedName][]forge.Merged
+	outcome  forge.Outcome
+	// updates counts the writes to existing previews.
+	updates int
 }
 
 func newScene(kind v1.ForgeType) *scene {
@@ -68,7 +75,7 @@ func (s *scene) try(poll bool) (err error) {
 		Expect(err).NotTo(HaveOccurred())
 		s.session = forge.NewSyncer(s.network, at, s.credential, s, "https://page.example")
 	}
-	group := forge.Group{Stacks: s.stacks, Previews: map[*v1.Stack]map[int64]*v1.Stack{}}
+	group := forge.Group{Stacks: s.stacks, Others: s.others, Previews: map[*v1.Stack]map[int64]*v1.Stack{}}
 	for _, stack := range s.stacks {
 		group.Previews[stack] = map[int64]*v1.Stack{}
 		for _, preview := range s.previews {
@@ -78,13 +85,15 @@ func (s *scene) try(poll bool) (err error) {
 		}
 	}
 	s.requests, s.spent = nil, 0
-	s.merged, err = s.session.Sync(context.Background(), group, poll)
+	s.outcome, err = s.session.Sync(context.Background(), group, poll)
+	s.merged = s.outcome.Merged
 	return err
 }
 
 func (s *scene) poll() {
 	GinkgoHelper()
 	Expect(s.try(true)).To(Succeed())
+	Expect(s.outcome.Problems).To(BeEmpty())
 }
 
 func (s *scene) restart() { s.session = nil }
@@ -101,12 +110,32 @@ func (s *scene) said(number int) string {
 	return own[0].body
 }
 
-// shown has each context of a commit with its state.
-func (s *scene) shown(commit string) (lines []string) {
-	for _, status := range s.latest(commit) {
-		lines = append(lines, status.context+" "+strings.Replace(status.state, "failed", "failure", 1))
+// shown has each context of a commit with its state, in GitHub's words.
+func (s *scene) shown(commit string) []string { return describeStatuses(s.latest(commit)) }
+
+func describeStatuses(statuses map[string]mockStatus) (lines []string) {
+	gitHubWords := strings.NewReplacer("failed", "failure", "canceled", "error")
+	for _, status := range statuses {
+		lines = append(lines, status.context+" "+gitHubWords.Replace(status.state))
 	}
 	return lines
+}
+
+// advance adds a commit to the branch main.
+func (s *scene) advance(name string) string {
+	s.history[sha(name)] = append([]string{s.main}, s.history[s.main]...)
+	s.main = sha(name)
+	return s.main
+}
+
+// sees makes a commit the latest that a Stack has seen.
+func sees(stack *v1.Stack, commit string) { stack.Status.LastSeen = &v1.LastSeen{Revision: commit} }
+
+// mergeForTrial has the forge merge a pull request into main as it is now, without changing main.
+func (s *scene) mergeForTrial(pull *mockPull) string {
+	pull.testMerge, pull.testedHead = sha(s.main+pull.head), pull.head
+	s.history[pull.testMerge] = append([]string{s.main, pull.head}, s.history[s.main]...)
+	return pull.testMerge
 }
 
 // ends plays a run of a Stack to its end. A change is "op name". With a message, the run fails.
@@ -124,7 +153,8 @@ func (s *scene) ends(stack *v1.Stack, commit, message string, changes ...string)
 	protocol.WriteReport(logbook, markdown.WithSummary("app", protocol.Report{Result: result, Steps: steps}))
 	s.runs[name] = new(view.RunOf(logbook))
 	stack.Status.LastSeen = &v1.LastSeen{Revision: commit}
-	stack.Status.LastUpdate = &v1.LastUpdate{Input: v1.Input{Generation: stack.Generation}, Name: name, Type: stack.Spec.Operation(),
+	input := v1.Input{Generation: stack.Generation, ReconcileRequest: stack.Request()}
+	stack.Status.LastUpdate = &v1.LastUpdate{Input: input, Name: name, Type: stack.Spec.Operation(),
 		State: result.Outcome, Reason: result.Reason, Message: message, LastAttemptedCommit: commit}
 	if message == "" {
 		stack.Status.LastUpdate.LastSuccessfulCommit = commit
@@ -145,8 +175,12 @@ func (s *scene) Create(_ context.Context, preview *v1.Stack) error {
 	return nil
 }
 
-func (s *scene) Respecify(_ context.Context, preview *v1.Stack, spec v1.StackSpec) error {
-	preview.Spec, preview.Generation = spec, preview.Generation+1
+func (s *scene) Update(_ context.Context, preview, wanted *v1.Stack) error {
+	if !equality.Semantic.DeepEqual(preview.Spec, wanted.Spec) {
+		preview.Spec, preview.Generation = wanted.Spec, preview.Generation+1
+	}
+	s.updates++
+	maps.Copy(preview.Annotations, wanted.Annotations)
 	return nil
 }
 

@@ -2,7 +2,6 @@ package forge
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -17,9 +16,10 @@ import (
 type Cluster interface {
 	// Run reads a run from its logbook. It returns nil if the run has no logbook.
 	Run(ctx context.Context, namespace, name string) (*view.Run, error)
-	// Create, Respecify and Delete manage the Stacks that preview pull requests. Respecify replaces a preview's spec.
+	// Create, Update and Delete manage the Stacks that preview pull requests. Update gives a preview the spec and the
+	// annotations of wanted, and leaves its other annotations alone.
 	Create(ctx context.Context, preview *v1.Stack) error
-	Respecify(ctx context.Context, preview *v1.Stack, spec v1.StackSpec) error
+	Update(ctx context.Context, preview, wanted *v1.Stack) error
 	Delete(ctx context.Context, preview *v1.Stack) error
 }
 
@@ -31,15 +31,20 @@ type Syncer struct {
 	repository Repository
 	page       view.Page
 
-	// pulls has the pull requests by number. openPullsListed says that the open ones have been listed since the last poll began.
-	pulls           map[int64]*knownPull
-	openPullsListed bool
-	// branchHeads has the latest commit of each base branch, as of the last poll.
-	branchHeads map[string]string
+	// pulls has the pull requests by number.
+	pulls map[int64]*knownPull
+	// lastPoll has the answers that are asked for again at each poll.
+	lastPoll pollAnswers
+	// progress has how far each Stack with previews had come at the last pass.
+	progress map[types.NamespacedName]stackProgress
 	// ancestry has the answers of api.contains, which never change.
 	ancestry *lru.Cache
-	// posted has the statuses that the forge shows, for each commit that the last pass has reported on.
-	posted map[string]statusesByName
+	// posted has the statuses that the forge shows, for each place that the last pass has reported on.
+	posted map[place]statusesByName
+	// followed has the statuses that have to be ended once no pass wants them any longer.
+	followed map[place]map[string]subject
+	// searchedBranches has the branches that have been searched for pending statuses from before a restart.
+	searchedBranches map[string]bool
 	// runs has the runs that this pass has read, and formerRuns has the runs of the pass before. Older runs are forgotten.
 	runs, formerRuns map[types.NamespacedName]*view.Run
 }
@@ -47,13 +52,15 @@ type Syncer struct {
 // NewSyncer returns a Syncer. It does not contact the forge until Sync is called.
 func NewSyncer(network egress.Network, repository Repository, credential Credential, cluster Cluster, page view.Page) *Syncer {
 	return &Syncer{
-		api:         newAPI(network, repository, credential),
-		cluster:     cluster,
-		repository:  repository,
-		page:        page,
-		pulls:       map[int64]*knownPull{},
-		branchHeads: map[string]string{},
-		ancestry:    lru.New(1000),
+		api:              newAPI(network, repository, credential),
+		cluster:          cluster,
+		repository:       repository,
+		page:             page,
+		pulls:            map[int64]*knownPull{},
+		lastPoll:         newPollAnswers(),
+		followed:         map[place]map[string]subject{},
+		searchedBranches: map[string]bool{},
+		ancestry:         lru.New(1000),
 	}
 }
 
@@ -62,59 +69,97 @@ type Group struct {
 	Stacks []*v1.Stack
 	// Previews has the existing previews of each Stack, by the number of their pull request.
 	Previews map[*v1.Stack]map[int64]*v1.Stack
+	// Others has the Stacks of the repository that have another credential, or none that can be read. Their statuses are left alone.
+	Others []*v1.Stack
 	// Partial says that some Stack of the repository is missing from Stacks because its credential cannot be read.
 	// The overall status of a pull request then cannot be a success.
 	Partial bool
+}
+
+// Outcome is what a call of Sync has found, for the controller.
+type Outcome struct {
+	// Merged has the merged pull requests that each Stack is still dealing with, the latest first.
+	Merged map[types.NamespacedName][]Merged
+	// Problems has the errors that concern only one Stack, such as a wrong number in its annotation.
+	Problems map[types.NamespacedName]error
+	// PollSoon says that the forge is still working something out after a push. No webhook says when it has finished.
+	PollSoon bool
 }
 
 // pass holds what one call of Sync collects.
 type pass struct {
 	*Syncer
 	Group
-	// wanted has the statuses that the forge should show, by commit. They are posted at the end of the pass.
-	wanted map[string]statusesByName
-	merged map[types.NamespacedName][]Merged
+	outcome Outcome
+	// wanted has the statuses that the forge should show. They are posted at the end of the pass.
+	wanted map[place]statusesByName
+	// proposals has what the open pull requests have to report. Several pull requests may propose the same commit.
+	proposals map[place]*proposal
+	// reportedPulls has the open pull requests that get statuses, and failedPulls has the pull requests on which the pass met an error.
+	reportedPulls, failedPulls []*knownPull
+	// deployers has the Stacks that report on their own updates at each place.
+	deployers map[place][]*v1.Stack
 	// openPreviews counts each Stack's previews of open pull requests, for spec.pullRequests.limit.
 	openPreviews map[*v1.Stack]int32
 }
 
-// Sync brings the previews, the statuses and the comments up to date. It returns the merged pull requests that each Stack is still
-// dealing with, the latest first. If poll is false, Sync uses what it already knows of the pull requests, and only reports what has
-// changed in the cluster. After an error it goes on with the rest of the work, and a later call retries what has failed.
-func (s *Syncer) Sync(ctx context.Context, group Group, poll bool) (map[types.NamespacedName][]Merged, error) {
-	s.formerRuns = s.runs
-	s.runs = map[types.NamespacedName]*view.Run{}
-	if poll {
-		s.beginPoll()
-	}
-	p := &pass{
+func (s *Syncer) newPass(group Group) *pass {
+	return &pass{
 		Syncer:       s,
 		Group:        group,
-		wanted:       map[string]statusesByName{},
-		merged:       map[types.NamespacedName][]Merged{},
+		outcome:      Outcome{Merged: map[types.NamespacedName][]Merged{}, Problems: map[types.NamespacedName]error{}},
+		wanted:       map[place]statusesByName{},
+		proposals:    map[place]*proposal{},
+		deployers:    map[place][]*v1.Stack{},
 		openPreviews: map[*v1.Stack]int32{},
 	}
+}
+
+// Sync brings the previews, the statuses and the comments up to date. If poll is false, Sync uses what it already knows of the pull
+// requests, and only reports what has changed in the cluster. The error concerns all Stacks of the group. After an error Sync goes on
+// with the rest of the work, and a later call retries what has failed.
+func (s *Syncer) Sync(ctx context.Context, group Group, poll bool) (Outcome, error) {
+	s.formerRuns = s.runs
+	s.runs = map[types.NamespacedName]*view.Run{}
+	// A Stack's progress outdates its previews. A poll keeps the Syncer from making a preview again whose pull request has been merged.
+	hasProgressed := s.noteProgress(group)
+	if poll || hasProgressed {
+		s.beginPoll()
+	}
+	p := s.newPass(group)
+	if isFirstPass := s.posted == nil; isFirstPass {
+		p.followPreviewedHeads()
+	}
+
 	var failed firstError
+	failed.add(p.handlePulls(ctx))
 	for _, stack := range group.Stacks {
 		failed.add(p.reportOnDeployedCommits(ctx, stack))
 	}
-
-	listErr := p.listOpenPulls(ctx)
-	failed.add(listErr)
-	p.countOpenPreviews()
-	numbers := p.pullNumbers()
-	for _, number := range numbers {
-		failed.add(p.handlePull(ctx, number))
-	}
-	if listErr == nil {
-		maps.DeleteFunc(s.pulls, func(number int64, _ *knownPull) bool { return !slices.Contains(numbers, number) })
-	}
-
+	p.wantProposalStatuses()
+	// After an error, a status may be missing from p.wanted although it still holds.
+	wantedIsComplete := failed.err == nil
 	failed.add(p.postStatuses(ctx))
-	for _, merges := range p.merged {
+	if wantedIsComplete {
+		failed.add(p.followRecentCommits(ctx))
+		failed.add(p.endUnwantedStatuses(ctx))
+	}
+
+	for _, merges := range p.outcome.Merged {
 		slices.SortFunc(merges, func(a, b Merged) int { return b.at.Compare(a.at) })
 	}
-	return p.merged, failed.err
+	return p.outcome, failed.err
+}
+
+func keyOf(stack *v1.Stack) types.NamespacedName {
+	return types.NamespacedName{Namespace: stack.Namespace, Name: stack.Name}
+}
+
+// addProblem notes an error that only this Stack is to show. A Stack keeps its first error, and nil is ignored.
+func (p *pass) addProblem(stack *v1.Stack, err error) {
+	if err != nil && p.outcome.Problems[keyOf(stack)] == nil {
+		p.outcome.Problems[keyOf(stack)] = err
+	}
 }
 
 // firstError keeps the first of several errors. The later ones usually have the same cause, such as an outage of the forge,

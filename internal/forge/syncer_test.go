@@ -229,7 +229,10 @@ var _ = DescribeTableSubtree("A pull request", func(kind v1.ForgeType) {
 		Expect(slices.Collect(maps.Keys(s.previews))).To(ConsistOf("app-pr-1", "app-pr-4", "app-pr-5"))
 		Expect(s.shown(unrelated.head)).To(ConsistOf("stackjob success"))
 		Expect(unrelated.comments).To(BeEmpty())
-		Expect(s.shown(fork.head)).To(ContainElement("stackjob failure"))
+		Expect(s.said(3)).To(ContainSubstring("a fork is not previewed"))
+		if kind == v1.ForgeGitHub {
+			Expect(s.shown(fork.head)).To(ContainElement("stackjob failure"))
+		}
 		Expect(s.said(6)).To(ContainSubstring("the limit is 3"))
 
 		pull.head, pull.files = sha("reverted"), nil

@@ -115,6 +115,9 @@ func (r *Result) FlagCut(keys ...string) {
 	r.Cut = slices.Compact(slices.Sorted(slices.Values(append(r.Cut, keys...))))
 }
 
+// NoChanges is what DescribeChanges says if every resource stays the same.
+const NoChanges = "no changes"
+
 // DescribeChanges puts change counts into words.
 func DescribeChanges(changes map[string]int32) string {
 	var parts []string
@@ -128,7 +131,7 @@ func DescribeChanges(changes map[string]int32) string {
 		}
 	}
 	if len(parts) == 0 {
-		return "no changes"
+		return NoChanges
 	}
 	return strings.Join(parts, ", ")
 }

@@ -76,6 +76,10 @@ func (f *stateFinder) find(ctx context.Context) (foundState, error) {
 	case kind.Name == protocol.KindPersonal:
 		return found, failure.Final(v1.ReasonWorkspaceFailed, "There is no %s, and this preview never creates one. "+
 			"Check the project's name in Pulumi.yaml, or wait for the Stack's first run.", f.describeStack())
+	case kind.Name == protocol.KindPullRequest:
+		return found, failure.Final(v1.ReasonWorkspaceFailed, "There is no %s, and a preview never creates one. "+
+			"The pull request is previewed again once the Stack has created it. "+
+			"If the Stack has run already, check the project's name in Pulumi.yaml.", f.describeStack())
 	case !mayCreate:
 		return found, failure.Final(v1.ReasonWorkspaceFailed,
 			"The backend has no stack %s. Create it, or clear spec.useLocalStackOnly so that an update does.", f.request.Stack)

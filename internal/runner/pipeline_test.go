@@ -558,6 +558,8 @@ var _ = Describe("A run", func() {
 		Entry("creates it for an update", func() {}, "", "touched inspected", true),
 		Entry("fails if it may not create it", func() { request.CreateStack = false }, v1.ReasonWorkspaceFailed, "final", false),
 		Entry("fails in a drift check", func() { ask(v1.PurposeDriftCheck, v1.OperationRefresh) }, v1.ReasonWorkspaceFailed, "final", false),
+		Entry("fails in the preview of a pull request",
+			func() { ask(v1.PurposePullRequest, v1.OperationUp) }, v1.ReasonWorkspaceFailed, "final", false),
 		Entry("has nothing to recover", func() { ask(v1.PurposeRecover, v1.OperationRefresh) }, "", "", false),
 		Entry("has nothing to destroy if it was empty", func() {
 			askForDestroyOfDeleted(v1.PurposeFinalize)

@@ -5,7 +5,11 @@ name: pull-request
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize, closed]
+    types: [opened, reopened, synchronize]
+  # GitHub does not send `pull_request` when a pull request with a conflict is closed.
+  # This event is also sent for forks, and has the repository's secrets, so its job must never check the pull request out.
+  pull_request_target:
+    types: [closed]
 
 permissions:
   contents: read
@@ -26,7 +30,7 @@ env:
 jobs:
   deploy:
     # A program runs with the Stack's credentials, so those of forks are left out.
-    if: github.event.action != 'closed' && github.event.pull_request.head.repo.full_name == github.repository
+    if: github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name == github.repository
     runs-on: self-hosted
     steps:
       - uses: actions/checkout@v4
@@ -42,7 +46,7 @@ jobs:
           GH_TOKEN: ${{ github.token }}
 
   destroy:
-    if: github.event.action == 'closed' && github.event.pull_request.head.repo.full_name == github.repository
+    if: github.event_name == 'pull_request_target' && github.event.pull_request.head.repo.full_name == github.repository
     runs-on: self-hosted
     steps:
       # The Stack goes first, since its destroy needs the rest.
