@@ -133,14 +133,14 @@ func (g *gitHub) testMerge(ctx context.Context, pull pullRequest) (string, error
 }
 
 // queueBranch matches a branch that the merge queue makes for a pull request, such as gh-readonly-queue/main/pr-12-COMMIT.
-var queueBranch = regexp.MustCompile(`/pr-(\d+)-[0-9a-f]+$`)
+var queueBranch = regexp.MustCompile(`^refs/heads/gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$`)
 
 func (g *gitHub) mergeQueue(ctx context.Context) (map[int64][]string, error) {
 	type gitHubRef struct {
 		Ref    string
 		Object gitHubCommit
 	}
-	refs, err := get[[]gitHubRef](ctx, g.rest, g.repo+"/git/matching-refs/heads/gh-readonly-queue/")
+	refs, err := get[[]gitHubRef](ctx, g.rest, g.repo+"/git/matching-refs/heads/gh-readonly-queue")
 	queue := map[int64][]string{}
 	for _, ref := range refs {
 		if match := queueBranch.FindStringSubmatch(ref.Ref); match != nil {

@@ -24,6 +24,10 @@ func (g *gitLab) placeOfPull(ctx context.Context, pull pullRequest) (pullPlace, 
 	if err != nil {
 		return pullPlace{}, err
 	}
+	if found.Head != pull.head {
+		// There has just been another push, and its pipeline must not get the statuses of the former head.
+		return pullPlace{provisional: true}, nil
+	}
 	pipeline := found.HeadPipeline
 	isUsable := pipeline.Project == found.TargetProject
 	if isUsable {

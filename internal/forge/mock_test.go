@@ -109,7 +109,7 @@ func newMock(kind v1.ForgeType) *mock {
 	route("", "GET ~/merge_requests/{n}/merge_ref", m.getMergeRef)
 	route("", "GET ~/merge_trains/merge_requests/{n}", m.getTrainCar)
 	if kind == v1.ForgeGitHub {
-		route("GET ~/git/matching-refs/heads/gh-readonly-queue/{$}", "", m.listQueue)
+		route("GET ~/git/matching-refs/heads/gh-readonly-queue", "", m.listQueue)
 	}
 	route("GET ~/compare/{range}", "GET ~/repository/merge_base", m.compare)
 	route("GET ~/issues/{n}/comments", "GET ~/merge_requests/{n}/notes", m.listComments)

@@ -2,6 +2,8 @@ package forge_test
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -41,6 +43,22 @@ var _ = Describe("GitLab", func() {
 		pull.head = sha("pushed")
 		s.poll()
 		Expect(s.writes()).NotTo(ContainElement(ContainSubstring("statuses")))
+	})
+
+	It("gets no status of the former head in the pipeline of a push that comes during a poll", func() {
+		s.poll()
+		s.plans("app-pr-1", "update bucket")
+		s.meddle = func(_ http.ResponseWriter, r *http.Request) bool {
+			if strings.HasSuffix(r.URL.Path, "/merge_requests/1") && pull.pipeline == nil {
+				formerHead := pull.head
+				pull.head = sha("pushed")
+				pull.pipeline = s.startPipeline(s.mergeForTrial(pull), mergeRef)
+				s.history[pull.testMerge] = append(s.history[pull.testMerge], formerHead)
+			}
+			return false
+		}
+		s.poll()
+		Expect(s.shownIn(pull.pipeline)).To(BeEmpty())
 	})
 
 	It("gets a pipeline of the statuses alone, once it has had time to start a pipeline itself", func() {

@@ -56,14 +56,23 @@ func (p *pass) reportOnDeployedCommits(ctx context.Context, stack *v1.Stack) err
 func (p *pass) wantOnBranch(stack *v1.Stack, commit string, report stackReport) {
 	// The head of the Stack's own pull request gets the status from that pull request. On GitLab, a second status on the branch
 	// would start a pipeline that can take the place of the merge request's.
-	pull := p.pulls[stack.PullRequest()]
-	isHeadOfOwnPull := pull != nil && pull.stage == pullOpen && pull.head == commit
-	if commit == "" || isHeadOfOwnPull {
+	if commit == "" || p.mayBeHeadOfOwnPull(stack, commit) {
 		return
 	}
 	at := p.api.placeOnBranch(commit, p.branchOf(stack))
 	p.deployers[at] = append(p.deployers[at], stack)
 	p.wantStatus(at, p.statusOf(report), ofUpdate)
+}
+
+// mayBeHeadOfOwnPull reports whether a commit is the head of the open pull request that a Stack's annotation names.
+// It is also true while that pull request cannot be read.
+func (s *Syncer) mayBeHeadOfOwnPull(stack *v1.Stack, commit string) bool {
+	number := stack.PullRequest()
+	if number == 0 || s.lastPoll.missingPulls[number] {
+		return false
+	}
+	pull := s.pulls[number]
+	return pull == nil || (pull.stage == pullOpen && pull.head == commit)
 }
 
 // statusName returns the name of a Stack's status, such as "stackjob/prod/app", given "prod/app".

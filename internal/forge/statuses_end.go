@@ -45,12 +45,13 @@ func (p *pass) followRecentCommits(ctx context.Context) error {
 	var branches []string
 	names := map[string][]string{} // The names of the statuses, by the branch or commit whose history is to be searched.
 	for _, stack := range p.Stacks {
+		branch, latest := p.branchOf(stack), latestCommit(stack)
 		// A Stack that is made for a pull request has a branch of its own, and searching all such branches would take many requests.
-		if latestCommit(stack) == "" || stack.PullRequest() != 0 || p.searchedBranches[p.branchOf(stack)] {
+		if latest == "" || stack.PullRequest() != 0 || p.searchedBranches[branch] {
 			continue
 		}
-		start := cmp.Or(p.branchOf(stack), latestCommit(stack))
-		branches = append(branches, p.branchOf(stack))
+		branches = append(branches, branch)
+		start := cmp.Or(branch, latest)
 		names[start] = append(names[start], p.statusName(keyOf(stack).String()))
 	}
 	for start := range names {
