@@ -172,8 +172,11 @@ var _ = Describe("a pull request", early, func() {
 		pull.shows("Merged as", "applied: create 1, update 1")
 		pull = g.openPull("squash", networkWord("squash"))
 		Expect(pull.shows("planned: update 1")).NotTo(ContainSubstring("behind"))
+		runs := get[v1.Stack](g.world, "network").Status.Sequence
 		pull.merge("squash")
 		g.applies("a=squash", "b=new")
+		Expect(get[v1.Stack](g.world, "network").Status.Sequence).To(Equal(runs+1), "one Job plans and applies")
+		Expect(g.programRuns(g.ready("network").Status.LastUpdate.Name)).To(Equal(2))
 		pull.shows("applied: update 1")
 		g.statuses("main", "stackjob/network success")
 		Eventually(ctx, g.previews).WithPolling(time.Second).Should(BeEmpty())

@@ -22,7 +22,10 @@ func changedState(run *v1.CurrentUpdate, result *protocol.Result) bool {
 	if !kind.ChangesState() || !result.Touched {
 		return false
 	}
-	// The counts do not cover an edit, a recovery, or a run that has ended without reporting them.
-	countsAreComplete := kind.TakesLock() && kind.Yields != protocol.YieldsCleanup && len(result.Changes) > 0
-	return !countsAreComplete || protocol.DescribeChanges(result.Changes) != protocol.NoChanges
+	// An edit and a recovery change the state without any step of Pulumi's to count.
+	if !kind.TakesLock() || kind.Yields == protocol.YieldsCleanup {
+		return true
+	}
+	noChanges := protocol.DescribeChanges(nil)
+	return result.DescribeChanges() != noChanges
 }

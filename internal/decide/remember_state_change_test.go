@@ -9,7 +9,9 @@ import (
 )
 
 var _ = DescribeTable("status.stateChangedBy", func(result *protocol.Result, change func(*protocol.Result), namesTheRun bool) {
-	s := newScene().end(success())
+	first := success()
+	first.Changes = map[string]int32{"create": 3}
+	s := newScene().end(first)
 	want := s.last().Name
 	s.after(requested)
 	if namesTheRun {
@@ -22,12 +24,13 @@ var _ = DescribeTable("status.stateChangedBy", func(result *protocol.Result, cha
 		success(), func(r *protocol.Result) { r.Changes = map[string]int32{"same": 2, "delete": 1} }, true),
 	Entry("names an update that failed halfway",
 		failure(v1.ReasonUpdateFailed), func(r *protocol.Result) { r.Changes = map[string]int32{"create": 1} }, true),
-	Entry("names an update that ended without counts", failure(v1.ReasonUpdateFailed), func(*protocol.Result) {}, true),
+	Entry("names an update that was killed", failure(v1.ReasonUpdateFailed), func(r *protocol.Result) { r.Unclean = true }, true),
 	Entry("names a run that only created the stack", failure(v1.ReasonUpdateFailed), func(r *protocol.Result) {
 		r.Touched, r.Before = false, &protocol.SeenState{Contents: protocol.NoStack}
 	}, true),
 	Entry("stays after an update without changes",
 		success(), func(r *protocol.Result) { r.Changes = map[string]int32{"same": 3} }, false),
+	Entry("stays after an update of a stack without resources", success(), func(*protocol.Result) {}, false),
 	Entry("stays after a run that failed before its update",
 		failure(v1.ReasonUpdateFailed), func(r *protocol.Result) { r.Touched = false }, false),
 )

@@ -34,7 +34,7 @@ func latestCommit(stack *v1.Stack) string { return commitOf(RevisionsOf(stack).S
 // reportOnDeployedCommits gives a status to a Stack's latest commit. If the run in progress or the last update is for an earlier commit,
 // that commit gets a status too, so that it ends with the result of its own update.
 func (p *pass) reportOnDeployedCommits(ctx context.Context, stack *v1.Stack) error {
-	if run := stack.Status.CurrentUpdate; run != nil && run.Purpose == v1.PurposeApply {
+	if run := stack.Status.CurrentUpdate; run != nil && protocol.KindOf(run).Yields == protocol.YieldsUpdate {
 		p.wantOnBranch(stack, commitOf(run.Commit), p.newReport(stack, pending, "in progress"))
 	}
 	if last := stack.Status.LastUpdate; last != nil && commitOf(last.LastAttemptedCommit) != latestCommit(stack) {
