@@ -24,7 +24,6 @@ var _ = DescribeTable("status.stateChangedBy", func(result *protocol.Result, cha
 		success(), func(r *protocol.Result) { r.Changes = map[string]int32{"same": 2, "delete": 1} }, true),
 	Entry("names an update that failed halfway",
 		failure(v1.ReasonUpdateFailed), func(r *protocol.Result) { r.Changes = map[string]int32{"create": 1} }, true),
-	Entry("names an update that was killed", failure(v1.ReasonUpdateFailed), func(r *protocol.Result) { r.Unclean = true }, true),
 	Entry("names a run that only created the stack", failure(v1.ReasonUpdateFailed), func(r *protocol.Result) {
 		r.Touched, r.Before = false, &protocol.SeenState{Contents: protocol.NoStack}
 	}, true),
@@ -34,3 +33,9 @@ var _ = DescribeTable("status.stateChangedBy", func(result *protocol.Result, cha
 	Entry("stays after a run that failed before its update",
 		failure(v1.ReasonUpdateFailed), func(r *protocol.Result) { r.Touched = false }, false),
 )
+
+var _ = It("status.stateChangedBy names an update that was killed before it could count its changes", func() {
+	s := newScene().after(claimed, exited("")).carryOut()
+	Expect(s.last().Reason).To(Equal(v1.ReasonKilled))
+	Expect(s.Stack.Status.StateChangedBy).To(Equal(s.last().Name))
+})
