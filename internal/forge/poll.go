@@ -14,8 +14,8 @@ type pollAnswers struct {
 	branchHeads map[string]string
 	// mergeQueue is nil until the forge has been asked.
 	mergeQueue map[int64][]string
-	// These maps are by the number of the pull request. missingPulls has the numbers that the forge does not know.
-	missingPulls map[int64]bool
+	// These maps are by the number of the pull request. missingPulls has the forge's answer for each number that it does not know.
+	missingPulls map[int64]error
 	places       map[int64]pullPlace
 	testMerges   map[int64]string
 }
@@ -23,7 +23,7 @@ type pollAnswers struct {
 func newPollAnswers() pollAnswers {
 	return pollAnswers{
 		branchHeads:  map[string]string{},
-		missingPulls: map[int64]bool{},
+		missingPulls: map[int64]error{},
 		places:       map[int64]pullPlace{},
 		testMerges:   map[int64]string{},
 	}

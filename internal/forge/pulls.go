@@ -120,14 +120,14 @@ func (p *pass) countOpenPreviews() {
 
 // handlePull brings the previews, the statuses and the comment of one pull request up to date.
 func (p *pass) handlePull(ctx context.Context, number int64) error {
-	if p.lastPoll.missingPulls[number] {
+	if p.lastPoll.missingPulls[number] != nil {
 		return nil
 	}
 	if known := p.pulls[number]; known == nil || !known.upToDate {
 		err := p.readPull(ctx, number)
 		// A pull request that has a preview has existed, so its absence is the forge's fault. Otherwise an annotation is wrong.
 		if isStatusError(err, http.StatusNotFound, "") && !p.hasPreviews(number) {
-			p.lastPoll.missingPulls[number] = true
+			p.lastPoll.missingPulls[number] = err
 			return nil
 		}
 		if err != nil {
@@ -156,9 +156,9 @@ func (p *pass) checkAnnotations() {
 		switch number := stack.PullRequest(); {
 		case given != "" && number == 0:
 			p.addProblem(stack, fmt.Errorf("the annotation %s: %q is not the number of a pull request", v1.AnnotationPullRequest, given))
-		case p.lastPoll.missingPulls[number]:
-			p.addProblem(stack, fmt.Errorf("the annotation %s: %s has no pull request %d, or the token may not see it",
-				v1.AnnotationPullRequest, p.repository.Path, number))
+		case p.lastPoll.missingPulls[number] != nil:
+			p.addProblem(stack, fmt.Errorf("the annotation %s: %s has no pull request %d: %w",
+				v1.AnnotationPullRequest, p.repository.Path, number, p.lastPoll.missingPulls[number]))
 		}
 	}
 }

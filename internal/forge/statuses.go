@@ -68,7 +68,7 @@ func (p *pass) wantOnBranch(stack *v1.Stack, commit string, report stackReport) 
 // It is also true while that pull request cannot be read.
 func (s *Syncer) mayBeHeadOfOwnPull(stack *v1.Stack, commit string) bool {
 	number := stack.PullRequest()
-	if number == 0 || s.lastPoll.missingPulls[number] {
+	if number == 0 || s.lastPoll.missingPulls[number] != nil {
 		return false
 	}
 	pull := s.pulls[number]
