@@ -111,12 +111,17 @@ var _ = It("The operator's known hosts reach the lookup and the pod, and a chang
 var _ = It("A preview loses credentials that it should not have, also while the forge is down", func() {
 	var down atomic.Bool
 	pull := `{"number": 1, "state": "open", "base": {"ref": "main"}, "head": {"ref": "topic", "sha": "` + strings.Repeat("a", 40) + `"}}`
+	answers := map[string]string{
+		"/api/v1/repos/team/infra/pulls":         "[" + pull + "]",
+		"/api/v1/repos/team/infra/branches/main": `{"commit": {"id": "` + strings.Repeat("a", 40) + `"}}`,
+	}
 	forge := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if down.Load() || r.URL.Path != "/api/v1/repos/team/infra/pulls" {
+		answer, known := answers[r.URL.Path]
+		if down.Load() || !known {
 			w.WriteHeader(http.StatusInternalServerError)
 			return
 		}
-		fmt.Fprint(w, "["+pull+"]")
+		fmt.Fprint(w, answer)
 	}))
 	DeferCleanup(forge.Close)
 

@@ -120,7 +120,7 @@ func (p *pass) countOpenPreviews() {
 
 // handlePull brings the previews, the statuses and the comment of one pull request up to date.
 func (p *pass) handlePull(ctx context.Context, number int64) error {
-	if p.lastPoll.missingPulls[number] != nil {
+	if _, isMissing := p.lastPoll.missingPulls[number]; isMissing {
 		return nil
 	}
 	if known := p.pulls[number]; known == nil || !known.upToDate {
