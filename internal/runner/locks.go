@@ -93,7 +93,9 @@ func wasRunningAt(dead v1.DeadRun, at time.Time, clockSkew time.Duration) bool {
 }
 
 // commandsWithoutLock are the commands of the CLI that never take the stack's lock.
-var commandsWithoutLock = []string{"version", "install", "preview", "stack export", "stack output", "config set", "config set-all"}
+var commandsWithoutLock = []string{
+	"version", "install", "preview", "stack export", "stack output", "stack history", "stack --show-name", "config set", "config set-all",
+}
 
 // leavesLock reports whether err comes from a command that was killed, and so may have left the stack locked.
 func leavesLock(err error) bool {
