@@ -33,7 +33,7 @@ Without, it shows the pending plan and asks.`,
 		},
 		Params: []Param{
 			{Name: "plan", Label: "The id of the plan", Presence: RequiredInForms, Choices: ChoiceOfPlans, Text: &a.Plan},
-			{Name: "reason", Label: "Why you reject it", IsFlag: true, Help: "why you reject the plan, for others to read", Text: &a.Reason},
+			{Name: "reason", Label: "Why you reject it", IsFlag: true, Help: "why you reject the plan", Text: &a.Reason},
 		},
 		MayAsk: true,
 
