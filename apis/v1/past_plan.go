@@ -50,9 +50,14 @@ func (s *Stack) ApproverOf(id string) string {
 		return person
 	}
 	if merge := s.Status.Merge; merge.Approves(id) {
-		return fmt.Sprintf("the merge of pull request %d", merge.PullRequest)
+		return TheMergeOf(merge.PullRequest)
 	}
 	return ""
+}
+
+// TheMergeOf is what stands in the place of an approver's name if a merge has approved a plan.
+func TheMergeOf(pullRequest int64) string {
+	return fmt.Sprintf("the merge of pull request %d", pullRequest)
 }
 
 // signer returns the name in the annotation approved-by or rejected-by, unless the annotation is about another plan.

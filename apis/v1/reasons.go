@@ -79,6 +79,7 @@ const (
 	ReasonDestroyIncomplete  = "DestroyIncomplete"
 	ReasonProtectedResource  = "ProtectedResource"
 	ReasonPolicyViolation    = "PolicyViolation"
+	ReasonPlanIncomplete     = "PlanIncomplete"
 	ReasonPendingOperations  = "PendingOperations"
 	ReasonHelmReleasePending = "HelmReleasePending"
 	ReasonProviderCrashed    = "ProviderCrashed"
@@ -111,7 +112,7 @@ func IsRunReason(reason string) bool {
 		ReasonRefreshChanges, ReasonDestroyIncomplete, ReasonProtectedResource, ReasonPendingOperations, ReasonHelmReleasePending,
 		ReasonProviderCrashed, ReasonKilled, ReasonOutcomeUnknown, ReasonCancelled, ReasonTimedOut, ReasonGraceExceeded,
 		ReasonEvicted, ReasonNodeShutdown, ReasonReplaced, ReasonPlanChanged, ReasonSourceUnavailable, ReasonSpecInvalid,
-		ReasonOperationInvalid, ReasonPolicyViolation, ReasonHostKeyUnknown:
+		ReasonOperationInvalid, ReasonPolicyViolation, ReasonHostKeyUnknown, ReasonPlanIncomplete:
 		return true
 	}
 	return false

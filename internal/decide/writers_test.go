@@ -28,6 +28,7 @@ var _ = DescribeTable("Only one file writes",
 	Entry(nil, "PendingPlan", "approval.go"),
 	Entry(nil, "PastPlans", "approval_past.go"),
 	Entry(nil, "Merge", "approval_merge.go"),
+	Entry(nil, "PlanNote", "approval_note.go"),
 	Entry(nil, "Expiry", "expiry.go"),
 	Entry(nil, "Operation", "stackoperation.go"),
 )
