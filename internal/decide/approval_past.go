@@ -30,13 +30,14 @@ func (d *draft) pastPlan(plan *v1.Plan) v1.PastPlan {
 	}
 	run, result := d.Stack.Status.CurrentUpdate, d.ended
 	hasRun := run != nil && run.PlanID == plan.ID && result != nil
+	hadBegun := hasRun && (run.Claim != nil || d.Run.Logbook.Claim != nil) // a rejection has then come too late
 	change := d.changeSince(plan.Input, revisionToCompare(plan.StateID, plan.Revision))
 	switch rejection := d.rejectionOf(plan); {
 	case hasRun && result.Succeeded():
 		past.Outcome, past.UsedBy = v1.PlanApplied, run.Name
 	case hasRun && !result.CalledOff():
 		past.Outcome, past.UsedBy = v1.PlanFailed, run.Name
-	case rejection != nil:
+	case rejection != nil && !hadBegun:
 		past.Outcome, past.Rejection = v1.PlanRejected, rejection
 	case hasRun && result.Reason == v1.ReasonPlanChanged:
 		past.Outcome, past.Cause = v1.PlanReplaced, "what run "+run.Name+" found"

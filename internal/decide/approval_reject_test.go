@@ -161,6 +161,9 @@ var _ = Describe("A plan that is no longer pending", func() {
 		Entry("as replaced by a commit", func(s *scene) { s.after(pushed) }, v1.PastPlan{Outcome: v1.PlanReplaced, Cause: "a new revision"}),
 		Entry("as replaced when it no longer holds", func(s *scene) { s.after(bobApproves).end(voided()) },
 			v1.PastPlan{Outcome: v1.PlanReplaced, ApprovedBy: "bob", Cause: "what run RUN found"}),
+		Entry("as replaced when a rejection comes after its run has begun", func(s *scene) {
+			s.after(bobApproves).after(claimed, aliceRejects).end(voided())
+		}, v1.PastPlan{Outcome: v1.PlanReplaced, ApprovedBy: "bob", Cause: "what run RUN found"}),
 		Entry("as rejected", func(s *scene) { s.after(aliceRejects).after(pushed) },
 			v1.PastPlan{Outcome: v1.PlanRejected, Rejection: &v1.Rejection{By: "alice", Reason: "not on a Friday"}}),
 	)
