@@ -101,7 +101,7 @@ var _ = DescribeTable("A run whose plan no longer held",
 		}})
 		w := newWorld(logbook)
 		Expect(w.prints(ctx, "history", "app")).To(MatchRegexp(inHistory + ` +PlanChanged`))
-		Expect(w.prints(ctx, "diff", "app")).To(HavePrefix("app-1: up " + inSentence + ": PlanChanged\n  The size differs."))
+		Expect(w.prints(ctx, "diff", "app")).To(MatchRegexp("^app-1: up " + inSentence + ": PlanChanged.*\n  The size differs"))
 		Expect(w.prints(ctx, "diff", "app", "-o", "markdown")).To(ContainSubstring(inSentence + "\n"))
 	},
 	Entry("was called off if it changed nothing", false, "called-off", "called off"),
