@@ -79,7 +79,7 @@ func choosePlan(stack *v1.Stack, id string, verb view.Verb) (*v1.Plan, error) {
 	if len(plans) == 0 || stack.PreviewOf() != "" {
 		return nil, notApplicable("the Stack %s has no plan to %s", stack.Name, verb).suggestStatus()
 	}
-	plan := plans[0]
+	plan := plans[max(slices.IndexFunc(plans, stack.AwaitsApproval), 0)]
 	if id != "" {
 		named := slices.IndexFunc(plans, func(plan *v1.Plan) bool { return plan.ID == id })
 		if named < 0 {

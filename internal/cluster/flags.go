@@ -62,11 +62,15 @@ func (f *Flags) ToRepeat() []string {
 	if namespace := f.Overrides.Context.Namespace; namespace != "" {
 		words = append(words, "-n", namespace)
 	}
-	if f.Overrides.CurrentContext != "" {
-		words = append(words, "--context", f.Overrides.CurrentContext)
-	}
-	if f.Kubeconfig != "" {
-		words = append(words, "--kubeconfig", f.Kubeconfig)
+	for _, flag := range []struct{ name, value string }{
+		{"--context", f.Overrides.CurrentContext},
+		{"--kubeconfig", f.Kubeconfig},
+		{"--cluster", f.Overrides.Context.Cluster},
+		{"--server", f.Overrides.ClusterInfo.Server},
+	} {
+		if flag.value != "" {
+			words = append(words, flag.name, flag.value)
+		}
 	}
 	return words
 }

@@ -111,6 +111,10 @@ func (v *visit) rows(namespaces []string) (rows []*row, loading bool, err error)
 
 // takers returns what the Stacks of the visit's namespace take from each other, or nil if they cannot be listed yet.
 func (v *visit) takers() view.Takers {
+	// A watch that is already open goes on after the visitor has lost the right to list.
+	if v.tryListing(v.namespace) != nil {
+		return nil
+	}
 	rows, loading, err := v.rows([]string{v.namespace})
 	if err != nil || loading {
 		return nil
