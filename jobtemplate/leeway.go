@@ -1,8 +1,6 @@
 package jobtemplate
 
 import (
-	"fmt"
-
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
 )
@@ -32,12 +30,7 @@ func leewayOf(stack *v1.Stack, run *v1.CurrentUpdate) protocol.Leeway {
 		Harmless:   harmlessIsAllowed,
 	}
 	if run.Merged != nil {
-		leeway.Merge = theMergeOf(run.Merged.PullRequest)
+		leeway.Merge = v1.TheMergeOf(run.Merged.PullRequest)
 	}
 	return leeway
-}
-
-// theMergeOf is what a run records as its approver if a merge has approved it.
-func theMergeOf(pullRequest int64) string {
-	return fmt.Sprintf("the merge of pull request %d", pullRequest)
 }

@@ -942,9 +942,9 @@ spec:
                       - Slack
                       type: string
                     "on":
-                      description: Any of `failed`, `stalled`, `awaiting-approval`,
-                        `drifted`, `expiring` and `succeeded`. The default is all
-                        but `succeeded`.
+                      description: |-
+                        Any of `failed`, `stalled`, `awaiting-approval`, `rejected`, `drifted`, `expiring` and `succeeded`.
+                        The default is all but `succeeded`.
                       items:
                         description: Occasion is a kind of event about which a Stack
                           can send a notification.
@@ -952,6 +952,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -972,6 +973,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -2555,6 +2557,9 @@ spec:
                       plan:
                         description: The plan of the pull request's preview.
                         properties:
+                          approvedBy:
+                            description: Who has approved the plan, if that is known.
+                            type: string
                           changes:
                             additionalProperties:
                               format: int32
@@ -2595,6 +2600,18 @@ spec:
                           reconcileRequest:
                             description: The request annotation.
                             type: string
+                          rejection:
+                            description: Present if a person has rejected the plan.
+                            properties:
+                              by:
+                                description: Who has rejected the plan. It is empty
+                                  if the annotation rejected-by did not say.
+                                type: string
+                              reason:
+                                description: Why the plan was rejected, in that person's
+                                  words.
+                                type: string
+                            type: object
                           revision:
                             description: The revision of the source.
                             type: string
@@ -2606,6 +2623,10 @@ spec:
                             description: The entry of status.states that the plan
                               is for. It is empty if the plan is for the state that
                               the spec names.
+                            type: string
+                          trigger:
+                            description: Who or what asked for the plan, such as a
+                              new revision.
                             type: string
                         required:
                         - id
@@ -2943,6 +2964,7 @@ spec:
                           - failed
                           - stalled
                           - awaiting-approval
+                          - rejected
                           - drifted
                           - expiring
                           - succeeded
@@ -2992,13 +3014,16 @@ spec:
                     description: Name of the StackOperation.
                     type: string
                   outcome:
-                    description: succeeded or failed, once the StackOperation has
-                      ended.
+                    description: succeeded, failed or rejected, once the StackOperation
+                      has ended.
                     type: string
                   plan:
                     description: The StackOperation's plan, while it waits for approval
                       or is being carried out.
                     properties:
+                      approvedBy:
+                        description: Who has approved the plan, if that is known.
+                        type: string
                       changes:
                         additionalProperties:
                           format: int32
@@ -3039,6 +3064,18 @@ spec:
                       reconcileRequest:
                         description: The request annotation.
                         type: string
+                      rejection:
+                        description: Present if a person has rejected the plan.
+                        properties:
+                          by:
+                            description: Who has rejected the plan. It is empty if
+                              the annotation rejected-by did not say.
+                            type: string
+                          reason:
+                            description: Why the plan was rejected, in that person's
+                              words.
+                            type: string
+                        type: object
                       revision:
                         description: The revision of the source.
                         type: string
@@ -3049,6 +3086,10 @@ spec:
                       stateID:
                         description: The entry of status.states that the plan is for.
                           It is empty if the plan is for the state that the spec names.
+                        type: string
+                      trigger:
+                        description: Who or what asked for the plan, such as a new
+                          revision.
                         type: string
                     required:
                     - id
@@ -3078,6 +3119,60 @@ spec:
                   Large ones are left out.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              pastPlans:
+                description: What became of the last twenty plans that are no longer
+                  pending, oldest first.
+                items:
+                  description: PastPlan says what became of a plan that is no longer
+                    pending.
+                  properties:
+                    approvedBy:
+                      description: Who approved the plan, if that is known.
+                      type: string
+                    cause:
+                      description: What made a replaced plan out of date, such as
+                        a new revision.
+                      type: string
+                    id:
+                      description: The plan's id.
+                      type: string
+                    operation:
+                      description: up, refresh, destroy, or what a StackOperation
+                        asked for.
+                      type: string
+                    outcome:
+                      description: applied, failed, rejected, replaced or dropped.
+                      type: string
+                    rejection:
+                      description: Present if the plan was rejected.
+                      properties:
+                        by:
+                          description: Who has rejected the plan. It is empty if the
+                            annotation rejected-by did not say.
+                          type: string
+                        reason:
+                          description: Why the plan was rejected, in that person's
+                            words.
+                          type: string
+                      type: object
+                    revision:
+                      description: The revision of the source.
+                      type: string
+                    run:
+                      description: The run that made the plan.
+                      type: string
+                    trigger:
+                      description: Who or what asked for the plan.
+                      type: string
+                    usedBy:
+                      description: The run that applied the plan, or tried to.
+                      type: string
+                  required:
+                  - id
+                  - outcome
+                  - run
+                  type: object
+                type: array
               pendingOperations:
                 description: Resource operations that began and whose end is unknown.
                 items:
@@ -3111,9 +3206,12 @@ spec:
                   type: object
                 type: array
               pendingPlan:
-                description: The plan that waits for approval, or is being carried
-                  out.
+                description: The plan that waits for approval, has been rejected,
+                  or is being carried out.
                 properties:
+                  approvedBy:
+                    description: Who has approved the plan, if that is known.
+                    type: string
                   changes:
                     additionalProperties:
                       format: int32
@@ -3154,6 +3252,17 @@ spec:
                   reconcileRequest:
                     description: The request annotation.
                     type: string
+                  rejection:
+                    description: Present if a person has rejected the plan.
+                    properties:
+                      by:
+                        description: Who has rejected the plan. It is empty if the
+                          annotation rejected-by did not say.
+                        type: string
+                      reason:
+                        description: Why the plan was rejected, in that person's words.
+                        type: string
+                    type: object
                   revision:
                     description: The revision of the source.
                     type: string
@@ -3164,6 +3273,9 @@ spec:
                   stateID:
                     description: The entry of status.states that the plan is for.
                       It is empty if the plan is for the state that the spec names.
+                    type: string
+                  trigger:
+                    description: Who or what asked for the plan, such as a new revision.
                     type: string
                 required:
                 - id
@@ -3278,8 +3390,8 @@ spec:
                     format: int64
                     type: integer
                   outcome:
-                    description: succeeded, failed or awaiting-approval. In place
-                      of succeeded, a pinned Stack has `pinned` and an expired Stack
+                    description: |-
+                      succeeded, failed, awaiting-approval or rejected. In place of succeeded, a pinned Stack has `pinned` and an expired Stack
                       has `expired`.
                     type: string
                   request:
@@ -4329,9 +4441,9 @@ spec:
                       - Slack
                       type: string
                     "on":
-                      description: Any of `failed`, `stalled`, `awaiting-approval`,
-                        `drifted`, `expiring` and `succeeded`. The default is all
-                        but `succeeded`.
+                      description: |-
+                        Any of `failed`, `stalled`, `awaiting-approval`, `rejected`, `drifted`, `expiring` and `succeeded`.
+                        The default is all but `succeeded`.
                       items:
                         description: Occasion is a kind of event about which a Stack
                           can send a notification.
@@ -4339,6 +4451,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -4359,6 +4472,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -5941,6 +6055,9 @@ spec:
                       plan:
                         description: The plan of the pull request's preview.
                         properties:
+                          approvedBy:
+                            description: Who has approved the plan, if that is known.
+                            type: string
                           changes:
                             additionalProperties:
                               format: int32
@@ -5981,6 +6098,18 @@ spec:
                           reconcileRequest:
                             description: The request annotation.
                             type: string
+                          rejection:
+                            description: Present if a person has rejected the plan.
+                            properties:
+                              by:
+                                description: Who has rejected the plan. It is empty
+                                  if the annotation rejected-by did not say.
+                                type: string
+                              reason:
+                                description: Why the plan was rejected, in that person's
+                                  words.
+                                type: string
+                            type: object
                           revision:
                             description: The revision of the source.
                             type: string
@@ -5992,6 +6121,10 @@ spec:
                             description: The entry of status.states that the plan
                               is for. It is empty if the plan is for the state that
                               the spec names.
+                            type: string
+                          trigger:
+                            description: Who or what asked for the plan, such as a
+                              new revision.
                             type: string
                         required:
                         - id
@@ -6329,6 +6462,7 @@ spec:
                           - failed
                           - stalled
                           - awaiting-approval
+                          - rejected
                           - drifted
                           - expiring
                           - succeeded
@@ -6378,13 +6512,16 @@ spec:
                     description: Name of the StackOperation.
                     type: string
                   outcome:
-                    description: succeeded or failed, once the StackOperation has
-                      ended.
+                    description: succeeded, failed or rejected, once the StackOperation
+                      has ended.
                     type: string
                   plan:
                     description: The StackOperation's plan, while it waits for approval
                       or is being carried out.
                     properties:
+                      approvedBy:
+                        description: Who has approved the plan, if that is known.
+                        type: string
                       changes:
                         additionalProperties:
                           format: int32
@@ -6425,6 +6562,18 @@ spec:
                       reconcileRequest:
                         description: The request annotation.
                         type: string
+                      rejection:
+                        description: Present if a person has rejected the plan.
+                        properties:
+                          by:
+                            description: Who has rejected the plan. It is empty if
+                              the annotation rejected-by did not say.
+                            type: string
+                          reason:
+                            description: Why the plan was rejected, in that person's
+                              words.
+                            type: string
+                        type: object
                       revision:
                         description: The revision of the source.
                         type: string
@@ -6435,6 +6584,10 @@ spec:
                       stateID:
                         description: The entry of status.states that the plan is for.
                           It is empty if the plan is for the state that the spec names.
+                        type: string
+                      trigger:
+                        description: Who or what asked for the plan, such as a new
+                          revision.
                         type: string
                     required:
                     - id
@@ -6464,6 +6617,60 @@ spec:
                   Large ones are left out.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              pastPlans:
+                description: What became of the last twenty plans that are no longer
+                  pending, oldest first.
+                items:
+                  description: PastPlan says what became of a plan that is no longer
+                    pending.
+                  properties:
+                    approvedBy:
+                      description: Who approved the plan, if that is known.
+                      type: string
+                    cause:
+                      description: What made a replaced plan out of date, such as
+                        a new revision.
+                      type: string
+                    id:
+                      description: The plan's id.
+                      type: string
+                    operation:
+                      description: up, refresh, destroy, or what a StackOperation
+                        asked for.
+                      type: string
+                    outcome:
+                      description: applied, failed, rejected, replaced or dropped.
+                      type: string
+                    rejection:
+                      description: Present if the plan was rejected.
+                      properties:
+                        by:
+                          description: Who has rejected the plan. It is empty if the
+                            annotation rejected-by did not say.
+                          type: string
+                        reason:
+                          description: Why the plan was rejected, in that person's
+                            words.
+                          type: string
+                      type: object
+                    revision:
+                      description: The revision of the source.
+                      type: string
+                    run:
+                      description: The run that made the plan.
+                      type: string
+                    trigger:
+                      description: Who or what asked for the plan.
+                      type: string
+                    usedBy:
+                      description: The run that applied the plan, or tried to.
+                      type: string
+                  required:
+                  - id
+                  - outcome
+                  - run
+                  type: object
+                type: array
               pendingOperations:
                 description: Resource operations that began and whose end is unknown.
                 items:
@@ -6497,9 +6704,12 @@ spec:
                   type: object
                 type: array
               pendingPlan:
-                description: The plan that waits for approval, or is being carried
-                  out.
+                description: The plan that waits for approval, has been rejected,
+                  or is being carried out.
                 properties:
+                  approvedBy:
+                    description: Who has approved the plan, if that is known.
+                    type: string
                   changes:
                     additionalProperties:
                       format: int32
@@ -6540,6 +6750,17 @@ spec:
                   reconcileRequest:
                     description: The request annotation.
                     type: string
+                  rejection:
+                    description: Present if a person has rejected the plan.
+                    properties:
+                      by:
+                        description: Who has rejected the plan. It is empty if the
+                          annotation rejected-by did not say.
+                        type: string
+                      reason:
+                        description: Why the plan was rejected, in that person's words.
+                        type: string
+                    type: object
                   revision:
                     description: The revision of the source.
                     type: string
@@ -6550,6 +6771,9 @@ spec:
                   stateID:
                     description: The entry of status.states that the plan is for.
                       It is empty if the plan is for the state that the spec names.
+                    type: string
+                  trigger:
+                    description: Who or what asked for the plan, such as a new revision.
                     type: string
                 required:
                 - id
@@ -6664,8 +6888,8 @@ spec:
                     format: int64
                     type: integer
                   outcome:
-                    description: succeeded, failed or awaiting-approval. In place
-                      of succeeded, a pinned Stack has `pinned` and an expired Stack
+                    description: |-
+                      succeeded, failed, awaiting-approval or rejected. In place of succeeded, a pinned Stack has `pinned` and an expired Stack
                       has `expired`.
                     type: string
                   request:

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +23,11 @@ func (a *app) historyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		stack, err := s.GetIfVisible(cmd.Context())
+		if err != nil {
+			return err
+		}
+		view.AddPlans(runs, stack)
 		if len(runs) == 0 {
 			return emit(cmd, output, runs, "The Stack "+s.Name+" has no runs yet.\n")
 		}
@@ -32,21 +38,30 @@ func (a *app) historyCommand() *cobra.Command {
 
 func historyTable(runs []view.Run) string {
 	header := []string{"RUN", "OPERATION", "STATE", "RESULT", "REVISION", "TOOK", "AGE"}
-	if slices.ContainsFunc(runs, func(r view.Run) bool { return r.DecidedBy() != "" }) {
+	hasDeciders := slices.ContainsFunc(runs, func(r view.Run) bool { return r.DecidedBy() != "" })
+	if hasDeciders {
 		header = append(header, "BY")
+	}
+	if slices.ContainsFunc(runs, func(r view.Run) bool { return r.Plan != nil }) {
+		header = append(header, "PLAN")
 	}
 	rows := [][]string{header}
 	for _, r := range runs {
-		rows = append(rows, []string{
-			r.Name, r.Activity(), string(r.Phase), r.ShortResult(), view.ShortRevision(r.Revision), r.Took(), age(r.Created), r.DecidedBy(),
-		})
+		row := []string{r.Name, r.Activity(), string(r.Phase), r.ShortResult(), view.ShortRevision(r.Revision), r.Took(), age(r.Created)}
+		if hasDeciders {
+			row = append(row, r.DecidedBy())
+		}
+		if r.Plan != nil {
+			row = append(row, r.Plan.ID+": "+r.Plan.Text)
+		}
+		rows = append(rows, row)
 	}
 	return table(rows)
 }
 
 // headline says in one line how a run has ended, as in "app-3: up succeeded after 12s: create 1".
 func headline(r *view.Run) string {
-	text := fmt.Sprintf("%s: %s %s", r.Name, r.Activity(), r.Phase)
+	text := fmt.Sprintf("%s: %s %s", r.Name, r.Activity(), strings.ReplaceAll(string(r.Phase), "-", " "))
 	if took := r.Took(); took != "" {
 		text += " after " + took
 	}

@@ -16,6 +16,8 @@ import (
 type Cluster interface {
 	// Run reads a run from its logbook. It returns nil if the run has no logbook.
 	Run(ctx context.Context, namespace, name string) (*view.Run, error)
+	// Takers finds the Stacks that take outputs of the named Stack.
+	Takers(ctx context.Context, namespace, name string) (view.Takers, error)
 	// Create, Update and Delete manage the Stacks that preview pull requests. Update gives a preview the spec and the
 	// annotations of wanted, and leaves its other annotations alone.
 	Create(ctx context.Context, preview *v1.Stack) error
