@@ -3,7 +3,6 @@ package deploy_test
 import (
 	"context"
 	"path"
-	"path/filepath"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -39,10 +38,7 @@ func mountedDefaults(objects rendering) (defaults v1.WorkspaceSpec) {
 
 var _ = Describe("An overlay of the install", func() {
 	It("confines the operator to the namespace that the user names", func(ctx context.Context) {
-		dir := GinkgoT().TempDir()
-		runTool(ctx, ".", "cp", "-R", ".", filepath.Join(dir, "deploy"))
-		writeIn(dir, "kustomization.yaml", "namespace: team\nresources: [deploy/overlays/namespaced]\n")
-		objects := kustomize(ctx, dir)
+		objects := withOverlay(ctx, "namespace: team\nresources: [deploy/overlays/namespaced]\n")
 
 		Expect(objects).NotTo(HaveKey("ClusterRoleBinding/stackjob"))
 		binding := strictly[rbacv1.RoleBinding](objects, "RoleBinding/stackjob")

@@ -30,8 +30,13 @@ func runTool(ctx context.Context, dir, name string, args ...string) string {
 
 func kustomize(ctx context.Context, dir string) rendering {
 	GinkgoHelper()
+	return renderingOf(runTool(ctx, dir, "kubectl", "kustomize", "."))
+}
+
+func renderingOf(documents string) rendering {
+	GinkgoHelper()
 	objects := rendering{}
-	for document := range strings.SplitSeq(runTool(ctx, dir, "kubectl", "kustomize", "."), "\n---\n") {
+	for document := range strings.SplitSeq(documents, "\n---\n") {
 		var object metav1.PartialObjectMetadata
 		Expect(yaml.Unmarshal([]byte(document), &object)).To(Succeed())
 		objects[object.Kind+"/"+object.Name] = []byte(document)
@@ -72,4 +77,13 @@ func contentOf(path string) string {
 	content, err := os.ReadFile(path)
 	Expect(err).NotTo(HaveOccurred())
 	return string(content)
+}
+
+// withOverlay renders a kustomization beside a copy of this directory, which it finds as deploy.
+func withOverlay(ctx context.Context, kustomization string) rendering {
+	GinkgoHelper()
+	dir := GinkgoT().TempDir()
+	runTool(ctx, ".", "cp", "-R", ".", filepath.Join(dir, "deploy"))
+	writeIn(dir, "kustomization.yaml", kustomization)
+	return kustomize(ctx, dir)
 }

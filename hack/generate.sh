@@ -11,6 +11,7 @@ hack/tools.sh controller-gen
 before=$(checksums)
 "$bin/controller-gen" object paths=./apis/v1 paths=./apis/operations/v1 crd paths=./apis/... output:crd:dir=deploy/crds
 go run ./hack/reference deploy/crds/pulumi.com_{stacks,programs}.yaml deploy/crds/stackjob.io_stackoperations.yaml >docs/reference.md
+hack/chart.sh
 
 if [[ ${1:-} == --check ]] && ! diff <(echo "$before") <(checksums) >&2; then
   die "These generated files were out of date. They are current now: commit them."

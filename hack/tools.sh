@@ -155,6 +155,13 @@ for tool; do
   helm) conda_tool kubernetes-helm 4.2.0 helm ;;
   rclone) conda_tool rclone 1.73.3 ;;
   gitea) conda_tool gitea 1.25.5 ;;
+  buildah) conda_tool buildah 1.43.0 ;;
+  skopeo) conda_tool skopeo 1.22.0 ;;
+  kustomize) conda_tool kustomize 5.7.1 ;;
+  krew)
+    once krew-v0.4.3 go_tool sigs.k8s.io/krew/cmd/krew v0.4.3
+    link krew
+    ;;
   nodejs)
     conda_tool nodejs 22.22.3 node
     link bin/npm

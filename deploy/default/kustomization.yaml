@@ -9,3 +9,4 @@ resources:
   - ../crds
   - ../guard
   - ../operator
+  - ../roles

@@ -1,25 +1,35 @@
 {{- /*
-base/ links to the manifests that deploy/default is made of, so there is one copy of each.
-This does to them what kustomize would. The CRDs are not in crds/, where Helm never upgrades them.
+`make generate` renders the kustomize manifests into generated/. This template picks the files that the values ask for,
+and applies the values to their objects. The CRDs are not in crds/, where Helm never upgrades them.
+
+A value such as page is read as (.Values.page).enabled, because `helm upgrade --reuse-values` passes no value
+that the earlier chart lacked.
 */}}
-{{- $wanted := dict "crds" .Values.crds "guard" .Values.guard "operator" true }}
-{{- range $path, $_ := .Files.Glob "base/*/*.yaml" }}
-  {{- if and (get $wanted (base (dir $path))) (ne (base $path) "kustomization.yaml") }}
-    {{- range splitList "\n---\n" ($.Files.Get $path) }}
-      {{- $object := fromYaml . }}
-      {{- if has $object.kind (list "ServiceAccount" "Role" "RoleBinding" "Deployment") }}
-        {{- $_ := set $object.metadata "namespace" $.Release.Namespace }}
-      {{- end }}
-      {{- range $object.subjects }}
-        {{- $_ := set . "namespace" $.Release.Namespace }}
-      {{- end }}
-      {{- if eq $object.kind "CustomResourceDefinition" }}
-        {{- $_ := set $object.metadata.annotations "helm.sh/resource-policy" "keep" }}
-      {{- else if eq $object.kind "Deployment" }}
-        {{- include "stackjob.configure" (dict "spec" $object.spec "values" $.Values) }}
-      {{- end }}
----
-{{ toYaml $object }}
+{{- $wanted := dict
+  "operator" (not (.Values.webhook).enabled)
+  "operator-with-webhook" (.Values.webhook).enabled
+  "page" (.Values.page).enabled
+  "monitoring" (.Values.monitoring).enabled
+}}
+{{- if not .Values.secondRelease }}
+  {{- $_ := set $wanted "crds" .Values.crds }}
+  {{- $_ = set $wanted "guard" .Values.guard }}
+  {{- $_ = set $wanted "roles" .Values.userRoles }}
+  {{- $_ = set $wanted "approvers" (.Values.approvers).enabled }}
+{{- else if (.Values.approvers).enabled }}
+  {{- fail "approvers.enabled applies to the whole cluster: set it in the first release, and not together with secondRelease" }}
+{{- else if not (or .Values.watchNamespaces (contains "--stack-selector" (join " " .Values.extraArgs))) }}
+  {{- fail "a second release would take the Stacks of the first: set watchNamespaces, or --stack-selector in extraArgs" }}
+{{- end }}
+
+{{- range $name, $isWanted := $wanted }}
+  {{- if $isWanted }}
+    {{- $path := printf "generated/%s.yaml" $name }}
+    {{- $file := $.Files.Get $path | required (printf "the chart lacks its file %s" $path) }}
+    {{- range splitList "\n---\n" (replace "\r\n" "\n" $file) }}
+      {{- /* In JSON every string is quoted, so a namespace such as 2024 stays a string. */}}
+      {{- $object := fromYaml . | toJson | replace "stackjob-system" $.Release.Namespace | fromJson }}
+      {{- include "stackjob.object" (dict "object" $object "values" $.Values "namespace" $.Release.Namespace) }}
     {{- end }}
   {{- end }}
 {{- end }}

@@ -1,9 +1,21 @@
-{{- /* Applies the values to the Deployment's spec, in place. */}}
-{{- define "stackjob.configure" }}
+{{- /* Applies the values to the spec of the operator's Deployment, in place. */}}
+{{- define "stackjob.operator" }}
   {{- $pod := .spec.template.spec }}
   {{- $manager := first $pod.containers }}
   {{- $_ := set .spec "replicas" .values.replicas }}
   {{- $_ = set $manager "image" .values.image }}
+  {{- with .values.watchNamespaces }}
+    {{- $_ = set $manager "args" (append $manager.args (printf "--watch-namespaces=%s" (join "," .))) }}
+  {{- end }}
+  {{- with (.values.page).url }}
+    {{- $_ = set $manager "args" (append $manager.args (printf "--page-url=%s" .)) }}
+  {{- end }}
+  {{- $webhookSecret := (.values.webhook).secretName }}
+  {{- range $manager.env }}
+    {{- if and (eq .name "STACKJOB_WEBHOOK_SECRET") $webhookSecret }}
+      {{- $_ = set .valueFrom.secretKeyRef "name" $webhookSecret }}
+    {{- end }}
+  {{- end }}
   {{- $_ = set $manager "args" (concat $manager.args .values.extraArgs) }}
   {{- $_ = mergeOverwrite $manager.resources .values.resources }}
   {{- $_ = mergeOverwrite $pod .values.podSpec }}
