@@ -7,7 +7,7 @@ export GOLANGCI_LINT_CACHE := $(CACHE)/golangci-lint/cache
 IMAGE ?= stackjob
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-.PHONY: help build cluster demo down test check lint verify generate unit e2e chaos bench bench-page bench-large bench-scale release
+.PHONY: help build cluster demo down test check lint verify generate unit e2e chaos bench bench-page bench-large bench-scale release packaging
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -77,5 +77,10 @@ bench-scale: ## Hold 2,000 and 20,000 Stacks on a real API server
 	hack/tools.sh kubernetes etcd
 	go run ./hack/scale $(ARGS)
 
-release: ## Build the release files into dist/, for IMAGE and VERSION
-	go run ./hack/release --image $(IMAGE) --version $(VERSION) --out dist
+release: ## Build the release files into dist/, for IMAGE and VERSION; ARGS=--push publishes the image and the chart
+	go run ./hack/release --image $(IMAGE) --version $(VERSION) --out dist $(ARGS)
+
+# The tools are built first, because on a new machine they take longer than a spec may.
+packaging: ## Build the Dockerfile, publish to a local registry, install with Helm and krew, and run Stacks on the results
+	hack/tools.sh buildah skopeo krew
+	@hack/e2e.sh --tags packaging --label-filter packaging $(ARGS)

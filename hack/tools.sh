@@ -155,7 +155,11 @@ for tool; do
   helm) conda_tool kubernetes-helm 4.2.0 helm ;;
   rclone) conda_tool rclone 1.73.3 ;;
   gitea) conda_tool gitea 1.25.5 ;;
-  buildah) conda_tool buildah 1.43.0 ;;
+  buildah)
+    # buildah does not start without netavark, even for a build that makes no network.
+    once buildah-1.43.0-netavark-1.17.2 conda buildah=1.43.0 netavark=1.17.2
+    link bin/buildah lib/podman/netavark etc/containers/policy.json
+    ;;
   skopeo) conda_tool skopeo 1.22.0 ;;
   kustomize) conda_tool kustomize 5.7.1 ;;
   krew)

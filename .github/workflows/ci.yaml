@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  # The release workflow runs this one first.
+  workflow_call:
 
 permissions:
   contents: read
@@ -13,6 +15,17 @@ concurrency:
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
+  dockerfile:
+    name: docker build
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: docker build --tag stackjob .
+      - run: docker run --rm stackjob version
+
   test:
     name: make ${{ matrix.targets }}
     runs-on: ubuntu-24.04

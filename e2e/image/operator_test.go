@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -32,7 +33,7 @@ func TestOperatorImageIsWhatTheDockerfileDescribes(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	build, final, found := strings.Cut(string(dockerfile), "\nFROM scratch\n")
 	g.Expect(found).To(BeTrue(), "the image has no base")
-	g.Expect(strings.ReplaceAll(build, `"`, "")).To(ContainSubstring("go build " + strings.Join(goFlags, " ") + " -o /stackjob .\n"))
+	g.Expect(strings.ReplaceAll(build, `"`, "")).To(ContainSubstring("go build " + strings.Join(goFlags, " ") + " -X main.version=$VERSION -o /stackjob .\n"))
 
 	var wantConfig v1.Config
 	var wantFiles []string
@@ -74,4 +75,14 @@ func TestTheTagFollowsTheContent(t *testing.T) {
 	g.Expect(writeOperator(g, t.TempDir(), "one").Tag).To(Equal(first.Tag))
 	g.Expect(writeOperator(g, dir, "two").Tag).NotTo(Equal(first.Tag))
 	g.Expect(first.Path).NotTo(BeAnExistingFile(), "old versions would fill the cache")
+}
+
+// The base image never fetches another Go, and the stand-in for it has the Go of this machine.
+func TestTheDockerfileBuildsWithTheGoOfTheModule(t *testing.T) {
+	g := NewWithT(t)
+	goMod, err := os.ReadFile("../../go.mod")
+	g.Expect(err).NotTo(HaveOccurred())
+	minor := regexp.MustCompile(`\ngo (\d+\.\d+)`).FindSubmatch(goMod)
+	g.Expect(minor).NotTo(BeNil())
+	g.Expect(os.ReadFile("../../Dockerfile")).To(ContainSubstring(" golang:%s AS build\n", minor[1]))
 }

@@ -18,6 +18,8 @@ import (
 	"github.com/stackjob/stackjob/e2e/image"
 )
 
+const imageFile = "stackjob-image.tar"
+
 // writeImage writes an OCI archive, since the format of `docker save` has room for one architecture only.
 func (r *release) writeImage(context.Context) error {
 	var (
@@ -51,7 +53,7 @@ func (r *release) writeImage(context.Context) error {
 	if err := r.describeForDocker(dir, first); err != nil {
 		return err
 	}
-	file, err := os.Create(r.add("stackjob-image.tar"))
+	file, err := os.Create(r.add(imageFile))
 	if err != nil {
 		return err
 	}

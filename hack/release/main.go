@@ -1,4 +1,5 @@
-// Command release writes the files of a release: binaries, an image archive, install.yaml, the chart and checksums.
+// Command release writes the files of a release: binaries, an image archive, install.yaml, the chart, krew's manifest and checksums.
+// With --push it also publishes the image and the chart.
 //
 //	go run ./hack/release --image registry.example.com/stackjob:v1.0.0 --version v1.0.0 --out dist
 package main
@@ -26,10 +27,14 @@ import (
 // plainVersion can be an image's tag, and part of a chart's version.
 var plainVersion = regexp.MustCompile(`^[a-zA-Z0-9][-.a-zA-Z0-9]*$`)
 
+var webAddress = regexp.MustCompile(`^https?://\S+$`)
+
 // release is one run of the command.
 type release struct {
 	workspace.Workspace
 	image, version string
+	homepage       string
+	push           bool
 	platforms      []v1.Platform
 	out, scratch   string
 	// files names what has been written to out.
@@ -42,6 +47,8 @@ func main() {
 	pflag.StringVar(&r.image, "image", "", "the name under which the image will be pushed; its tag defaults to the version")
 	pflag.StringVar(&r.version, "version", "", "such as v1.0.0")
 	pflag.StringVar(&r.out, "out", "dist", "the directory to write to")
+	pflag.StringVar(&r.homepage, "homepage", "", "the address of the repository whose releases will have the files; without it nothing is written for krew")
+	pflag.BoolVar(&r.push, "push", false, "push the image, and the chart to charts/ beside it")
 	platforms := pflag.StringSlice("platforms", []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"},
 		"what to build binaries for; the image has those for linux")
 	pflag.Parse()
@@ -49,6 +56,12 @@ func main() {
 		log.Fatal(err)
 	}
 	if err := r.write(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+	if !r.push {
+		return
+	}
+	if err := r.publish(context.Background()); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -64,12 +77,18 @@ func (r *release) check(platforms []string) error {
 	if _, err := name.NewTag(r.image); err != nil {
 		return fmt.Errorf("--image should be like registry.example.com/stackjob:v1.0.0: %w", err)
 	}
+	if r.homepage != "" && !webAddress.MatchString(r.homepage) {
+		return fmt.Errorf("--homepage should be like https://github.com/OWNER/stackjob, and not %q", r.homepage)
+	}
 	for _, platform := range platforms {
 		system, architecture, _ := strings.Cut(platform, "/")
 		if system == "" || architecture == "" {
 			return fmt.Errorf("--platforms: %q is not of the form linux/amd64", platform)
 		}
 		r.platforms = append(r.platforms, v1.Platform{OS: system, Architecture: architecture})
+	}
+	if r.push {
+		return r.checkPushable()
 	}
 	return nil
 }
@@ -89,7 +108,8 @@ func (r *release) write(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(r.scratch)) }()
 
-	for _, step := range []func(context.Context) error{r.copyDeploy, r.writeManifest, r.writeChart, r.writeBinaries, r.writeImage} {
+	steps := []func(context.Context) error{r.copyDeploy, r.writeManifest, r.writeChart, r.writeBinaries, r.writeImage, r.writeKrew}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -124,11 +144,16 @@ func (r *release) writeBinaries(ctx context.Context) error {
 func (r *release) writeChecksums() error {
 	var sums []byte
 	for _, file := range r.files {
-		content, err := os.ReadFile(filepath.Join(r.out, file))
+		sum, err := checksum(filepath.Join(r.out, file))
 		if err != nil {
 			return err
 		}
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(content), file)
+		sums = fmt.Appendf(sums, "%s  %s\n", sum, file)
 	}
 	return os.WriteFile(r.add("checksums.txt"), sums, 0o644)
+}
+
+func checksum(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	return fmt.Sprintf("%x", sha256.Sum256(content)), err
 }

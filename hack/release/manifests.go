@@ -15,9 +15,9 @@ import (
 	"github.com/stackjob/stackjob/e2e/workspace"
 )
 
-// copyDeploy makes a copy of deploy/ in which the image can be set. The chart's links become files.
+// copyDeploy makes a copy of deploy/ in which the image can be set.
 func (r *release) copyDeploy(ctx context.Context) error {
-	_, err := workspace.Output(exec.CommandContext(ctx, "cp", "-RL", filepath.Join(r.Repo, "deploy"), r.scratch))
+	_, err := workspace.Output(exec.CommandContext(ctx, "cp", "-R", filepath.Join(r.Repo, "deploy"), r.scratch))
 	return err
 }
 
@@ -61,11 +61,19 @@ func (r *release) writeChart(ctx context.Context) error {
 	if err := os.WriteFile(path, fmt.Appendf(nil, "%s\nimage: %q\n%s", before, r.image, after), 0o600); err != nil {
 		return err
 	}
+	r.add(r.chartFile())
+	_, err = r.run(ctx, "helm", "helm", "package", chart, "--version", r.semanticVersion(), "--app-version", r.version, "--destination", r.out)
+	return err
+}
+
+// chartFile is the name that `helm package` gives the chart.
+func (r *release) chartFile() string { return "stackjob-" + r.semanticVersion() + ".tgz" }
+
+// semanticVersion is the version for Helm and krew, which do not take a commit's id.
+func (r *release) semanticVersion() string {
 	version := strings.TrimPrefix(r.version, "v")
 	if _, err := utilversion.ParseSemantic(version); err != nil {
-		version = "0.0.0+" + r.version // Helm takes only semantic versions, and a commit's id is none
+		return "0.0.0+" + r.version
 	}
-	r.add("stackjob-" + version + ".tgz")
-	_, err = r.run(ctx, "helm", "helm", "package", chart, "--version", version, "--app-version", r.version, "--destination", r.out)
-	return err
+	return version
 }
