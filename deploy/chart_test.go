@@ -137,7 +137,8 @@ components: [deploy/components/page, deploy/components/webhook, deploy/component
 		Expect(page.ImagePullSecrets).To(ConsistOf(HaveField("Name", "registry")))
 		Expect(page.ServiceAccountName).To(BeEmpty(), "the page has no rights of its own")
 		Expect(manager.Args).To(ContainElement("--page-url=https://stackjob.example.com"))
-		Expect(manager.Env).To(ContainElement(And(HaveField("Name", "STACKJOB_WEBHOOK_SECRET"), HaveField("ValueFrom.SecretKeyRef.Name", "hooks"))))
+		secret := And(HaveField("Name", "STACKJOB_WEBHOOK_SECRET"), HaveField("ValueFrom.SecretKeyRef.Name", "hooks"))
+		Expect(manager.Env).To(ContainElement(secret))
 		for _, key := range []string{"ServiceMonitor/stackjob", "PrometheusRule/stackjob"} {
 			var object metav1.PartialObjectMetadata
 			Expect(yaml.Unmarshal(objects[key], &object)).To(Succeed())
@@ -168,7 +169,8 @@ components: [deploy/components/page, deploy/components/webhook, deploy/component
 		pod := deployment.Spec.Template.Spec
 
 		Expect(deployment.Namespace).To(Equal("platform"))
-		Expect(strictly[rbacv1.ClusterRoleBinding](objects, "ClusterRoleBinding/stackjob").Subjects).To(ConsistOf(HaveField("Namespace", "platform")))
+		Expect(strictly[rbacv1.ClusterRoleBinding](objects, "ClusterRoleBinding/stackjob").Subjects).
+			To(ConsistOf(HaveField("Namespace", "platform")))
 		Expect(deployment.Spec.Replicas).To(HaveValue(BeEquivalentTo(2)))
 		Expect(pod.NodeSelector).To(HaveKeyWithValue("pool", "system"))
 		Expect(pod.Containers[0]).To(And(HaveField("Image", "example.com/own:1"), HaveField("Args", ContainElements("operator", "--paused"))))

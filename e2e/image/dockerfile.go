@@ -2,7 +2,7 @@ package image
 
 import (
 	"context"
-	"fmt"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,15 +22,11 @@ func (b Builder) FromDockerfile(ctx context.Context, dir, version string) (Archi
 	if _, err := workspace.Output(exec.CommandContext(ctx, "go", "-C", b.Repo, "mod", "download")); err != nil {
 		return Archive{}, err
 	}
-	paths, err := words(ctx, "go", "env", "GOROOT", "GOMODCACHE", "GOCACHE")
+	paths, err := findGo(ctx)
 	if err != nil {
 		return Archive{}, err
 	}
-	if len(paths) != 3 {
-		return Archive{}, fmt.Errorf("GOROOT, GOMODCACHE and GOCACHE have to be paths without spaces, and are %q", paths)
-	}
-	goRoot, moduleCache, buildCache := paths[0], paths[1], paths[2]
-	base, err := b.golang(goRoot, moduleCache, buildCache).Write(dir)
+	base, err := b.golang(paths).Write(dir)
 	if err != nil {
 		return Archive{}, err
 	}
@@ -39,21 +35,42 @@ func (b Builder) FromDockerfile(ctx context.Context, dir, version string) (Archi
 	build := exec.CommandContext(ctx, b.Tool("buildah"), "build",
 		"--root", filepath.Join(dir, "storage"), "--runroot", filepath.Join(dir, "run"), "--storage-driver", "vfs", "--isolation", "chroot",
 		"--from", "docker-archive:"+base.Path, "--signature-policy", b.Tool("policy.json"),
+		// buildah's own limits are higher than root may set in a container.
+		"--ulimit", "nofile=4096", "--ulimit", "nproc=4096",
 		// Go finds what it has compiled before only if the sources are at the same paths.
-		"--volume", goRoot+":"+goRoot+":ro", "--volume", moduleCache+":"+moduleCache+":ro", "--volume", buildCache+":"+buildCache,
+		"--volume", paths.Root+":"+paths.Root+":ro",
+		"--volume", paths.ModuleCache+":"+paths.ModuleCache+":ro",
+		"--volume", paths.BuildCache+":"+paths.BuildCache,
 		"--build-arg", "VERSION="+version, "--tag", "docker-archive:"+archive.Path+":"+archive.Tag, b.Repo)
 	build.Env = append(os.Environ(), "CONTAINERS_HELPER_BINARY_DIR="+filepath.Dir(b.Tool("netavark")))
 	_, err = workspace.Output(build)
 	return archive, err
 }
 
-// golang stands in for the image of that name, once the three directories are mounted into it.
-func (b Builder) golang(goRoot, moduleCache, buildCache string) Spec {
+// goPaths is where this machine has Go and its caches.
+type goPaths struct {
+	Root        string `json:"GOROOT"`
+	ModuleCache string `json:"GOMODCACHE"`
+	BuildCache  string `json:"GOCACHE"`
+}
+
+func findGo(ctx context.Context) (paths goPaths, err error) {
+	settings, err := workspace.Output(exec.CommandContext(ctx, "go", "env", "-json"))
+	if err != nil {
+		return goPaths{}, err
+	}
+	err = json.Unmarshal([]byte(settings), &paths)
+	return paths, err
+}
+
+// golang stands in for the image of that name, once the paths are mounted into it.
+func (b Builder) golang(paths goPaths) Spec {
 	return Spec{
 		Name:     "golang",
 		Platform: native(),
 		Config: v1.Config{Env: []string{
-			"PATH=" + goRoot + "/bin:/bin", "GOTOOLCHAIN=local", "GOPROXY=off", "GOMODCACHE=" + moduleCache, "GOCACHE=" + buildCache,
+			"PATH=" + paths.Root + "/bin:/bin", "GOTOOLCHAIN=local", "GOPROXY=off",
+			"GOMODCACHE=" + paths.ModuleCache, "GOCACHE=" + paths.BuildCache,
 		}},
 		Layers: []Layer{{tmp, program("/bin/sh", b.Tool("busybox")), {Path: caRoots, Source: caRoots, Mode: 0o644}}},
 	}

@@ -79,7 +79,8 @@ func (r *release) writeKrew(ctx context.Context) error {
 func (r *release) writeKrewArchive(ctx context.Context, platform v1.Platform) (krewPlatform, error) {
 	binary := binaryName(platform)
 	archive := r.add(binary + ".tar.gz")
-	if _, err := workspace.Output(exec.CommandContext(ctx, "tar", "-czf", archive, "-C", r.out, binary, "-C", r.Repo, "LICENSE")); err != nil {
+	pack := exec.CommandContext(ctx, "tar", "-czf", archive, "-C", r.out, binary, "-C", r.Repo, "LICENSE")
+	if _, err := workspace.Output(pack); err != nil {
 		return krewPlatform{}, err
 	}
 	sum, err := checksum(archive)

@@ -47,7 +47,8 @@ func main() {
 	pflag.StringVar(&r.image, "image", "", "the name under which the image will be pushed; its tag defaults to the version")
 	pflag.StringVar(&r.version, "version", "", "such as v1.0.0")
 	pflag.StringVar(&r.out, "out", "dist", "the directory to write to")
-	pflag.StringVar(&r.homepage, "homepage", "", "the address of the repository whose releases will have the files; without it nothing is written for krew")
+	pflag.StringVar(&r.homepage, "homepage", "",
+		"the address of the repository whose releases will have the files; without it nothing is written for krew")
 	pflag.BoolVar(&r.push, "push", false, "push the image, and the chart to charts/ beside it")
 	platforms := pflag.StringSlice("platforms", []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64"},
 		"what to build binaries for; the image has those for linux")

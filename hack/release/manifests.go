@@ -35,7 +35,8 @@ func (r *release) run(ctx context.Context, tool, program string, args ...string)
 
 func (r *release) writeManifest(ctx context.Context) error {
 	colon := strings.LastIndex(r.image, ":")
-	overlay := fmt.Appendf(nil, "resources: [deploy/default]\nimages: [{name: stackjob, newName: %q, newTag: %q}]\n", r.image[:colon], r.image[colon+1:])
+	overlay := fmt.Appendf(nil, "resources: [deploy/default]\nimages: [{name: stackjob, newName: %q, newTag: %q}]\n",
+		r.image[:colon], r.image[colon+1:])
 	if err := os.WriteFile(filepath.Join(r.scratch, "kustomization.yaml"), overlay, 0o600); err != nil {
 		return err
 	}
@@ -62,7 +63,8 @@ func (r *release) writeChart(ctx context.Context) error {
 		return err
 	}
 	r.add(r.chartFile())
-	_, err = r.run(ctx, "helm", "helm", "package", chart, "--version", r.semanticVersion(), "--app-version", r.version, "--destination", r.out)
+	_, err = r.run(ctx, "helm", "helm", "package", chart,
+		"--version", r.semanticVersion(), "--app-version", r.version, "--destination", r.out)
 	return err
 }
 
