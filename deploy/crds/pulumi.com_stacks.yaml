@@ -942,9 +942,9 @@ spec:
                       - Slack
                       type: string
                     "on":
-                      description: Any of `failed`, `stalled`, `awaiting-approval`,
-                        `drifted`, `expiring` and `succeeded`. The default is all
-                        but `succeeded`.
+                      description: |-
+                        Any of `failed`, `stalled`, `awaiting-approval`, `rejected`, `drifted`, `expiring` and `succeeded`.
+                        The default is all but `succeeded`.
                       items:
                         description: Occasion is a kind of event about which a Stack
                           can send a notification.
@@ -952,6 +952,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -972,6 +973,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -1049,6 +1051,14 @@ spec:
                 items:
                   type: string
                 type: array
+              planMatch:
+                description: |-
+                  What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
+                  must change, but their values may differ, as a timestamp does.
+                enum:
+                - Values
+                - Steps
+                type: string
               policyPacks:
                 description: Paths of Pulumi policy packs, from the project's directory.
                   They check a preview first, so a violation changes nothing.
@@ -1578,6 +1588,10 @@ spec:
               useLocalStackOnly:
                 description: Fail if the backend has no such stack, instead of creating
                   it.
+                type: boolean
+              valuesInComments:
+                description: Shows the values of properties in comments on a forge,
+                  in summary.md and in `stackjob diff -o markdown`. Secrets stay masked.
                 type: boolean
               windows:
                 description: When updates and destroys may start.
@@ -2535,6 +2549,98 @@ spec:
                     description: The Stack's generation.
                     format: int64
                     type: integer
+                  merged:
+                    description: 'For the purpose plan-and-apply: the merged pull
+                      request that approves the run''s plan, if that plan is what
+                      it showed.'
+                    properties:
+                      plan:
+                        description: The plan of the pull request's preview.
+                        properties:
+                          approvedBy:
+                            description: Who has approved the plan, if that is known.
+                            type: string
+                          changes:
+                            additionalProperties:
+                              format: int32
+                              type: integer
+                            description: How many resources each kind of change affects.
+                              A plan without changes needs no approval.
+                            type: object
+                          configDigest:
+                            description: A digest of the Program and of the referenced
+                              values that count as configuration.
+                            type: string
+                          credentialsDigest:
+                            description: A digest of the referenced credentials, and
+                              of the answer to pending operations.
+                            type: string
+                          digest:
+                            description: A digest of the changes.
+                            type: string
+                          generation:
+                            description: The Stack's generation.
+                            format: int64
+                            type: integer
+                          id:
+                            description: The value for the approve annotation.
+                            type: string
+                          note:
+                            description: Why the plan before this one, for the same
+                              input, was not carried out in full.
+                            type: string
+                          operation:
+                            description: up, refresh, destroy, or what a StackOperation
+                              asks for.
+                            type: string
+                          parts:
+                            description: How many Secrets hold the plan.
+                            format: int32
+                            type: integer
+                          reconcileRequest:
+                            description: The request annotation.
+                            type: string
+                          rejection:
+                            description: Present if a person has rejected the plan.
+                            properties:
+                              by:
+                                description: Who has rejected the plan. It is empty
+                                  if the annotation rejected-by did not say.
+                                type: string
+                              reason:
+                                description: Why the plan was rejected, in that person's
+                                  words.
+                                type: string
+                            type: object
+                          revision:
+                            description: The revision of the source.
+                            type: string
+                          run:
+                            description: The run that made the plan. Its ConfigMap
+                              has the summary.
+                            type: string
+                          stateID:
+                            description: The entry of status.states that the plan
+                              is for. It is empty if the plan is for the state that
+                              the spec names.
+                            type: string
+                          trigger:
+                            description: Who or what asked for the plan, such as a
+                              new revision.
+                            type: string
+                        required:
+                        - id
+                        - operation
+                        - run
+                        type: object
+                      pullRequest:
+                        description: The number of the pull request.
+                        format: int64
+                        type: integer
+                    required:
+                    - plan
+                    - pullRequest
+                    type: object
                   name:
                     description: Name of the Job and of its ConfigMap.
                     type: string
@@ -2547,7 +2653,7 @@ spec:
                     type: string
                   purpose:
                     description: |-
-                      apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+                      apply, finalize, expire, review, personal, plan, plan-and-apply, drift-check, recover, inspect, operate, edit or operation-plan.
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
@@ -2858,6 +2964,7 @@ spec:
                           - failed
                           - stalled
                           - awaiting-approval
+                          - rejected
                           - drifted
                           - expiring
                           - succeeded
@@ -2907,13 +3014,16 @@ spec:
                     description: Name of the StackOperation.
                     type: string
                   outcome:
-                    description: succeeded or failed, once the StackOperation has
-                      ended.
+                    description: succeeded, failed or rejected, once the StackOperation
+                      has ended.
                     type: string
                   plan:
                     description: The StackOperation's plan, while it waits for approval
                       or is being carried out.
                     properties:
+                      approvedBy:
+                        description: Who has approved the plan, if that is known.
+                        type: string
                       changes:
                         additionalProperties:
                           format: int32
@@ -2939,6 +3049,10 @@ spec:
                       id:
                         description: The value for the approve annotation.
                         type: string
+                      note:
+                        description: Why the plan before this one, for the same input,
+                          was not carried out in full.
+                        type: string
                       operation:
                         description: up, refresh, destroy, or what a StackOperation
                           asks for.
@@ -2950,6 +3064,18 @@ spec:
                       reconcileRequest:
                         description: The request annotation.
                         type: string
+                      rejection:
+                        description: Present if a person has rejected the plan.
+                        properties:
+                          by:
+                            description: Who has rejected the plan. It is empty if
+                              the annotation rejected-by did not say.
+                            type: string
+                          reason:
+                            description: Why the plan was rejected, in that person's
+                              words.
+                            type: string
+                        type: object
                       revision:
                         description: The revision of the source.
                         type: string
@@ -2960,6 +3086,10 @@ spec:
                       stateID:
                         description: The entry of status.states that the plan is for.
                           It is empty if the plan is for the state that the spec names.
+                        type: string
+                      trigger:
+                        description: Who or what asked for the plan, such as a new
+                          revision.
                         type: string
                     required:
                     - id
@@ -2989,6 +3119,60 @@ spec:
                   Large ones are left out.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              pastPlans:
+                description: What became of the last twenty plans that are no longer
+                  pending, oldest first.
+                items:
+                  description: PastPlan says what became of a plan that is no longer
+                    pending.
+                  properties:
+                    approvedBy:
+                      description: Who approved the plan, if that is known.
+                      type: string
+                    cause:
+                      description: What made a replaced plan out of date, such as
+                        a new revision.
+                      type: string
+                    id:
+                      description: The plan's id.
+                      type: string
+                    operation:
+                      description: up, refresh, destroy, or what a StackOperation
+                        asked for.
+                      type: string
+                    outcome:
+                      description: applied, failed, rejected, replaced or dropped.
+                      type: string
+                    rejection:
+                      description: Present if the plan was rejected.
+                      properties:
+                        by:
+                          description: Who has rejected the plan. It is empty if the
+                            annotation rejected-by did not say.
+                          type: string
+                        reason:
+                          description: Why the plan was rejected, in that person's
+                            words.
+                          type: string
+                      type: object
+                    revision:
+                      description: The revision of the source.
+                      type: string
+                    run:
+                      description: The run that made the plan.
+                      type: string
+                    trigger:
+                      description: Who or what asked for the plan.
+                      type: string
+                    usedBy:
+                      description: The run that applied the plan, or tried to.
+                      type: string
+                  required:
+                  - id
+                  - outcome
+                  - run
+                  type: object
+                type: array
               pendingOperations:
                 description: Resource operations that began and whose end is unknown.
                 items:
@@ -3022,9 +3206,12 @@ spec:
                   type: object
                 type: array
               pendingPlan:
-                description: The plan that waits for approval, or is being carried
-                  out.
+                description: The plan that waits for approval, has been rejected,
+                  or is being carried out.
                 properties:
+                  approvedBy:
+                    description: Who has approved the plan, if that is known.
+                    type: string
                   changes:
                     additionalProperties:
                       format: int32
@@ -3050,6 +3237,10 @@ spec:
                   id:
                     description: The value for the approve annotation.
                     type: string
+                  note:
+                    description: Why the plan before this one, for the same input,
+                      was not carried out in full.
+                    type: string
                   operation:
                     description: up, refresh, destroy, or what a StackOperation asks
                       for.
@@ -3061,6 +3252,17 @@ spec:
                   reconcileRequest:
                     description: The request annotation.
                     type: string
+                  rejection:
+                    description: Present if a person has rejected the plan.
+                    properties:
+                      by:
+                        description: Who has rejected the plan. It is empty if the
+                          annotation rejected-by did not say.
+                        type: string
+                      reason:
+                        description: Why the plan was rejected, in that person's words.
+                        type: string
+                    type: object
                   revision:
                     description: The revision of the source.
                     type: string
@@ -3072,10 +3274,41 @@ spec:
                     description: The entry of status.states that the plan is for.
                       It is empty if the plan is for the state that the spec names.
                     type: string
+                  trigger:
+                    description: Who or what asked for the plan, such as a new revision.
+                    type: string
                 required:
                 - id
                 - operation
                 - run
+                type: object
+              planNote:
+                description: Why the last plan was not carried out in full. The next
+                  plan takes this over as its note.
+                properties:
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  revision:
+                    description: The revision of the source.
+                    type: string
+                  text:
+                    description: What happened, and what a person can do about it.
+                    type: string
+                required:
+                - text
                 type: object
               prerequisitesAsked:
                 description: When the Stack first asked a prerequisite to run again
@@ -3157,8 +3390,8 @@ spec:
                     format: int64
                     type: integer
                   outcome:
-                    description: succeeded, failed or awaiting-approval. In place
-                      of succeeded, a pinned Stack has `pinned` and an expired Stack
+                    description: |-
+                      succeeded, failed, awaiting-approval or rejected. In place of succeeded, a pinned Stack has `pinned` and an expired Stack
                       has `expired`.
                     type: string
                   request:
@@ -4204,9 +4437,9 @@ spec:
                       - Slack
                       type: string
                     "on":
-                      description: Any of `failed`, `stalled`, `awaiting-approval`,
-                        `drifted`, `expiring` and `succeeded`. The default is all
-                        but `succeeded`.
+                      description: |-
+                        Any of `failed`, `stalled`, `awaiting-approval`, `rejected`, `drifted`, `expiring` and `succeeded`.
+                        The default is all but `succeeded`.
                       items:
                         description: Occasion is a kind of event about which a Stack
                           can send a notification.
@@ -4214,6 +4447,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -4234,6 +4468,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -4311,6 +4546,14 @@ spec:
                 items:
                   type: string
                 type: array
+              planMatch:
+                description: |-
+                  What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
+                  must change, but their values may differ, as a timestamp does.
+                enum:
+                - Values
+                - Steps
+                type: string
               policyPacks:
                 description: Paths of Pulumi policy packs, from the project's directory.
                   They check a preview first, so a violation changes nothing.
@@ -4840,6 +5083,10 @@ spec:
               useLocalStackOnly:
                 description: Fail if the backend has no such stack, instead of creating
                   it.
+                type: boolean
+              valuesInComments:
+                description: Shows the values of properties in comments on a forge,
+                  in summary.md and in `stackjob diff -o markdown`. Secrets stay masked.
                 type: boolean
               windows:
                 description: When updates and destroys may start.
@@ -5796,6 +6043,98 @@ spec:
                     description: The Stack's generation.
                     format: int64
                     type: integer
+                  merged:
+                    description: 'For the purpose plan-and-apply: the merged pull
+                      request that approves the run''s plan, if that plan is what
+                      it showed.'
+                    properties:
+                      plan:
+                        description: The plan of the pull request's preview.
+                        properties:
+                          approvedBy:
+                            description: Who has approved the plan, if that is known.
+                            type: string
+                          changes:
+                            additionalProperties:
+                              format: int32
+                              type: integer
+                            description: How many resources each kind of change affects.
+                              A plan without changes needs no approval.
+                            type: object
+                          configDigest:
+                            description: A digest of the Program and of the referenced
+                              values that count as configuration.
+                            type: string
+                          credentialsDigest:
+                            description: A digest of the referenced credentials, and
+                              of the answer to pending operations.
+                            type: string
+                          digest:
+                            description: A digest of the changes.
+                            type: string
+                          generation:
+                            description: The Stack's generation.
+                            format: int64
+                            type: integer
+                          id:
+                            description: The value for the approve annotation.
+                            type: string
+                          note:
+                            description: Why the plan before this one, for the same
+                              input, was not carried out in full.
+                            type: string
+                          operation:
+                            description: up, refresh, destroy, or what a StackOperation
+                              asks for.
+                            type: string
+                          parts:
+                            description: How many Secrets hold the plan.
+                            format: int32
+                            type: integer
+                          reconcileRequest:
+                            description: The request annotation.
+                            type: string
+                          rejection:
+                            description: Present if a person has rejected the plan.
+                            properties:
+                              by:
+                                description: Who has rejected the plan. It is empty
+                                  if the annotation rejected-by did not say.
+                                type: string
+                              reason:
+                                description: Why the plan was rejected, in that person's
+                                  words.
+                                type: string
+                            type: object
+                          revision:
+                            description: The revision of the source.
+                            type: string
+                          run:
+                            description: The run that made the plan. Its ConfigMap
+                              has the summary.
+                            type: string
+                          stateID:
+                            description: The entry of status.states that the plan
+                              is for. It is empty if the plan is for the state that
+                              the spec names.
+                            type: string
+                          trigger:
+                            description: Who or what asked for the plan, such as a
+                              new revision.
+                            type: string
+                        required:
+                        - id
+                        - operation
+                        - run
+                        type: object
+                      pullRequest:
+                        description: The number of the pull request.
+                        format: int64
+                        type: integer
+                    required:
+                    - plan
+                    - pullRequest
+                    type: object
                   name:
                     description: Name of the Job and of its ConfigMap.
                     type: string
@@ -5808,7 +6147,7 @@ spec:
                     type: string
                   purpose:
                     description: |-
-                      apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+                      apply, finalize, expire, review, personal, plan, plan-and-apply, drift-check, recover, inspect, operate, edit or operation-plan.
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
@@ -6119,6 +6458,7 @@ spec:
                           - failed
                           - stalled
                           - awaiting-approval
+                          - rejected
                           - drifted
                           - expiring
                           - succeeded
@@ -6168,13 +6508,16 @@ spec:
                     description: Name of the StackOperation.
                     type: string
                   outcome:
-                    description: succeeded or failed, once the StackOperation has
-                      ended.
+                    description: succeeded, failed or rejected, once the StackOperation
+                      has ended.
                     type: string
                   plan:
                     description: The StackOperation's plan, while it waits for approval
                       or is being carried out.
                     properties:
+                      approvedBy:
+                        description: Who has approved the plan, if that is known.
+                        type: string
                       changes:
                         additionalProperties:
                           format: int32
@@ -6200,6 +6543,10 @@ spec:
                       id:
                         description: The value for the approve annotation.
                         type: string
+                      note:
+                        description: Why the plan before this one, for the same input,
+                          was not carried out in full.
+                        type: string
                       operation:
                         description: up, refresh, destroy, or what a StackOperation
                           asks for.
@@ -6211,6 +6558,18 @@ spec:
                       reconcileRequest:
                         description: The request annotation.
                         type: string
+                      rejection:
+                        description: Present if a person has rejected the plan.
+                        properties:
+                          by:
+                            description: Who has rejected the plan. It is empty if
+                              the annotation rejected-by did not say.
+                            type: string
+                          reason:
+                            description: Why the plan was rejected, in that person's
+                              words.
+                            type: string
+                        type: object
                       revision:
                         description: The revision of the source.
                         type: string
@@ -6221,6 +6580,10 @@ spec:
                       stateID:
                         description: The entry of status.states that the plan is for.
                           It is empty if the plan is for the state that the spec names.
+                        type: string
+                      trigger:
+                        description: Who or what asked for the plan, such as a new
+                          revision.
                         type: string
                     required:
                     - id
@@ -6250,6 +6613,60 @@ spec:
                   Large ones are left out.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              pastPlans:
+                description: What became of the last twenty plans that are no longer
+                  pending, oldest first.
+                items:
+                  description: PastPlan says what became of a plan that is no longer
+                    pending.
+                  properties:
+                    approvedBy:
+                      description: Who approved the plan, if that is known.
+                      type: string
+                    cause:
+                      description: What made a replaced plan out of date, such as
+                        a new revision.
+                      type: string
+                    id:
+                      description: The plan's id.
+                      type: string
+                    operation:
+                      description: up, refresh, destroy, or what a StackOperation
+                        asked for.
+                      type: string
+                    outcome:
+                      description: applied, failed, rejected, replaced or dropped.
+                      type: string
+                    rejection:
+                      description: Present if the plan was rejected.
+                      properties:
+                        by:
+                          description: Who has rejected the plan. It is empty if the
+                            annotation rejected-by did not say.
+                          type: string
+                        reason:
+                          description: Why the plan was rejected, in that person's
+                            words.
+                          type: string
+                      type: object
+                    revision:
+                      description: The revision of the source.
+                      type: string
+                    run:
+                      description: The run that made the plan.
+                      type: string
+                    trigger:
+                      description: Who or what asked for the plan.
+                      type: string
+                    usedBy:
+                      description: The run that applied the plan, or tried to.
+                      type: string
+                  required:
+                  - id
+                  - outcome
+                  - run
+                  type: object
+                type: array
               pendingOperations:
                 description: Resource operations that began and whose end is unknown.
                 items:
@@ -6283,9 +6700,12 @@ spec:
                   type: object
                 type: array
               pendingPlan:
-                description: The plan that waits for approval, or is being carried
-                  out.
+                description: The plan that waits for approval, has been rejected,
+                  or is being carried out.
                 properties:
+                  approvedBy:
+                    description: Who has approved the plan, if that is known.
+                    type: string
                   changes:
                     additionalProperties:
                       format: int32
@@ -6311,6 +6731,10 @@ spec:
                   id:
                     description: The value for the approve annotation.
                     type: string
+                  note:
+                    description: Why the plan before this one, for the same input,
+                      was not carried out in full.
+                    type: string
                   operation:
                     description: up, refresh, destroy, or what a StackOperation asks
                       for.
@@ -6322,6 +6746,17 @@ spec:
                   reconcileRequest:
                     description: The request annotation.
                     type: string
+                  rejection:
+                    description: Present if a person has rejected the plan.
+                    properties:
+                      by:
+                        description: Who has rejected the plan. It is empty if the
+                          annotation rejected-by did not say.
+                        type: string
+                      reason:
+                        description: Why the plan was rejected, in that person's words.
+                        type: string
+                    type: object
                   revision:
                     description: The revision of the source.
                     type: string
@@ -6333,10 +6768,41 @@ spec:
                     description: The entry of status.states that the plan is for.
                       It is empty if the plan is for the state that the spec names.
                     type: string
+                  trigger:
+                    description: Who or what asked for the plan, such as a new revision.
+                    type: string
                 required:
                 - id
                 - operation
                 - run
+                type: object
+              planNote:
+                description: Why the last plan was not carried out in full. The next
+                  plan takes this over as its note.
+                properties:
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  revision:
+                    description: The revision of the source.
+                    type: string
+                  text:
+                    description: What happened, and what a person can do about it.
+                    type: string
+                required:
+                - text
                 type: object
               prerequisitesAsked:
                 description: When the Stack first asked a prerequisite to run again
@@ -6418,8 +6884,8 @@ spec:
                     format: int64
                     type: integer
                   outcome:
-                    description: succeeded, failed or awaiting-approval. In place
-                      of succeeded, a pinned Stack has `pinned` and an expired Stack
+                    description: |-
+                      succeeded, failed, awaiting-approval or rejected. In place of succeeded, a pinned Stack has `pinned` and an expired Stack
                       has `expired`.
                     type: string
                   request:

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -15,6 +16,9 @@ type Outline struct {
 	Prerequisites []string
 	// OutputsFrom names the Stacks whose outputs make this one run when they change.
 	OutputsFrom []string
+	// Takes lists those outputs, for telling a person whom a plan affects. An entry without a key stands for all outputs of its Stack.
+	// It is empty for a preview and for a deleted Stack, which no output makes deploy.
+	Takes []v1.OutputRef
 	// Behind says why Stacks that have this one as a prerequisite must wait, such as "has failed". It is empty if they may run.
 	Behind string
 	// NeedsPerson says that the Stack's dependents will go on waiting until a person acts.
@@ -35,7 +39,7 @@ func OutlineOf(stack *v1.Stack) Outline {
 	last := stack.Status.LastUpdate
 	failedAndKept := keptForDependents(stack) && last != nil && last.State == v1.OutcomeFailed
 	failed := verdict != nil && verdict.Outcome == v1.OutcomeFailed
-	outline.NeedsPerson = stack.Deleting() || expiryBegun(stack) || failedAndKept || failed
+	outline.NeedsPerson = stack.Deleting() || expiryBegun(stack) || failedAndKept || failed || hasRejectedPlan(stack)
 	for _, prerequisite := range stack.Spec.Prerequisites {
 		outline.Prerequisites = append(outline.Prerequisites, prerequisite.Name)
 		if prerequisite.RerunOnChange {
@@ -45,6 +49,7 @@ func OutlineOf(stack *v1.Stack) Outline {
 	for _, ref := range stack.Spec.OutputsRef {
 		outline.OutputsFrom = append(outline.OutputsFrom, ref.Stack)
 	}
+	outline.Takes = outputsTakenBy(stack)
 	slices.Sort(outline.OutputsFrom)
 	outline.OutputsFrom = slices.Compact(outline.OutputsFrom)
 	if last != nil {
@@ -53,10 +58,27 @@ func OutlineOf(stack *v1.Stack) Outline {
 	return outline
 }
 
+func outputsTakenBy(stack *v1.Stack) (taken []v1.OutputRef) {
+	if stack.PreviewOf() != "" || stack.Deleting() {
+		return nil
+	}
+	for _, prerequisite := range stack.Spec.Prerequisites {
+		if prerequisite.RerunOnChange {
+			taken = append(taken, v1.OutputRef{Stack: prerequisite.Name})
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(stack.Spec.OutputsRef)) {
+		taken = append(taken, stack.Spec.OutputsRef[key])
+	}
+	return taken
+}
+
 func behind(stack *v1.Stack) string {
 	switch last := stack.Status.LastUpdate; {
 	case stack.Deleting():
 		return "is being deleted"
+	case hasRejectedPlan(stack):
+		return "has a plan that was rejected"
 	case last == nil:
 		return "has not finished a run"
 	case !last.IsFor(stack):
@@ -71,6 +93,11 @@ func behind(stack *v1.Stack) string {
 		return "is not Ready"
 	}
 	return ""
+}
+
+func hasRejectedPlan(stack *v1.Stack) bool {
+	verdict := stack.CurrentSettled()
+	return verdict != nil && verdict.Outcome == v1.OutcomeRejected
 }
 
 // expiryBegun reports whether the last run was the destroy of an expired Stack, and neither the spec nor the

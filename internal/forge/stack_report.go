@@ -20,9 +20,13 @@ type stackReport struct {
 	// headline is the description of the status, such as "planned: update 1".
 	headline string
 	// problem is the message that says why the Stack waits or has failed.
-	problem    string
+	problem string
+	// notes are sentences about the plan, such as which Stacks will run again.
+	notes      []string
 	changes    view.Changes
 	violations []protocol.Violation
+	// showsValues is the Stack's spec.valuesInComments.
+	showsValues bool
 	// plan is the id of the plan that has these changes. It is set only if a merge could approve that plan.
 	plan string
 }
@@ -51,7 +55,12 @@ func (s *Syncer) reportOnStack(ctx context.Context, stack *v1.Stack) (stackRepor
 		report.problem = situation.Message
 		run, err := s.readRun(ctx, stack.Namespace, plan.Run)
 		s.addRun(&report, stack, plan.Run, run)
+		described := view.PlanOf(stack, plan)
+		described.Affected = s.affectedBy(ctx, stack, run)
+		report.notes = described.Notes()
 		return report, err
+	case situation.Phase == view.PhaseRejected && stack.RejectionOf(plan) != nil:
+		return s.reportOnRejection(ctx, stack, plan)
 	case lastUpdateIsCurrent(stack):
 		return s.reportOnLastUpdate(ctx, stack)
 	case situation.Phase == view.PhaseFailed:
@@ -63,6 +72,26 @@ func (s *Syncer) reportOnStack(ctx context.Context, stack *v1.Stack) (stackRepor
 		report.problem = situation.Message
 	}
 	return report, nil
+}
+
+// affectedBy finds the Stacks that a run's plan affects. For a preview, they are those that take outputs of the Stack which it previews.
+func (s *Syncer) affectedBy(ctx context.Context, stack *v1.Stack, run *view.Run) view.Affected {
+	if !run.MayChangeOutputs() {
+		return view.Affected{}
+	}
+	name := cmp.Or(stack.PreviewOf(), stack.Name)
+	takers, _ := s.cluster.Takers(ctx, stack.Namespace, name) // Without them, the report says that the affected Stacks are unknown.
+	return view.AffectedBy(run, name, takers)
+}
+
+// reportOnRejection keeps the person's reason out of the headline, because a commit status has little room.
+func (s *Syncer) reportOnRejection(ctx context.Context, stack *v1.Stack, plan *v1.Plan) (stackReport, error) {
+	byWhom := v1.Rejection{By: stack.RejectionOf(plan).By}
+	report := s.newReport(stack, failure, view.Line(byWhom.Describe()+": "+protocol.DescribeChanges(plan.Changes)))
+	report.problem = view.SituationOf(stack).Message
+	run, err := s.readRun(ctx, stack.Namespace, plan.Run)
+	s.addRun(&report, stack, plan.Run, run)
+	return report, err
 }
 
 // lastUpdateIsCurrent reports whether the Stack's last update was for its present spec and its latest revision.
@@ -81,7 +110,12 @@ func (s *Syncer) reportOnLastUpdate(ctx context.Context, stack *v1.Stack) (stack
 		report.headline = string(last.Type) + " failed: " + last.Reason
 		report.problem = view.Paragraph(last.Message)
 	} else if run.Ended() {
-		report.headline += ": " + countChanges(run.Result.Changes, report.changes)
+		report.headline += ": " + countChanges(run.Result, report.changes)
+	}
+	if stack.PreviewOf() != "" {
+		if affected := s.affectedBy(ctx, stack, run).Describe(v1.OperationUp); affected != "" {
+			report.notes = []string{affected}
+		}
 	}
 	if plan := stack.Status.PendingPlan; plan != nil && plan.Run == last.Name && report.changes.Extent == view.Complete {
 		report.plan = plan.ID
@@ -101,17 +135,12 @@ func pastTense(operation v1.Operation) string {
 }
 
 // countChanges counts the listed changes if the list is complete, so that the numbers agree with the table in the comment.
-// Pulumi's counts also include the stack's root resource and the default providers, which are not listed.
-func countChanges(pulumiCounts map[string]int32, changes view.Changes) string {
+// The counts in the result of an earlier release also include the stack's own resource, which is not listed.
+func countChanges(result *protocol.Result, changes view.Changes) string {
 	if changes.Extent != view.Complete {
-		return protocol.DescribeChanges(pulumiCounts)
+		return result.DescribeChanges()
 	}
-	counts := map[string]int32{}
-	for _, change := range changes.List {
-		counts[change.Op]++
-	}
-	// DescribeChanges expects Pulumi's way of counting, in which a resource that is forgotten also counts as deleted.
-	counts["delete"] += counts[protocol.OpForget]
+	counts, _ := protocol.Count(changes.List)
 	return protocol.DescribeChanges(counts)
 }
 
@@ -139,6 +168,7 @@ func (s *Syncer) addRun(report *stackReport, stack *v1.Stack, name string, run *
 	}
 	report.link = s.page.Of(stack.Namespace, stack.Name, name)
 	report.violations = run.Result.Violations
+	report.showsValues = stack.Spec.ValuesInComments
 	report.changes, _ = run.Changes() // If the list cannot be read, its extent is Unknown, and no merge can approve the plan.
-	report.changes.List = view.WithoutReplacementHalves(report.changes.List)
+	report.changes.List = protocol.WithoutReplacementHalves(report.changes.List)
 }

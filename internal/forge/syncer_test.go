@@ -16,11 +16,15 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/egress"
 	"github.com/stackjob/stackjob/internal/forge"
+	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/view"
 )
 
 var appKey = types.NamespacedName{Namespace: "prod", Name: "app"}
@@ -74,6 +78,40 @@ var _ = DescribeTableSubtree("A pull request", func(kind v1.ForgeType) {
 		Expect(s.merged[appKey]).To(ConsistOf(And(HaveField("Seen", true), HaveField("Deployed", true), HaveField("For.Deployed", sha("later")))))
 		s.poll()
 		Expect(s.merged).To(BeEmpty())
+	})
+
+	It("names the Stacks that would run again after its merge", func() {
+		s.stack("web").Spec.OutputsRef = map[string]v1.OutputRef{"api": {Stack: "app", Key: "url"}}
+		s.poll()
+		s.plans("app-pr-1")
+		logbook := &corev1.ConfigMap{}
+		protocol.WriteReport(logbook, protocol.Report{
+			Result: &protocol.Result{Header: protocol.Current, Outcome: v1.OutcomeSucceeded, Changes: map[string]int32{protocol.OpOutputs: 1}},
+			Steps: []protocol.Step{{
+				Op: protocol.OpOutputs, State: protocol.StepPlanned, Properties: []string{"url"},
+				URN: "urn:pulumi:dev::app::" + protocol.StackType + "::app-dev",
+			}},
+		})
+		s.runs[s.previews["app-pr-1"].Status.LastUpdate.Name] = new(view.RunOf(logbook))
+		s.poll()
+		Expect(s.said(1)).To(ContainSubstring("will run again, since they take outputs that change: web."))
+	})
+
+	It("says after its merge who has rejected the plan, and why", func() {
+		s.poll()
+		merge()
+		s.ends(app, pull.mergeCommit, "", "delete database")
+		run := app.Status.LastUpdate.Name
+		app.Status.LastUpdate = nil
+		app.Status.PendingPlan = &v1.Plan{ID: "abc", Run: run, Changes: map[string]int32{"delete": 1}, Rejection: &v1.Rejection{By: "alice"}}
+		app.Status.Settled = &v1.Settled{Generation: app.Generation, Outcome: v1.OutcomeRejected, Run: run}
+		app.Status.ObservedGeneration = app.Generation
+		app.Status.Conditions = []metav1.Condition{
+			{Type: v1.ConditionStalled, Status: metav1.ConditionTrue, Reason: v1.ReasonRejected, Message: "We still need it."},
+		}
+		s.poll()
+		Expect(s.shown(pull.mergeCommit)).To(ConsistOf("stackjob/prod/app failure"))
+		Expect(s.said(1)).To(MatchRegexp(`(?s)rejected by alice: delete 1.*database.*We still need it`))
 	})
 
 	It("has shown no plan that was ready only after its merge, or that someone else's comment claims", func() {

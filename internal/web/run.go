@@ -3,11 +3,8 @@ package web
 import (
 	"net/http"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/actions"
-	"github.com/stackjob/stackjob/internal/cluster"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/view"
 )
@@ -18,8 +15,12 @@ type runScreen struct {
 	Run *view.Run
 	// ApproveForm is set while this run's plan awaits approval.
 	ApproveForm *form
+	// RejectForm is set while this run's plan can be rejected, which it still can after an approval.
+	RejectForm *form
 	// MergeDiffers says how the plan differs from what a merged pull request showed, which is why that merge has not approved it.
 	MergeDiffers string
+	// PlanNote says why the plan before this one was not carried out in full.
+	PlanNote string
 	// OtherPlanRun is set if this run has made a plan, but the plan of another run awaits approval. It names that other run.
 	OtherPlanRun string
 
@@ -29,14 +30,11 @@ type runScreen struct {
 	extent      view.Extent
 }
 
-type changeGroup struct {
-	Title       string
-	Destructive bool
-	Changes     []protocol.Change
-}
-
 // ChangesKnown reports whether the run has left a list of its changes that can be read.
 func (s runScreen) ChangesKnown() bool { return s.extent != view.Unknown }
+
+// Unfinished reports whether the run has left changes undone, so that each change has to say how far it got.
+func (s runScreen) Unfinished() bool { return s.Run.Ended() && !s.Run.Result.Succeeded() }
 
 // ChangesCut reports whether the run's list of changes is incomplete.
 func (s runScreen) ChangesCut() bool { return s.extent == view.Partial }
@@ -53,14 +51,15 @@ func (v *visit) showRun() error {
 	}
 	screen := runScreen{frame: v.frame(run.Name), Run: run}
 
-	stack, err := v.stack().Get(v.ctx)
-	switch {
-	case err == nil:
-		v.addApproval(&screen, stack)
-	case cluster.IsNoStack(err), apierrors.IsForbidden(err):
-		// The run can be shown without its Stack. The run of a destroy, for example, outlives the Stack.
-	default:
+	stack, err := v.stack().GetIfVisible(v.ctx)
+	if err != nil {
 		return err
+	}
+	if stack != nil {
+		run.AddPlan(stack)
+		run.AddAffected(stack.Name, v.takers)
+		v.addApproval(&screen, stack)
+		v.addRejection(&screen, stack)
 	}
 
 	screen.SkipChanges = v.r.Header.Get(liveHeader) == "ended"
@@ -84,6 +83,7 @@ func (v *visit) addApproval(screen *runScreen, stack *v1.Stack) {
 		if plan.Run == screen.Run.Name {
 			approve := &actions.Approve{Plan: plan.ID}
 			screen.ApproveForm = new(v.form(stack, approve.Describe()))
+			screen.PlanNote = plan.Note
 			if merge := stack.Status.Merge; merge != nil && merge.Plan == plan.ID {
 				screen.MergeDiffers = merge.Differs
 			}
@@ -93,24 +93,11 @@ func (v *visit) addApproval(screen *runScreen, stack *v1.Stack) {
 	}
 }
 
-// groupChanges puts the destructive changes, such as deletes, into a group of their own, above the others.
-func groupChanges(changes []protocol.Change) []changeGroup {
-	var destructive, others []protocol.Change
-	for _, change := range view.WithoutReplacementHalves(changes) {
-		if view.IsDestructive(change) {
-			destructive = append(destructive, change)
-		} else {
-			others = append(others, change)
+func (v *visit) addRejection(screen *runScreen, stack *v1.Stack) {
+	for _, plan := range stack.Status.Plans() {
+		if plan.Run == screen.Run.Name && actions.CanReject(stack, plan) {
+			reject := &actions.Reject{Plan: plan.ID}
+			screen.RejectForm = new(v.form(stack, reject.Describe()))
 		}
 	}
-	var groups []changeGroup
-	othersTitle := "Changes"
-	if len(destructive) > 0 {
-		groups = append(groups, changeGroup{Title: "Deletes and replaces", Destructive: true, Changes: destructive})
-		othersTitle = "Other changes"
-	}
-	if len(others) > 0 {
-		groups = append(groups, changeGroup{Title: othersTitle, Changes: others})
-	}
-	return groups
 }

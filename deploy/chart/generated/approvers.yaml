@@ -42,11 +42,16 @@ spec:
   validations:
   - expression: '!variables.decides || variables.mayApprove'
     message: 'approving a plan needs the verb "approve" on this Stack, and so does
-      overriding a window: ask someone who is bound to the ClusterRole stackjob-approver'
+      rejecting one or overriding a window: ask someone who is bound to the ClusterRole
+      stackjob-approver'
     reason: Forbidden
   - expression: variables.strictness[0] >= variables.strictness[1] || variables.mayApprove
     message: 'switching spec.approval off needs the verb "approve" on this Stack,
       and so does weakening it: ask someone who is bound to the ClusterRole stackjob-approver'
+    reason: Forbidden
+  - expression: '!variables.loosensPlans || variables.mayApprove'
+    message: 'setting spec.planMatch to Steps needs the verb "approve" on this Stack:
+      ask someone who is bound to the ClusterRole stackjob-approver'
     reason: Forbidden
   - expression: '!variables.trustsNewMerges || (oldObject == null && !variables.requiredByNamespace)
       || variables.mayApprove'
@@ -64,7 +69,7 @@ spec:
   - expression: authorizer.group('pulumi.com').resource('stacks') .namespace(request.namespace).name(request.name).check('approve').allowed()
     name: mayApprove
   - expression: |-
-      ['stackjob.io/approve', 'stackjob.io/override-window'].exists(key,
+      ['stackjob.io/approve', 'stackjob.io/approve-steps', 'stackjob.io/reject', 'stackjob.io/override-window'].exists(key,
 
         !(object.metadata.?annotations[?key].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue('')]))
     name: decides
@@ -73,6 +78,10 @@ spec:
     name: strictness
   - expression: variables.strictness[0] == 2
     name: manual
+  - expression: 'variables.strictness[0] > 0 && object.spec.?planMatch.orValue('''')
+      == ''Steps'' && (oldObject == null ? variables.requiredByNamespace : oldObject.?spec.?planMatch.orValue('''')
+      != ''Steps'')'
+    name: loosensPlans
   - expression: |-
       [object, oldObject].map(stack, stack == null || !stack.?spec.?pullRequests.?approveOnMerge.orValue(false) ? [] :
 

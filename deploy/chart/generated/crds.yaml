@@ -296,7 +296,7 @@ spec:
               conditions:
                 description: |-
                   Ready, which is true after a success, and Finished. Reconciling is present until the operation ends, and
-                  Stalled is present after a failure.
+                  Stalled is present after a failure or a rejection.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -360,8 +360,8 @@ spec:
                 format: int64
                 type: integer
               outcome:
-                description: succeeded, failed or awaiting-approval. It is empty while
-                  the operation waits for anything else, or runs.
+                description: succeeded, failed, awaiting-approval or rejected. It
+                  is empty while the operation waits for anything else, or runs.
                 type: string
               plan:
                 description: The id of the plan that awaits approval.
@@ -1321,9 +1321,9 @@ spec:
                       - Slack
                       type: string
                     "on":
-                      description: Any of `failed`, `stalled`, `awaiting-approval`,
-                        `drifted`, `expiring` and `succeeded`. The default is all
-                        but `succeeded`.
+                      description: |-
+                        Any of `failed`, `stalled`, `awaiting-approval`, `rejected`, `drifted`, `expiring` and `succeeded`.
+                        The default is all but `succeeded`.
                       items:
                         description: Occasion is a kind of event about which a Stack
                           can send a notification.
@@ -1331,6 +1331,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -1351,6 +1352,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -1428,6 +1430,14 @@ spec:
                 items:
                   type: string
                 type: array
+              planMatch:
+                description: |-
+                  What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
+                  must change, but their values may differ, as a timestamp does.
+                enum:
+                - Values
+                - Steps
+                type: string
               policyPacks:
                 description: Paths of Pulumi policy packs, from the project's directory.
                   They check a preview first, so a violation changes nothing.
@@ -1957,6 +1967,10 @@ spec:
               useLocalStackOnly:
                 description: Fail if the backend has no such stack, instead of creating
                   it.
+                type: boolean
+              valuesInComments:
+                description: Shows the values of properties in comments on a forge,
+                  in summary.md and in `stackjob diff -o markdown`. Secrets stay masked.
                 type: boolean
               windows:
                 description: When updates and destroys may start.
@@ -2914,6 +2928,98 @@ spec:
                     description: The Stack's generation.
                     format: int64
                     type: integer
+                  merged:
+                    description: 'For the purpose plan-and-apply: the merged pull
+                      request that approves the run''s plan, if that plan is what
+                      it showed.'
+                    properties:
+                      plan:
+                        description: The plan of the pull request's preview.
+                        properties:
+                          approvedBy:
+                            description: Who has approved the plan, if that is known.
+                            type: string
+                          changes:
+                            additionalProperties:
+                              format: int32
+                              type: integer
+                            description: How many resources each kind of change affects.
+                              A plan without changes needs no approval.
+                            type: object
+                          configDigest:
+                            description: A digest of the Program and of the referenced
+                              values that count as configuration.
+                            type: string
+                          credentialsDigest:
+                            description: A digest of the referenced credentials, and
+                              of the answer to pending operations.
+                            type: string
+                          digest:
+                            description: A digest of the changes.
+                            type: string
+                          generation:
+                            description: The Stack's generation.
+                            format: int64
+                            type: integer
+                          id:
+                            description: The value for the approve annotation.
+                            type: string
+                          note:
+                            description: Why the plan before this one, for the same
+                              input, was not carried out in full.
+                            type: string
+                          operation:
+                            description: up, refresh, destroy, or what a StackOperation
+                              asks for.
+                            type: string
+                          parts:
+                            description: How many Secrets hold the plan.
+                            format: int32
+                            type: integer
+                          reconcileRequest:
+                            description: The request annotation.
+                            type: string
+                          rejection:
+                            description: Present if a person has rejected the plan.
+                            properties:
+                              by:
+                                description: Who has rejected the plan. It is empty
+                                  if the annotation rejected-by did not say.
+                                type: string
+                              reason:
+                                description: Why the plan was rejected, in that person's
+                                  words.
+                                type: string
+                            type: object
+                          revision:
+                            description: The revision of the source.
+                            type: string
+                          run:
+                            description: The run that made the plan. Its ConfigMap
+                              has the summary.
+                            type: string
+                          stateID:
+                            description: The entry of status.states that the plan
+                              is for. It is empty if the plan is for the state that
+                              the spec names.
+                            type: string
+                          trigger:
+                            description: Who or what asked for the plan, such as a
+                              new revision.
+                            type: string
+                        required:
+                        - id
+                        - operation
+                        - run
+                        type: object
+                      pullRequest:
+                        description: The number of the pull request.
+                        format: int64
+                        type: integer
+                    required:
+                    - plan
+                    - pullRequest
+                    type: object
                   name:
                     description: Name of the Job and of its ConfigMap.
                     type: string
@@ -2926,7 +3032,7 @@ spec:
                     type: string
                   purpose:
                     description: |-
-                      apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+                      apply, finalize, expire, review, personal, plan, plan-and-apply, drift-check, recover, inspect, operate, edit or operation-plan.
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
@@ -3237,6 +3343,7 @@ spec:
                           - failed
                           - stalled
                           - awaiting-approval
+                          - rejected
                           - drifted
                           - expiring
                           - succeeded
@@ -3286,13 +3393,16 @@ spec:
                     description: Name of the StackOperation.
                     type: string
                   outcome:
-                    description: succeeded or failed, once the StackOperation has
-                      ended.
+                    description: succeeded, failed or rejected, once the StackOperation
+                      has ended.
                     type: string
                   plan:
                     description: The StackOperation's plan, while it waits for approval
                       or is being carried out.
                     properties:
+                      approvedBy:
+                        description: Who has approved the plan, if that is known.
+                        type: string
                       changes:
                         additionalProperties:
                           format: int32
@@ -3318,6 +3428,10 @@ spec:
                       id:
                         description: The value for the approve annotation.
                         type: string
+                      note:
+                        description: Why the plan before this one, for the same input,
+                          was not carried out in full.
+                        type: string
                       operation:
                         description: up, refresh, destroy, or what a StackOperation
                           asks for.
@@ -3329,6 +3443,18 @@ spec:
                       reconcileRequest:
                         description: The request annotation.
                         type: string
+                      rejection:
+                        description: Present if a person has rejected the plan.
+                        properties:
+                          by:
+                            description: Who has rejected the plan. It is empty if
+                              the annotation rejected-by did not say.
+                            type: string
+                          reason:
+                            description: Why the plan was rejected, in that person's
+                              words.
+                            type: string
+                        type: object
                       revision:
                         description: The revision of the source.
                         type: string
@@ -3339,6 +3465,10 @@ spec:
                       stateID:
                         description: The entry of status.states that the plan is for.
                           It is empty if the plan is for the state that the spec names.
+                        type: string
+                      trigger:
+                        description: Who or what asked for the plan, such as a new
+                          revision.
                         type: string
                     required:
                     - id
@@ -3368,6 +3498,60 @@ spec:
                   Large ones are left out.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              pastPlans:
+                description: What became of the last twenty plans that are no longer
+                  pending, oldest first.
+                items:
+                  description: PastPlan says what became of a plan that is no longer
+                    pending.
+                  properties:
+                    approvedBy:
+                      description: Who approved the plan, if that is known.
+                      type: string
+                    cause:
+                      description: What made a replaced plan out of date, such as
+                        a new revision.
+                      type: string
+                    id:
+                      description: The plan's id.
+                      type: string
+                    operation:
+                      description: up, refresh, destroy, or what a StackOperation
+                        asked for.
+                      type: string
+                    outcome:
+                      description: applied, failed, rejected, replaced or dropped.
+                      type: string
+                    rejection:
+                      description: Present if the plan was rejected.
+                      properties:
+                        by:
+                          description: Who has rejected the plan. It is empty if the
+                            annotation rejected-by did not say.
+                          type: string
+                        reason:
+                          description: Why the plan was rejected, in that person's
+                            words.
+                          type: string
+                      type: object
+                    revision:
+                      description: The revision of the source.
+                      type: string
+                    run:
+                      description: The run that made the plan.
+                      type: string
+                    trigger:
+                      description: Who or what asked for the plan.
+                      type: string
+                    usedBy:
+                      description: The run that applied the plan, or tried to.
+                      type: string
+                  required:
+                  - id
+                  - outcome
+                  - run
+                  type: object
+                type: array
               pendingOperations:
                 description: Resource operations that began and whose end is unknown.
                 items:
@@ -3401,9 +3585,12 @@ spec:
                   type: object
                 type: array
               pendingPlan:
-                description: The plan that waits for approval, or is being carried
-                  out.
+                description: The plan that waits for approval, has been rejected,
+                  or is being carried out.
                 properties:
+                  approvedBy:
+                    description: Who has approved the plan, if that is known.
+                    type: string
                   changes:
                     additionalProperties:
                       format: int32
@@ -3429,6 +3616,10 @@ spec:
                   id:
                     description: The value for the approve annotation.
                     type: string
+                  note:
+                    description: Why the plan before this one, for the same input,
+                      was not carried out in full.
+                    type: string
                   operation:
                     description: up, refresh, destroy, or what a StackOperation asks
                       for.
@@ -3440,6 +3631,17 @@ spec:
                   reconcileRequest:
                     description: The request annotation.
                     type: string
+                  rejection:
+                    description: Present if a person has rejected the plan.
+                    properties:
+                      by:
+                        description: Who has rejected the plan. It is empty if the
+                          annotation rejected-by did not say.
+                        type: string
+                      reason:
+                        description: Why the plan was rejected, in that person's words.
+                        type: string
+                    type: object
                   revision:
                     description: The revision of the source.
                     type: string
@@ -3451,10 +3653,41 @@ spec:
                     description: The entry of status.states that the plan is for.
                       It is empty if the plan is for the state that the spec names.
                     type: string
+                  trigger:
+                    description: Who or what asked for the plan, such as a new revision.
+                    type: string
                 required:
                 - id
                 - operation
                 - run
+                type: object
+              planNote:
+                description: Why the last plan was not carried out in full. The next
+                  plan takes this over as its note.
+                properties:
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  revision:
+                    description: The revision of the source.
+                    type: string
+                  text:
+                    description: What happened, and what a person can do about it.
+                    type: string
+                required:
+                - text
                 type: object
               prerequisitesAsked:
                 description: When the Stack first asked a prerequisite to run again
@@ -3536,8 +3769,8 @@ spec:
                     format: int64
                     type: integer
                   outcome:
-                    description: succeeded, failed or awaiting-approval. In place
-                      of succeeded, a pinned Stack has `pinned` and an expired Stack
+                    description: |-
+                      succeeded, failed, awaiting-approval or rejected. In place of succeeded, a pinned Stack has `pinned` and an expired Stack
                       has `expired`.
                     type: string
                   request:
@@ -4583,9 +4816,9 @@ spec:
                       - Slack
                       type: string
                     "on":
-                      description: Any of `failed`, `stalled`, `awaiting-approval`,
-                        `drifted`, `expiring` and `succeeded`. The default is all
-                        but `succeeded`.
+                      description: |-
+                        Any of `failed`, `stalled`, `awaiting-approval`, `rejected`, `drifted`, `expiring` and `succeeded`.
+                        The default is all but `succeeded`.
                       items:
                         description: Occasion is a kind of event about which a Stack
                           can send a notification.
@@ -4593,6 +4826,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -4613,6 +4847,7 @@ spec:
                         - failed
                         - stalled
                         - awaiting-approval
+                        - rejected
                         - drifted
                         - expiring
                         - succeeded
@@ -4690,6 +4925,14 @@ spec:
                 items:
                   type: string
                 type: array
+              planMatch:
+                description: |-
+                  What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
+                  must change, but their values may differ, as a timestamp does.
+                enum:
+                - Values
+                - Steps
+                type: string
               policyPacks:
                 description: Paths of Pulumi policy packs, from the project's directory.
                   They check a preview first, so a violation changes nothing.
@@ -5219,6 +5462,10 @@ spec:
               useLocalStackOnly:
                 description: Fail if the backend has no such stack, instead of creating
                   it.
+                type: boolean
+              valuesInComments:
+                description: Shows the values of properties in comments on a forge,
+                  in summary.md and in `stackjob diff -o markdown`. Secrets stay masked.
                 type: boolean
               windows:
                 description: When updates and destroys may start.
@@ -6175,6 +6422,98 @@ spec:
                     description: The Stack's generation.
                     format: int64
                     type: integer
+                  merged:
+                    description: 'For the purpose plan-and-apply: the merged pull
+                      request that approves the run''s plan, if that plan is what
+                      it showed.'
+                    properties:
+                      plan:
+                        description: The plan of the pull request's preview.
+                        properties:
+                          approvedBy:
+                            description: Who has approved the plan, if that is known.
+                            type: string
+                          changes:
+                            additionalProperties:
+                              format: int32
+                              type: integer
+                            description: How many resources each kind of change affects.
+                              A plan without changes needs no approval.
+                            type: object
+                          configDigest:
+                            description: A digest of the Program and of the referenced
+                              values that count as configuration.
+                            type: string
+                          credentialsDigest:
+                            description: A digest of the referenced credentials, and
+                              of the answer to pending operations.
+                            type: string
+                          digest:
+                            description: A digest of the changes.
+                            type: string
+                          generation:
+                            description: The Stack's generation.
+                            format: int64
+                            type: integer
+                          id:
+                            description: The value for the approve annotation.
+                            type: string
+                          note:
+                            description: Why the plan before this one, for the same
+                              input, was not carried out in full.
+                            type: string
+                          operation:
+                            description: up, refresh, destroy, or what a StackOperation
+                              asks for.
+                            type: string
+                          parts:
+                            description: How many Secrets hold the plan.
+                            format: int32
+                            type: integer
+                          reconcileRequest:
+                            description: The request annotation.
+                            type: string
+                          rejection:
+                            description: Present if a person has rejected the plan.
+                            properties:
+                              by:
+                                description: Who has rejected the plan. It is empty
+                                  if the annotation rejected-by did not say.
+                                type: string
+                              reason:
+                                description: Why the plan was rejected, in that person's
+                                  words.
+                                type: string
+                            type: object
+                          revision:
+                            description: The revision of the source.
+                            type: string
+                          run:
+                            description: The run that made the plan. Its ConfigMap
+                              has the summary.
+                            type: string
+                          stateID:
+                            description: The entry of status.states that the plan
+                              is for. It is empty if the plan is for the state that
+                              the spec names.
+                            type: string
+                          trigger:
+                            description: Who or what asked for the plan, such as a
+                              new revision.
+                            type: string
+                        required:
+                        - id
+                        - operation
+                        - run
+                        type: object
+                      pullRequest:
+                        description: The number of the pull request.
+                        format: int64
+                        type: integer
+                    required:
+                    - plan
+                    - pullRequest
+                    type: object
                   name:
                     description: Name of the Job and of its ConfigMap.
                     type: string
@@ -6187,7 +6526,7 @@ spec:
                     type: string
                   purpose:
                     description: |-
-                      apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+                      apply, finalize, expire, review, personal, plan, plan-and-apply, drift-check, recover, inspect, operate, edit or operation-plan.
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
@@ -6498,6 +6837,7 @@ spec:
                           - failed
                           - stalled
                           - awaiting-approval
+                          - rejected
                           - drifted
                           - expiring
                           - succeeded
@@ -6547,13 +6887,16 @@ spec:
                     description: Name of the StackOperation.
                     type: string
                   outcome:
-                    description: succeeded or failed, once the StackOperation has
-                      ended.
+                    description: succeeded, failed or rejected, once the StackOperation
+                      has ended.
                     type: string
                   plan:
                     description: The StackOperation's plan, while it waits for approval
                       or is being carried out.
                     properties:
+                      approvedBy:
+                        description: Who has approved the plan, if that is known.
+                        type: string
                       changes:
                         additionalProperties:
                           format: int32
@@ -6579,6 +6922,10 @@ spec:
                       id:
                         description: The value for the approve annotation.
                         type: string
+                      note:
+                        description: Why the plan before this one, for the same input,
+                          was not carried out in full.
+                        type: string
                       operation:
                         description: up, refresh, destroy, or what a StackOperation
                           asks for.
@@ -6590,6 +6937,18 @@ spec:
                       reconcileRequest:
                         description: The request annotation.
                         type: string
+                      rejection:
+                        description: Present if a person has rejected the plan.
+                        properties:
+                          by:
+                            description: Who has rejected the plan. It is empty if
+                              the annotation rejected-by did not say.
+                            type: string
+                          reason:
+                            description: Why the plan was rejected, in that person's
+                              words.
+                            type: string
+                        type: object
                       revision:
                         description: The revision of the source.
                         type: string
@@ -6600,6 +6959,10 @@ spec:
                       stateID:
                         description: The entry of status.states that the plan is for.
                           It is empty if the plan is for the state that the spec names.
+                        type: string
+                      trigger:
+                        description: Who or what asked for the plan, such as a new
+                          revision.
                         type: string
                     required:
                     - id
@@ -6629,6 +6992,60 @@ spec:
                   Large ones are left out.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              pastPlans:
+                description: What became of the last twenty plans that are no longer
+                  pending, oldest first.
+                items:
+                  description: PastPlan says what became of a plan that is no longer
+                    pending.
+                  properties:
+                    approvedBy:
+                      description: Who approved the plan, if that is known.
+                      type: string
+                    cause:
+                      description: What made a replaced plan out of date, such as
+                        a new revision.
+                      type: string
+                    id:
+                      description: The plan's id.
+                      type: string
+                    operation:
+                      description: up, refresh, destroy, or what a StackOperation
+                        asked for.
+                      type: string
+                    outcome:
+                      description: applied, failed, rejected, replaced or dropped.
+                      type: string
+                    rejection:
+                      description: Present if the plan was rejected.
+                      properties:
+                        by:
+                          description: Who has rejected the plan. It is empty if the
+                            annotation rejected-by did not say.
+                          type: string
+                        reason:
+                          description: Why the plan was rejected, in that person's
+                            words.
+                          type: string
+                      type: object
+                    revision:
+                      description: The revision of the source.
+                      type: string
+                    run:
+                      description: The run that made the plan.
+                      type: string
+                    trigger:
+                      description: Who or what asked for the plan.
+                      type: string
+                    usedBy:
+                      description: The run that applied the plan, or tried to.
+                      type: string
+                  required:
+                  - id
+                  - outcome
+                  - run
+                  type: object
+                type: array
               pendingOperations:
                 description: Resource operations that began and whose end is unknown.
                 items:
@@ -6662,9 +7079,12 @@ spec:
                   type: object
                 type: array
               pendingPlan:
-                description: The plan that waits for approval, or is being carried
-                  out.
+                description: The plan that waits for approval, has been rejected,
+                  or is being carried out.
                 properties:
+                  approvedBy:
+                    description: Who has approved the plan, if that is known.
+                    type: string
                   changes:
                     additionalProperties:
                       format: int32
@@ -6690,6 +7110,10 @@ spec:
                   id:
                     description: The value for the approve annotation.
                     type: string
+                  note:
+                    description: Why the plan before this one, for the same input,
+                      was not carried out in full.
+                    type: string
                   operation:
                     description: up, refresh, destroy, or what a StackOperation asks
                       for.
@@ -6701,6 +7125,17 @@ spec:
                   reconcileRequest:
                     description: The request annotation.
                     type: string
+                  rejection:
+                    description: Present if a person has rejected the plan.
+                    properties:
+                      by:
+                        description: Who has rejected the plan. It is empty if the
+                          annotation rejected-by did not say.
+                        type: string
+                      reason:
+                        description: Why the plan was rejected, in that person's words.
+                        type: string
+                    type: object
                   revision:
                     description: The revision of the source.
                     type: string
@@ -6712,10 +7147,41 @@ spec:
                     description: The entry of status.states that the plan is for.
                       It is empty if the plan is for the state that the spec names.
                     type: string
+                  trigger:
+                    description: Who or what asked for the plan, such as a new revision.
+                    type: string
                 required:
                 - id
                 - operation
                 - run
+                type: object
+              planNote:
+                description: Why the last plan was not carried out in full. The next
+                  plan takes this over as its note.
+                properties:
+                  configDigest:
+                    description: A digest of the Program and of the referenced values
+                      that count as configuration.
+                    type: string
+                  credentialsDigest:
+                    description: A digest of the referenced credentials, and of the
+                      answer to pending operations.
+                    type: string
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  reconcileRequest:
+                    description: The request annotation.
+                    type: string
+                  revision:
+                    description: The revision of the source.
+                    type: string
+                  text:
+                    description: What happened, and what a person can do about it.
+                    type: string
+                required:
+                - text
                 type: object
               prerequisitesAsked:
                 description: When the Stack first asked a prerequisite to run again
@@ -6797,8 +7263,8 @@ spec:
                     format: int64
                     type: integer
                   outcome:
-                    description: succeeded, failed or awaiting-approval. In place
-                      of succeeded, a pinned Stack has `pinned` and an expired Stack
+                    description: |-
+                      succeeded, failed, awaiting-approval or rejected. In place of succeeded, a pinned Stack has `pinned` and an expired Stack
                       has `expired`.
                     type: string
                   request:

@@ -196,6 +196,41 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     app.kubernetes.io/name: stackjob
+  name: stackjob-rejected-by
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - pulumi.com
+      apiVersions:
+      - '*'
+      operations:
+      - UPDATE
+      resources:
+      - stacks
+  validations:
+  - expression: 'variables.signsNewRejection ? variables.by[0] == variables.plan +
+      '' '' + request.userInfo.username : variables.by[0] in ['''', variables.by[1]]'
+    message: the annotation stackjob.io/rejected-by is set together with a rejection,
+      to the plan's id and your own name
+    reason: Forbidden
+  variables:
+  - expression: '[object, oldObject].map(stack, stack.metadata.?annotations[?''stackjob.io/reject''].orValue(''''))'
+    name: rejection
+  - expression: '[object, oldObject].map(stack, stack.metadata.?annotations[?''stackjob.io/rejected-by''].orValue(''''))'
+    name: by
+  - expression: variables.rejection[0].split(' ')[0]
+    name: plan
+  - expression: variables.rejection[0] != variables.rejection[1] && variables.by[0].startsWith(variables.plan
+      + ' ')
+    name: signsNewRejection
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/name: stackjob
   name: stackjob-requester
 spec:
   failurePolicy: Fail
@@ -255,6 +290,17 @@ spec:
     parameterNotFoundAction: Allow
     selector: {}
   policyName: stackjob-guard
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: stackjob
+  name: stackjob-rejected-by
+spec:
+  policyName: stackjob-rejected-by
   validationActions:
   - Deny
 ---
