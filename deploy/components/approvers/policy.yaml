@@ -26,6 +26,12 @@ spec:
         [object, oldObject].map(stack, stack == null ? 0 : {'Destructive': 1, 'Manual': 2}[?stack.?spec.?approval.orValue('')].orValue(0))
     - name: manual
       expression: variables.strictness[0] == 2
+    # A variable can use only those above it.
+    - name: requiredByNamespace
+      expression: >-
+        has(namespaceObject.metadata.labels) &&
+        'stackjob.io/require-approval' in namespaceObject.metadata.labels &&
+        namespaceObject.metadata.labels['stackjob.io/require-approval'] == 'true'
     - name: loosensPlans
       expression: >-
         variables.strictness[0] > 0 && object.spec.?planMatch.orValue('') == 'Steps' &&
@@ -37,11 +43,6 @@ spec:
           [dyn(stack.spec.?forge.orValue({})), dyn(stack.spec.?projectRepo.orValue('')), dyn(stack.spec.?branch.orValue(''))])
     - name: trustsNewMerges
       expression: size(variables.mergers[0]) > 0 && variables.mergers[0] != variables.mergers[1]
-    - name: requiredByNamespace
-      expression: >-
-        has(namespaceObject.metadata.labels) &&
-        'stackjob.io/require-approval' in namespaceObject.metadata.labels &&
-        namespaceObject.metadata.labels['stackjob.io/require-approval'] == 'true'
   validations:
     - expression: "!variables.decides || variables.mayApprove"
       reason: Forbidden
