@@ -76,7 +76,8 @@ var _ = Describe("manual approval", func() {
 		w.deleteStack("app")
 		plan = w.planAfter("app", plan)
 		Expect(plan.Operation).To(Equal(v1.OperationDestroy))
-		Expect(get[corev1.ConfigMap](w, plan.Run).Data[protocol.KeySummary]).To(MatchRegexp("`delete` .* `a` .* planned"))
+		Expect(get[corev1.ConfigMap](w, plan.Run).Data[protocol.KeySummary]).To(And(
+			ContainSubstring("the plan of a destroy"), MatchRegexp("`delete` .* `a` .* planned")))
 		Expect(w.effects()).To(ConsistOf("create a"))
 		w.annotate("app", v1.AnnotationApprove, plan.ID)
 		w.gone("app")

@@ -72,7 +72,7 @@ func (a *Approve) prepare(ctx context.Context, c *cluster.Client, stack *v1.Stac
 	return &Prepared{Plan: &diff, Confirmation: view.Line(confirmation), write: approval}, nil
 }
 
-// choosePlan returns the pending plan that the person has named, or the first pending plan if the person has named none.
+// choosePlan returns the pending plan that the person has named, or else the first that awaits approval, or else the first.
 func choosePlan(stack *v1.Stack, id string, verb view.Verb) (*v1.Plan, error) {
 	plans := stack.Status.Plans()
 	// The preview of a pull request has a plan too, but that plan is never applied, so it cannot be approved.

@@ -33,7 +33,15 @@ var _ = Describe("an update that may need no person", func() {
 		Expect(s.Stack.Status.States).To(BeEmpty())
 	})
 
-	It("counts as an update if it is killed", func() {
+	It("counts as a plan if it is killed before its update", func() {
+		s := newScene(destructive).after(launched).after(claimed)
+		s.Run.Logbook.StillPlanning = true
+		s.after(exited("")).carryOut()
+		Expect(s.last()).To(And(HaveField("Type", v1.OperationPreview), HaveField("Reason", v1.ReasonKilled)))
+		Expect(s.Stack.Status.States).To(BeEmpty())
+	})
+
+	It("counts as an update if it is killed later", func() {
 		s := newScene(destructive).after(launched).after(claimed).after(exited("")).carryOut()
 		Expect(s.last()).To(And(HaveField("Type", v1.OperationUp), HaveField("Reason", v1.ReasonKilled)))
 		Expect(s.Stack.Status.States).To(HaveLen(1))

@@ -160,7 +160,9 @@ func (f facts) resultOfDead(run *v1.CurrentUpdate, death *v1.DeadRun) (*protocol
 	result.Touched, result.Unclean = true, true
 	result.Final = cancels(f.Stack, run.Name)
 	result.PendingOperations = f.Run.Logbook.Unread
-	if run.Purpose == v1.PurposePlanAndApply { // it may have gone on to its update
+	if run.Purpose == v1.PurposePlanAndApply && f.Run.Logbook.StillPlanning {
+		result.Touched = false
+	} else if run.Purpose == v1.PurposePlanAndApply {
 		result.Operation = v1.OperationUp
 	}
 	if f.Run.Logbook.Progress == nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
@@ -27,6 +28,9 @@ func SummaryOfChanges(stack string, result *protocol.Result, changes []protocol.
 		outcome = "called off"
 	}
 	fmt.Fprintf(&page, "### %s: %s %s\n\n", Code(stack), result.Operation, outcome)
+	if result.PlanOf == v1.OperationDestroy {
+		page.WriteString("**This is the plan of a destroy.** ")
+	}
 	if result.Revision != "" {
 		fmt.Fprintf(&page, "Revision %s. ", Code(result.Revision))
 	}

@@ -66,6 +66,9 @@ type Logbook struct {
 	// Unread has the pending operations that the run has taken out of Pulumi's state in order to refresh their resources.
 	// If the run is killed before that refresh, this is the only trace of them.
 	Unread []v1.PendingOperation
+	// StillPlanning says that a run of the kind KindPlanAndUpdate has not gone on to its update. The runner relabels the
+	// ConfigMap before it does.
+	StillPlanning bool
 	// Progress is nil unless an update is under way, or its runner has died.
 	Progress *Progress
 	// Outputs holds as many of the outputs as fit within the limit for a Stack's status.
@@ -96,6 +99,7 @@ func ReadLogbook(cm *corev1.ConfigMap) Logbook {
 	if unread, err := ParseResult(cm.Data[KeyUnread]); err == nil {
 		logbook.Unread = unread.PendingOperations
 	}
+	logbook.StillPlanning = cm.Labels[v1.LabelPurpose] == string(v1.PurposePlanAndApply)
 	logbook.Progress = readProgress(cm.Data[KeyProgress])
 	if parts, err := strconv.ParseInt(cm.Annotations[AnnotationPlanParts], 10, 32); err == nil {
 		logbook.PlanParts = int32(min(max(parts, 0), MaxPlanParts))

@@ -47,6 +47,8 @@ type Result struct {
 	// PlanDigest and PlanParts describe the plan that a preview made.
 	PlanDigest string `json:"planDigest,omitempty"`
 	PlanParts  int32  `json:"planParts,omitempty"`
+	// PlanOf is the operation that a plan is for, such as "destroy". The Operation of a plan is always "preview".
+	PlanOf v1.Operation `json:"planOf,omitempty"`
 	// ByMerge says that the run has applied its own plan, because a merged pull request showed the same.
 	ByMerge bool `json:"byMerge,omitempty"`
 	// OtherValues says why a plan has the steps that a merged pull request showed, and was not applied all the same.
@@ -201,6 +203,9 @@ func (r *Result) Bound() {
 	r.Message = Clip(Plain(r.Message), MaxMessageBytes)
 	if !slices.Contains(operations, r.Operation) {
 		r.Operation = ""
+	}
+	if !slices.Contains(operations, r.PlanOf) {
+		r.PlanOf = ""
 	}
 	r.StartTime, r.EndTime = boundTime(r.StartTime), boundTime(r.EndTime)
 	bound(&r.Revision, &r.Permalink, &r.Project.Name, &r.Project.Runtime, &r.PlanDigest, &r.OtherValues)

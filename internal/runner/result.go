@@ -127,6 +127,9 @@ func resultOf(request *protocol.Request, record runRecord, secrets *mask.Set) pr
 	if done.wentAhead {
 		result.Operation = request.Operation
 	}
+	if result.Operation != request.Operation {
+		result.PlanOf = request.Operation
+	}
 	if shown.incomplete {
 		result.FlagCut(protocol.KeySummary)
 	}

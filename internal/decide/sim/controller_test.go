@@ -379,7 +379,7 @@ func (p *pass) launch() {
 		r = p.newRun(current)
 		m.runs = append(m.runs, r)
 	}
-	m.refusal, r.logbook, r.hasRole = nil, cmp.Or(r.logbook, &protocol.Logbook{}), true
+	m.refusal, r.logbook, r.hasRole = nil, cmp.Or(r.logbook, &protocol.Logbook{StillPlanning: r.Purpose == v1.PurposePlanAndApply}), true
 	m.next = func() {
 		if m.next, m.woken = p.tidy, true; r.job == nil {
 			r.job, r.retired, r.rivals = &batchv1.Job{ObjectMeta: r.meta}, false, p.rivals

@@ -142,6 +142,7 @@ func (w *world) goAhead(r *run, s *state) {
 	r.Purpose, r.request.Plan = v1.PurposePlan, nil
 	if s.creating == nil && (harmless || byMerge) {
 		r.Purpose = v1.PurposeApply
+		r.write(func(logbook *protocol.Logbook) { logbook.StillPlanning = false })
 		if r.owner.stack != nil && r.uid == r.owner.stack.UID {
 			r.owner.applied = r
 		}

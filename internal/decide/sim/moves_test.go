@@ -172,7 +172,9 @@ var mishaps = []move{
 		r.logbook, r.owner.logbookDeleted = nil, v1.RunSequence(r.Name)
 		// With its node silent and its report gone, a run that ended by itself cannot be told from one that was killed.
 		silent := slices.ContainsFunc(r.pods, func(p *pod) bool { return p.node != decide.NodeHealthy })
-		r.owner.writerKilled = r.owner.writerKilled || (silent && r.kind.TakesLock())
+		// Only the logbook tells whether a run that plans first has gone on to its update.
+		mayBeUpdate := r.request.Purpose == v1.PurposePlanAndApply && !r.recorded
+		r.owner.writerKilled = r.owner.writerKilled || (silent && r.kind.TakesLock()) || mayBeUpdate
 		return true
 	})},
 	{"pod CHOICE of STACK is killed", 2, onPod(created, (*world).exit)},
