@@ -78,6 +78,10 @@ spec:
     name: strictness
   - expression: variables.strictness[0] == 2
     name: manual
+  - expression: has(namespaceObject.metadata.labels) && 'stackjob.io/require-approval'
+      in namespaceObject.metadata.labels && namespaceObject.metadata.labels['stackjob.io/require-approval']
+      == 'true'
+    name: requiredByNamespace
   - expression: 'variables.strictness[0] > 0 && object.spec.?planMatch.orValue('''')
       == ''Steps'' && (oldObject == null ? variables.requiredByNamespace : oldObject.?spec.?planMatch.orValue('''')
       != ''Steps'')'
@@ -89,10 +93,6 @@ spec:
     name: mergers
   - expression: size(variables.mergers[0]) > 0 && variables.mergers[0] != variables.mergers[1]
     name: trustsNewMerges
-  - expression: has(namespaceObject.metadata.labels) && 'stackjob.io/require-approval'
-      in namespaceObject.metadata.labels && namespaceObject.metadata.labels['stackjob.io/require-approval']
-      == 'true'
-    name: requiredByNamespace
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
