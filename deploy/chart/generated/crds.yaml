@@ -3807,6 +3807,10 @@ spec:
                   - pullRequest
                   type: object
                 type: array
+              stateChangedBy:
+                description: The last run that created the Pulumi stack or changed
+                  its state. Open pull requests are previewed again after such a run.
+                type: string
               states:
                 description: |-
                   The Pulumi states that this Stack has written to, oldest first. Under destroyOnFinalize, deleting the
@@ -7301,6 +7305,10 @@ spec:
                   - pullRequest
                   type: object
                 type: array
+              stateChangedBy:
+                description: The last run that created the Pulumi stack or changed
+                  its state. Open pull requests are previewed again after such a run.
+                type: string
               states:
                 description: |-
                   The Pulumi states that this Stack has written to, oldest first. Under destroyOnFinalize, deleting the
