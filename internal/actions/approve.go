@@ -73,16 +73,16 @@ func (a *Approve) prepare(ctx context.Context, c *cluster.Client, stack *v1.Stac
 	return &Prepared{Plan: &diff, Confirmation: view.Line(confirmation), write: approval}, nil
 }
 
-// choosePlan returns the pending plan with this id. If id is empty, it returns the plan of the current StackOperation, or else the Stack's
-// own. It returns a Refusal if there is no such plan, if the plan has been rejected, or if the Stack's spec or request annotation has
-// changed since the plan was made. The argument verb is only for the message.
+// choosePlan returns the pending plan with this id. If id is empty, it returns the plan that awaits approval, and that of a
+// StackOperation if there are two. It returns a Refusal if there is no such plan, if the plan has been rejected, or if the Stack's spec
+// or request annotation has changed since the plan was made. The argument verb is only for the message.
 func choosePlan(stack *v1.Stack, id string, verb view.Verb) (*v1.Plan, error) {
 	plans := stack.Status.Plans()
 	// A Stack that previews a pull request has a plan too, but that plan is never applied, so it can be neither approved nor rejected.
 	if len(plans) == 0 || stack.PreviewOf() != "" {
 		return nil, notApplicable("the Stack %s has no plan to %s", stack.Name, verb).suggestStatus()
 	}
-	plan := plans[0]
+	plan := plans[max(slices.IndexFunc(plans, stack.AwaitsApproval), 0)]
 	if id != "" {
 		named := slices.IndexFunc(plans, func(plan *v1.Plan) bool { return plan.ID == id })
 		if named < 0 {

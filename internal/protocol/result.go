@@ -47,6 +47,8 @@ type Result struct {
 	// PlanDigest is a digest of the changes in the plan that a preview made, and PlanParts is how many Secrets that plan is stored in.
 	PlanDigest string `json:"planDigest,omitempty"`
 	PlanParts  int32  `json:"planParts,omitempty"`
+	// PlanOf is the operation that a plan is for, such as "destroy". The Operation of a plan is always "preview".
+	PlanOf v1.Operation `json:"planOf,omitempty"`
 	// ByMerge says that the run has applied its own plan, because a merged pull request had shown the same plan and so approved it.
 	ByMerge bool `json:"byMerge,omitempty"`
 	// OtherValues is set if the run did not apply its plan because the values differ from those that a merged pull request showed, although
@@ -208,6 +210,9 @@ func (r *Result) Bound() {
 	r.Message = Clip(Plain(r.Message), MaxMessageBytes)
 	if !slices.Contains(operations, r.Operation) {
 		r.Operation = ""
+	}
+	if !slices.Contains(operations, r.PlanOf) {
+		r.PlanOf = ""
 	}
 	r.StartTime, r.EndTime = boundTime(r.StartTime), boundTime(r.EndTime)
 	bound(&r.Revision, &r.Permalink, &r.Project.Name, &r.Project.Runtime, &r.PlanDigest, &r.OtherValues)

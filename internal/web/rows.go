@@ -113,6 +113,10 @@ func (v *visit) rows(namespaces []string) (rows []*row, loading bool, err error)
 // takers returns, for each Stack in the visit's namespace, the outputs of other Stacks whose change makes it run again. It returns nil if
 // the Stacks are still loading or cannot be listed.
 func (v *visit) takers() view.Takers {
+	// A watch that is already open goes on after the visitor has lost the right to list.
+	if v.tryListing(v.namespace) != nil {
+		return nil
+	}
 	rows, loading, err := v.rows([]string{v.namespace})
 	if err != nil || loading {
 		return nil
