@@ -56,8 +56,8 @@ func (f *Flags) Load() (config *rest.Config, namespace string, err error) {
 	return config, namespace, nil
 }
 
-// ToRepeat returns those of -n, --context and --kubeconfig that the person has given, with their values, so that a suggested command
-// reaches the same cluster and namespace. It leaves out the other connection flags, such as --server and --token.
+// ToRepeat returns the flags that the person has given to choose a cluster and a namespace, so that a suggested command reaches the
+// same ones. It leaves out the flags that say who the person is, such as --token and --as.
 func (f *Flags) ToRepeat() []string {
 	var words []string
 	if namespace := f.Overrides.Context.Namespace; namespace != "" {

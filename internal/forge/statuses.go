@@ -52,7 +52,8 @@ func (p *pass) reportOnDeployedCommits(ctx context.Context, stack *v1.Stack) err
 	return nil
 }
 
-// wantOnBranch notes that a commit of a Stack's branch should have the Stack's status. It does nothing for an empty commit.
+// wantOnBranch notes that the forge should show the report as a commit status on this commit of the Stack's branch. It does nothing
+// if commit is "", or may be the head of the Stack's own pull request.
 func (p *pass) wantOnBranch(stack *v1.Stack, commit string, report stackReport) {
 	// The head of the Stack's own pull request gets the status from that pull request. On GitLab, a second status on the branch
 	// would start a pipeline that can take the place of the merge request's.

@@ -40,7 +40,7 @@ type Result struct {
 	Unfinished map[StepState]int32 `json:"unfinished,omitempty"`
 	Permalink  string              `json:"permalink,omitempty"`
 	Project    v1.ProjectInfo      `json:"project,omitzero"`
-	// Drifted names the resources that a drift check found changed or gone.
+	// Drifted has one line of text for each resource that a drift check found changed or gone, such as "logs (aws:s3:Bucket, gone)".
 	Drifted []string `json:"drifted,omitempty"`
 	// Violations has what the policy packs objected to.
 	Violations []Violation `json:"violations,omitempty"`
