@@ -58,7 +58,7 @@ func (d *departure) explain() string {
 			"is made inside apply(). With spec.planMatch: Steps, such an update goes on by itself while it is harmless.", d.resource)
 	}
 	return fmt.Sprintf("The property %s of %s does not have the planned value. If it differs in each run, as a timestamp does, "+
-		"approve with `stackjob approve --steps`, or set spec.planMatch: Steps.", strings.Join(d.properties, ", "), d.resource)
+		"use approve --steps, or set spec.planMatch: Steps.", strings.Join(d.properties, ", "), d.resource)
 }
 
 // beforeAnyChange returns the failure of an update that Pulumi has refused because of this departure, before any step had begun.
