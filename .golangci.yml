@@ -28,6 +28,7 @@ linters:
           files:
             - "**/internal/bom/**"
             - "**/internal/egress/**"
+            - "**/internal/gitops/**"
             - "**/internal/lenient/**"
             - "**/internal/pods/**"
             - "**/internal/protocol/**"
@@ -53,6 +54,7 @@ linters:
           allow:
             - github.com/stackjob/stackjob/apis
             - github.com/stackjob/stackjob/internal/decide
+            - github.com/stackjob/stackjob/internal/gitops
             - github.com/stackjob/stackjob/internal/hold
             - github.com/stackjob/stackjob/internal/notices
             - github.com/stackjob/stackjob/internal/pods
@@ -162,6 +164,7 @@ linters:
             - github.com/stackjob/stackjob/internal/bom
             - github.com/stackjob/stackjob/internal/decide
             - github.com/stackjob/stackjob/internal/forge
+            - github.com/stackjob/stackjob/internal/gitops
             - github.com/stackjob/stackjob/internal/hold
             - github.com/stackjob/stackjob/internal/kube
             - github.com/stackjob/stackjob/internal/lenient
@@ -185,6 +188,7 @@ linters:
             - github.com/stackjob/stackjob/internal/decide
             - github.com/stackjob/stackjob/internal/egress
             - github.com/stackjob/stackjob/internal/forge
+            - github.com/stackjob/stackjob/internal/gitops
             - github.com/stackjob/stackjob/internal/hold
             - github.com/stackjob/stackjob/internal/kube
             - github.com/stackjob/stackjob/internal/lenient

@@ -19,6 +19,7 @@ import (
 	"github.com/stackjob/stackjob/e2e/harness"
 	"github.com/stackjob/stackjob/e2e/image"
 	"github.com/stackjob/stackjob/e2e/ledger"
+	"github.com/stackjob/stackjob/internal/source/gittest"
 )
 
 // ofProgram makes a Stack deploy the Program of another name.
@@ -48,20 +49,19 @@ func accountWithRights(account, rights string) []client.Object {
 	}
 }
 
-// emptyClaim returns a claim for a new, empty volume.
-func (w *world) emptyClaim(name string) *corev1.PersistentVolumeClaim {
+// emptyClaim returns a new, empty volume and its claim. The cluster provisions none, so both go into git.
+func (w *world) emptyClaim(name string) []client.Object {
 	GinkgoHelper()
-	volume := &corev1.PersistentVolume{}
-	must(cluster.Client.Get(w.ctx, client.ObjectKey{Name: w.Name}, volume))
-	volume.ObjectMeta = named(w.Name + "-" + name)
-	volume.Spec.ClaimRef = &corev1.ObjectReference{Namespace: w.Name, Name: name}
+	model := &corev1.PersistentVolume{}
+	must(cluster.Client.Get(w.ctx, client.ObjectKey{Name: w.Name}, model))
+	volume := &corev1.PersistentVolume{ObjectMeta: named(w.Name + "-" + name), Spec: model.Spec}
+	volume.Spec.ClaimRef = nil
 	volume.Spec.HostPath.Path += "/" + name
 	volume.Spec.HostPath.Type = new(corev1.HostPathDirectoryOrCreate)
-	must(cluster.Client.Create(w.ctx, volume))
-	DeferCleanup(func(ctx context.Context) { must(cluster.Client.Delete(ctx, volume)) })
+	DeferCleanup(func(ctx context.Context) { must(client.IgnoreNotFound(cluster.Client.Delete(ctx, volume))) })
 	claim := w.stateClaim()
 	claim.Name, claim.Spec.VolumeName = name, volume.Name
-	return claim
+	return []client.Object{volume, claim}
 }
 
 // stateClaim returns the manifest of the claim that the namespace has for its states.
@@ -129,6 +129,23 @@ var _ = Describe("An ordinary commit", interop, func() {
 		Entry("under Flux", interopTimeout, underFlux, 0),
 	)
 
+	It("renames a Stack and moves its project, under Flux", interopTimeout, func(ctx context.Context) {
+		r := newGitopsRepo(ctx, underFlux)
+		before, after := r.newGitRepo("before", gittest.RepoOptions{}), r.newGitRepo("after", gittest.RepoOptions{})
+		before.commitItem("one")
+		after.commitItem("one")
+		r.put(0, r.newStack("app", before.source(v1.GitSource{})))
+		r.sync()
+		r.ready("app")
+
+		r.drop("stack/app")
+		r.put(0, r.newStack("renamed", after.source(v1.GitSource{})))
+		r.sync()
+		r.gone("app")
+		r.ready("renamed")
+		Expect(r.effects()).To(HaveExactElements("create a"))
+	})
+
 	DescribeTable("rotates a generated Secret and ConfigMap, and a later one removes them with their Stack", func(ctx context.Context, setup setup) {
 		r := newGitopsRepo(ctx, setup)
 		generate := func(hash string) {
@@ -163,8 +180,11 @@ var _ = Describe("An ordinary commit", interop, func() {
 
 	DescribeTable("replaces a mounted claim, and a later one removes it with its Stack", func(ctx context.Context, setup setup, destroys bool) {
 		r := newGitopsRepo(ctx, setup)
+		storage := func(claim string) []string {
+			return []string{"persistentvolumeclaim/" + claim, "persistentvolume/" + r.Name + "-" + claim}
+		}
 		mount := func(claim string) {
-			r.put(0, r.emptyClaim(claim))
+			r.put(0, r.emptyClaim(claim)...)
 			r.put(1, r.newStack("app", r.stateInBucket, mounting(claim), func(stack *v1.Stack) { stack.Spec.DestroyOnFinalize = destroys }))
 		}
 		r.put(0, fixture.Program("app", fixture.Items("one", "a")))
@@ -172,16 +192,18 @@ var _ = Describe("An ordinary commit", interop, func() {
 		r.sync()
 		r.ready("app")
 
-		r.drop("persistentvolumeclaim/small")
+		r.drop(storage("small")...)
 		mount("large")
 		r.sync()
-		r.allGone("persistentvolumeclaim/small")
+		r.allGone(storage("small")...)
 		r.ready("app")
 		Expect(r.effects()).To(HaveExactElements("create a"))
 
-		r.drop("persistentvolumeclaim/large", "stack/app")
+		r.drop(append(storage("large"), "stack/app")...)
 		r.push()
-		r.allGone("stack/app", "persistentvolumeclaim/large")
+		r.gone("app")
+		r.tool.refresh() // Flux repeats a refused prune only when it next looks
+		r.allGone(storage("large")...)
 		Expect(len(r.cloud()) == 0).To(Equal(destroys))
 	},
 		Entry("under Argo CD", interopTimeout, underArgo, true),
@@ -198,7 +220,7 @@ var _ = Describe("An ordinary commit", interop, func() {
 		r.ready("app")
 
 		r.drop("persistentvolumeclaim/state")
-		r.put(0, r.emptyClaim("empty"))
+		r.put(0, r.emptyClaim("empty")...)
 		r.put(1, r.newStack("app", mounting("empty")))
 		r.push()
 		r.stalled("app", v1.ReasonStateMissing)
@@ -251,6 +273,7 @@ var _ = Describe("An ordinary commit", interop, func() {
 		Expect(get[rbacv1.Role](r.world, "deployer").ObjectMeta).To(HaveField("DeletionTimestamp", Not(BeNil())))
 		r.release(ledger.Delete, "b")
 		r.namespaceGone()
+		r.tool.refresh() // Flux shows the refusal of the namespace until it next looks
 		r.tool.synced(commit)
 		Expect(r.effects()).To(HaveExactElements("create a", "create b", "delete b", "delete a"))
 	},

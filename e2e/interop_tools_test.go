@@ -199,7 +199,9 @@ func (f flux) follow(url string) {
 
 func (f flux) refresh() {
 	GinkgoHelper()
-	f.patchTool(f.repository(), fmt.Sprintf(`metadata: {annotations: {reconcile.fluxcd.io/requestedAt: "%d"}}`, time.Now().UnixNano()))
+	request := fmt.Sprintf(`metadata: {annotations: {reconcile.fluxcd.io/requestedAt: "%d"}}`, time.Now().UnixNano())
+	f.patchTool(f.kustomization(), request)
+	f.patchTool(f.repository(), request)
 }
 
 type fluxStatus struct {

@@ -73,8 +73,8 @@ func disruptionAnnotations(stack *v1.Stack, run *v1.CurrentUpdate) map[string]st
 	return map[string]string{safeToEvict: "false", "karpenter.sh/do-not-disrupt": "true"}
 }
 
-// stackMeta is the metadata of any object that is made for a Stack. There is no owner reference:
-// a foreground deletion of the Stack would remove the object while a run or a destroy needs it.
+// stackMeta is the metadata of any object that is made for a Stack. The Stack is never the only owner:
+// a foreground deletion of the Stack would then remove the object while a run or a destroy needs it.
 func stackMeta(stack *v1.Stack, name, component string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name: name, Namespace: stack.Namespace,

@@ -16,7 +16,9 @@ import (
 // Found is what the operator has read for a run, besides the Stack.
 type Found struct {
 	Objects refs.Objects
-	Source  protocol.Source
+	// Copied lists the Secrets and ConfigMaps that have been deleted, and whose copies the pod uses.
+	Copied []v1.Need
+	Source protocol.Source
 	// Retained is the Stack's Secret of retained files, if it has one. Only a run with a target needs its data.
 	Retained *corev1.Secret
 	// OutputsTaken says that someone else's Secret has the name of the outputs Secret.
@@ -43,6 +45,7 @@ func Build(stack *v1.Stack, run *v1.CurrentUpdate, found Found, options Options)
 	if err != nil {
 		return nil, err
 	}
+	useCopies(job, stack, found.Copied)
 	request, shared, err := Request(stack, run, found.Objects, options)
 	if err != nil {
 		return nil, err

@@ -18,10 +18,15 @@ const anyRun = "<run>"
 
 // references lists what the pod uses, and the configuration that the operator reads for it.
 func references(stack *v1.Stack, pod *corev1.PodSpec) []refs.Ref {
-	c := collector{stack: stack, refs: configRefs(stack)}
-	c.add("spec.serviceAccountName", refs.ServiceAccount, pod.ServiceAccountName, "", true)
-	for _, secret := range pod.ImagePullSecrets {
-		c.add(podField("imagePullSecrets"), refs.Secret, secret.Name, "", true)
+	return append(configRefs(stack), collect(stack, pod).refs...)
+}
+
+// collect finds every place in which the pod names another object.
+func collect(stack *v1.Stack, pod *corev1.PodSpec) collector {
+	c := collector{stack: stack}
+	c.add("spec.serviceAccountName", refs.ServiceAccount, &pod.ServiceAccountName, "", true)
+	for i := range pod.ImagePullSecrets {
+		c.add(podField("imagePullSecrets"), refs.Secret, &pod.ImagePullSecrets[i].Name, "", true)
 	}
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
 		c.addEnv(container)
@@ -29,7 +34,7 @@ func references(stack *v1.Stack, pod *corev1.PodSpec) []refs.Ref {
 	for _, volume := range pod.Volumes {
 		c.addVolume(volume)
 	}
-	return c.refs
+	return c
 }
 
 func configRefs(stack *v1.Stack) []refs.Ref {
@@ -78,17 +83,25 @@ func podField(name string) string { return workspacePath.Child("podTemplate", "s
 type collector struct {
 	stack *v1.Stack
 	refs  []refs.Ref
+	// names points into the pod, so that a name can be changed there.
+	names []nameField
+}
+
+type nameField struct {
+	kind string
+	name *string
 }
 
 // add notes a reference. What the pod takes from a ConfigMap counts as configuration, and what
 // it takes from a Secret as credentials.
-func (c *collector) add(where, kind, name, key string, optional bool) {
-	ref := refs.Ref{Need: v1.Need{Kind: kind, Name: name}, Key: key, Field: where, Use: refs.Credential, Optional: optional}
+func (c *collector) add(where, kind string, name *string, key string, optional bool) {
+	ref := refs.Ref{Need: v1.Need{Kind: kind, Name: *name}, Key: key, Field: where, Use: refs.Credential, Optional: optional}
 	if kind == refs.ConfigMap {
 		ref.Use = refs.Config
 	}
-	if name != anyRun {
+	if *name != anyRun {
 		c.refs = append(c.refs, ref)
+		c.names = append(c.names, nameField{kind: kind, name: name})
 	}
 }
 
@@ -105,10 +118,10 @@ func (c *collector) addEnv(container corev1.Container) {
 		switch from := variable.ValueFrom; {
 		case from == nil:
 		case from.SecretKeyRef != nil:
-			c.add(where, refs.Secret, from.SecretKeyRef.Name, from.SecretKeyRef.Key, ptr.Deref(from.SecretKeyRef.Optional, false))
+			c.add(where, refs.Secret, &from.SecretKeyRef.Name, from.SecretKeyRef.Key, ptr.Deref(from.SecretKeyRef.Optional, false))
 		case from.ConfigMapKeyRef != nil:
 			ref := from.ConfigMapKeyRef
-			c.add(where, refs.ConfigMap, ref.Name, ref.Key, ptr.Deref(ref.Optional, false))
+			c.add(where, refs.ConfigMap, &ref.Name, ref.Key, ptr.Deref(ref.Optional, false))
 		}
 	}
 	where := func(list []string, name, listField string) string {
@@ -119,10 +132,10 @@ func (c *collector) addEnv(container corev1.Container) {
 	}
 	for _, from := range container.EnvFrom {
 		if ref := from.SecretRef; ref != nil {
-			c.add(where(spec.EnvSecrets, ref.Name, "spec.envSecrets"), refs.Secret, ref.Name, "", ptr.Deref(ref.Optional, false))
+			c.add(where(spec.EnvSecrets, ref.Name, "spec.envSecrets"), refs.Secret, &ref.Name, "", ptr.Deref(ref.Optional, false))
 		}
 		if ref := from.ConfigMapRef; ref != nil {
-			c.add(where(spec.Envs, ref.Name, "spec.envs"), refs.ConfigMap, ref.Name, "", ptr.Deref(ref.Optional, false))
+			c.add(where(spec.Envs, ref.Name, "spec.envs"), refs.ConfigMap, &ref.Name, "", ptr.Deref(ref.Optional, false))
 		}
 	}
 }
@@ -131,18 +144,18 @@ func (c *collector) addVolume(volume corev1.Volume) {
 	where := podField("volumes") + "[" + volume.Name + "]"
 	switch {
 	case volume.Secret != nil:
-		c.add(where, refs.Secret, volume.Secret.SecretName, "", ptr.Deref(volume.Secret.Optional, false))
+		c.add(where, refs.Secret, &volume.Secret.SecretName, "", ptr.Deref(volume.Secret.Optional, false))
 	case volume.ConfigMap != nil:
-		c.add(where, refs.ConfigMap, volume.ConfigMap.Name, "", ptr.Deref(volume.ConfigMap.Optional, false))
+		c.add(where, refs.ConfigMap, &volume.ConfigMap.Name, "", ptr.Deref(volume.ConfigMap.Optional, false))
 	case volume.PersistentVolumeClaim != nil:
-		c.add(where, refs.PersistentVolumeClaim, volume.PersistentVolumeClaim.ClaimName, "", true)
+		c.add(where, refs.PersistentVolumeClaim, &volume.PersistentVolumeClaim.ClaimName, "", true)
 	case volume.Projected != nil:
 		for _, source := range volume.Projected.Sources {
 			if source.Secret != nil {
-				c.add(where, refs.Secret, source.Secret.Name, "", ptr.Deref(source.Secret.Optional, false))
+				c.add(where, refs.Secret, &source.Secret.Name, "", ptr.Deref(source.Secret.Optional, false))
 			}
 			if source.ConfigMap != nil {
-				c.add(where, refs.ConfigMap, source.ConfigMap.Name, "", ptr.Deref(source.ConfigMap.Optional, false))
+				c.add(where, refs.ConfigMap, &source.ConfigMap.Name, "", ptr.Deref(source.ConfigMap.Optional, false))
 			}
 		}
 	}

@@ -16,7 +16,7 @@ const (
 	StackFinalizer = "finalizer.stack.pulumi.com"
 	// OutcomeFinalizer holds a Job and its pod until their outcome is recorded.
 	OutcomeFinalizer = "stackjob.io/outcome"
-	// NeededFinalizer holds a user's object for as long as a destroy needs it.
+	// NeededFinalizer holds a user's object that a destroy needs, until it has been copied or the destroy is over.
 	NeededFinalizer = "stackjob.io/needed"
 )
 
@@ -44,6 +44,7 @@ const (
 	ComponentRetained = "retained"
 	ComponentPlan     = "plan"
 	ComponentBackup   = "backup"
+	ComponentCopy     = "copy"
 )
 
 // Annotations that people put on a Stack.
@@ -87,6 +88,11 @@ const (
 	AnnotationAlsoDelete = "stackjob.io/also-delete"
 	// AnnotationStandsInFor holds the name of the deleted ServiceAccount whose place this one takes.
 	AnnotationStandsInFor = "stackjob.io/stands-in-for"
+	// AnnotationCopyOf and AnnotationCopyOfUID hold the name and the UID of the deleted Secret or ConfigMap that this is a copy of.
+	AnnotationCopyOf    = "stackjob.io/copy-of"
+	AnnotationCopyOfUID = "stackjob.io/copy-of-uid"
+	// AnnotationCopies is on a Job, and lists the deleted objects of which its Stack had copies when the Job was made.
+	AnnotationCopies = "stackjob.io/copies"
 	// AnnotationRepository is on the preview of a pull request, and tells to which repository that belongs.
 	AnnotationRepository = "stackjob.io/repository"
 	// AnnotationStack holds the whole name of the Stack that an object belongs to.
@@ -150,6 +156,9 @@ var runSuffix = regexp.MustCompile(`^[0-9a-f]{6}-[0-9]+$`)
 
 // RetainedSecretName names the Secret that keeps the settings which a destroy needs.
 func (s *Stack) RetainedSecretName() string { return s.stem() + "-retained" }
+
+// CopyName names the copy of a deleted Secret or ConfigMap that is kept for the Stack's destroy.
+func (s *Stack) CopyName(original string) string { return s.stem() + "-copy-" + Digest(original)[:10] }
 
 // OutputsSecretName is `<stack>-outputs`, shortened if that would be too long for a name.
 func (s *Stack) OutputsSecretName() string {

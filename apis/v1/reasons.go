@@ -27,6 +27,12 @@ const (
 	ConditionNotifyFailing = "NotifyFailing"
 	// ConditionCleanupFailing is on a Stack whose old objects the operator cannot remove.
 	ConditionCleanupFailing = "CleanupFailing"
+	// ConditionCopiesKept is on a Stack for whose destroy the operator keeps copies of deleted Secrets or ConfigMaps.
+	ConditionCopiesKept = "CopiesKept"
+	// ConditionPruneOrderUnsafe is on a Stack that Argo CD would prune before it applies a successor.
+	ConditionPruneOrderUnsafe = "PruneOrderUnsafe"
+	// ConditionPrerequisiteWaiting is on a Stack that waits for a prerequisite which in turn waits for a person.
+	ConditionPrerequisiteWaiting = "PrerequisiteWaiting"
 )
 
 // Reasons of Ready.
@@ -129,4 +135,6 @@ const (
 	ReasonForgeUnavailable  = "ForgeUnavailable"
 	ReasonDeliveryFailed    = "DeliveryFailed"
 	ReasonNoCredentials     = "NoPreviewCredentials"
+	ReasonOriginalDeleted   = "OriginalDeleted"
+	ReasonNoPruneLast       = "NoPruneLast"
 )

@@ -13,7 +13,8 @@ type StackStatus struct {
 	// The request annotation that the conditions describe.
 	ObservedReconcileRequest string `json:"observedReconcileRequest,omitempty"`
 	// Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
-	// WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing and CleanupFailing.
+	// WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing, CleanupFailing,
+	// CopiesKept, PruneOrderUnsafe and PrerequisiteWaiting.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -32,6 +33,8 @@ type StackStatus struct {
 	LastSeen *LastSeen `json:"lastSeen,omitempty"`
 	// When the run that is due first asked a prerequisite to run again. Each is asked only once for it.
 	PrerequisitesAsked *metav1.Time `json:"prerequisitesAsked,omitempty"`
+	// The annotations suspend, pin, expire-at and abandon. They are put back if the Stack is replaced by a manifest without them.
+	KeptAnnotations map[string]string `json:"keptAnnotations,omitempty"`
 
 	// The number of the latest run.
 	Sequence int64 `json:"sequence,omitempty"`

@@ -1337,6 +1337,13 @@ func (in *StackStatus) DeepCopyInto(out *StackStatus) {
 		in, out := &in.PrerequisitesAsked, &out.PrerequisitesAsked
 		*out = (*in).DeepCopy()
 	}
+	if in.KeptAnnotations != nil {
+		in, out := &in.KeptAnnotations, &out.KeptAnnotations
+		*out = make(map[string]string, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	if in.CurrentUpdate != nil {
 		in, out := &in.CurrentUpdate, &out.CurrentUpdate
 		*out = new(CurrentUpdate)

@@ -3,7 +3,6 @@ package hold
 import (
 	"context"
 	"maps"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/gitops"
 )
 
 // The API server refuses the tokens of a ServiceAccount a minute after its deletion, whatever finalizer it has. Roles and
@@ -62,10 +62,8 @@ func standIn(model *corev1.ServiceAccount, name, standsInFor string) *corev1.Ser
 		},
 		ImagePullSecrets: model.ImagePullSecrets, AutomountServiceAccountToken: model.AutomountServiceAccountToken,
 	}
-	delete(account.Labels, "app.kubernetes.io/instance")
-	maps.DeleteFunc(account.Annotations, func(key, _ string) bool {
-		return key == corev1.LastAppliedConfigAnnotation || strings.HasPrefix(key, "argocd.argoproj.io/")
-	})
+	delete(account.Annotations, corev1.LastAppliedConfigAnnotation)
+	gitops.Untrack(&account.ObjectMeta)
 	metav1.SetMetaDataAnnotation(&account.ObjectMeta, v1.AnnotationStandsInFor, standsInFor)
 	return account
 }

@@ -24,14 +24,16 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/cache"
+	"github.com/stackjob/stackjob/internal/gitops"
 	"github.com/stackjob/stackjob/internal/hold"
 	"github.com/stackjob/stackjob/internal/kube"
 	"github.com/stackjob/stackjob/internal/refs"
 )
 
 var (
-	holdPatch    = kube.MetadataPatch(`"finalizers":[%q]`, v1.NeededFinalizer)
-	releasePatch = kube.RemoveFinalizerPatch(v1.NeededFinalizer)
+	holdPatch      = kube.MetadataPatch(`"finalizers":[%q]`, v1.NeededFinalizer)
+	releasePatch   = kube.RemoveFinalizerPatch(v1.NeededFinalizer)
+	pruneLastPatch = kube.MetadataPatch(`"annotations":{%q:%q}`, gitops.SyncOptions, gitops.PruneLast)
 )
 
 type reconciler struct {
@@ -45,7 +47,10 @@ func Setup(mgr manager.Manager, api client.Client) error {
 	toNamespace := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: object.GetNamespace()}}}
 	})
-	needsChanged := kube.Changed(func(old, updated *cache.Stack) bool { return !reflect.DeepEqual(old.Needs, updated.Needs) })
+	// A sync that has replaced a Stack may have replaced its namespace too, which is not watched. The Stack then has no options.
+	needsChanged := kube.Changed(func(old, updated *cache.Stack) bool {
+		return !reflect.DeepEqual(old.Needs, updated.Needs) || gitops.PruneOrderOf(old) != gitops.PruneOrderOf(updated)
+	})
 	concernsHolds := predicate.NewPredicateFuncs(func(object client.Object) bool { return hold.Concerns(object) })
 	watches := builder.ControllerManagedBy(mgr).Named("hold").Watches(&cache.Stack{}, toNamespace, builder.WithPredicates(needsChanged))
 	for name, kind := range cache.HoldableKinds {
@@ -63,8 +68,14 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	chores := hold.Decide(stacks, objects.sorted(), time.Now())
-	err = r.act(ctx, request.Name, chores, objects)
+	unwatchedErr := r.addUnwatched(ctx, request.Name, stacks, objects) // the other objects are looked after even if this fails
+	seen := objects.sorted()
+	chores := hold.Decide(stacks, seen, time.Now())
+	runsToCome, freeErr := r.freeClaims(ctx, request.Name, hold.DeletedClaims(seen))
+	if runsToCome {
+		chores.WakeAfter(runPoll)
+	}
+	err = errors.Join(r.act(ctx, request.Name, chores, objects), freeErr, unwatchedErr)
 	if ctx.Err() != nil || passesByItself(err) {
 		return reconcile.Result{RequeueAfter: time.Second}, nil //nolint:nilerr // the next pass will succeed
 	}
@@ -89,16 +100,17 @@ func (r *reconciler) act(ctx context.Context, namespace string, chores hold.Chor
 		}
 		return errs
 	}
-	for need, stack := range chores.Waiting {
-		subject := objectFor(namespace, need)
-		subject.UID = objects[need].GetUID()
-		kube.Inform(ctx, r.events, subject, "Held", fmt.Sprintf(
-			"The Stack %s needs this to destroy its resources, so it goes after that Stack. "+
-				"To let it go now: kubectl -n %s annotate %s %s %s=true",
-			stack, namespace, strings.ToLower(need.Kind), need.Name, v1.AnnotationRelease))
+	r.explain(ctx, namespace, chores, objects)
+	var err error
+	for _, copying := range chores.Copy {
+		err = errors.Join(err, r.copyAndRelease(ctx, namespace, copying))
 	}
-	err := errors.Join(
+	for _, need := range chores.DeleteCopies {
+		err = errors.Join(err, client.IgnoreNotFound(r.deleteCopy(ctx, objectFor(namespace, need), objects[need].GetResourceVersion())))
+	}
+	err = errors.Join(err,
 		each(chores.Hold, r.hold),
+		each(chores.PruneLast, r.pruneLast),
 		each(chores.CopyAccounts, r.copyAccount),
 		each(chores.RecreateAccounts, r.recreateAccount),
 	)
@@ -107,6 +119,32 @@ func (r *reconciler) act(ctx context.Context, namespace string, chores hold.Chor
 		return errors.Join(err, deleteErr)
 	}
 	return errors.Join(err, each(chores.Release, r.release))
+}
+
+// explain puts an Event on each object that stays although it has been deleted, or that Argo CD would prune too early.
+func (r *reconciler) explain(ctx context.Context, namespace string, chores hold.Chores, objects objects) {
+	subject := func(need v1.Need) client.Object {
+		object := objectFor(namespace, need)
+		object.UID = objects[need].GetUID()
+		return object
+	}
+	for need, stack := range chores.Waiting {
+		kube.Inform(ctx, r.events, subject(need), "Held", fmt.Sprintf(
+			"The Stack %s needs this to destroy its resources, so it goes after that Stack. %s", stack, howToRelease(namespace, need)))
+	}
+	for _, need := range chores.PrunedEarly {
+		kube.Warn(ctx, r.events, subject(need), v1.ReasonNoPruneLast, "A Stack needs this to destroy its resources, and Argo CD would "+
+			"prune it before that Stack. Give its manifest the annotation "+gitops.LineToAdd(objects[need]))
+	}
+}
+
+func howToRelease(namespace string, need v1.Need) string {
+	return fmt.Sprintf("To let it go now: kubectl -n %s annotate %s %s %s=true",
+		namespace, strings.ToLower(need.Kind), need.Name, v1.AnnotationRelease)
+}
+
+func (r *reconciler) pruneLast(ctx context.Context, object client.Object) error {
+	return r.api.Patch(ctx, object, pruneLastPatch)
 }
 
 func (r *reconciler) hold(ctx context.Context, object client.Object) error {
@@ -135,6 +173,8 @@ func objectFor(namespace string, need v1.Need) *metav1.PartialObjectMetadata {
 		return kube.Named(rbacv1.SchemeGroupVersion.WithKind(need.Kind), namespace, need.Name)
 	case refs.Namespace:
 		return kube.Named(corev1.SchemeGroupVersion.WithKind(need.Kind), "", namespace)
+	case refs.PersistentVolume:
+		return kube.Named(corev1.SchemeGroupVersion.WithKind(need.Kind), "", need.Name)
 	}
 	return kube.Named(corev1.SchemeGroupVersion.WithKind(need.Kind), namespace, need.Name)
 }

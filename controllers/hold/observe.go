@@ -57,6 +57,31 @@ func (r *reconciler) observe(ctx context.Context, namespace string) ([]hold.Stac
 	return stacks, found, r.addNamed(ctx, namespace, named, found)
 }
 
+// addUnwatched adds the namespace and the volumes of its claims, which only Argo CD's order of pruning concerns. They are read from
+// the API server, because an operator that is confined to some namespaces may not watch either kind.
+func (r *reconciler) addUnwatched(ctx context.Context, namespace string, stacks []hold.StackNeeds, found objects) error {
+	if !slices.ContainsFunc(stacks, hold.StackNeeds.UnderArgoCD) {
+		return nil
+	}
+	wanted := []v1.Need{{Kind: refs.Namespace}}
+	for _, object := range found.sorted() {
+		if object.Volume != "" && object.Owner.ArgoCD {
+			wanted = append(wanted, v1.Need{Kind: refs.PersistentVolume, Name: object.Volume})
+		}
+	}
+	for _, need := range wanted {
+		object := objectFor(namespace, need)
+		exists, err := kube.Find(ctx, r.api, client.ObjectKeyFromObject(object), object)
+		if err != nil {
+			return err
+		}
+		if exists {
+			found[need] = object
+		}
+	}
+	return nil
+}
+
 func (r *reconciler) listOfInterest(ctx context.Context, namespace string) (objects, error) {
 	found := objects{}
 	for name, kind := range cache.HoldableKinds {

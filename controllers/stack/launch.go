@@ -36,7 +36,7 @@ func (r *Reconciler) launch(ctx context.Context, seen *observation) error {
 
 // createRun creates the Job last, so that a Job always has all that it needs.
 func (r *Reconciler) createRun(ctx context.Context, seen *observation, run *v1.CurrentUpdate) error {
-	stack, found := seen.Stack, jobtemplate.Found{Objects: seen.objects, Source: seen.sourceFor(run)}
+	stack, found := seen.Stack, jobtemplate.Found{Objects: seen.objects, Copied: seen.Inputs.Copied, Source: seen.sourceFor(run)}
 	if err := r.findSecrets(ctx, seen, run, &found); err != nil {
 		return err
 	}
@@ -127,6 +127,7 @@ func (r *Reconciler) create(ctx context.Context, stack *v1.Stack, object client.
 	if object.GetLabels()[v1.LabelRun] != "" {
 		wayOut += ", or change the annotation " + v1.AnnotationRequest + " for a run with another name"
 	}
+	r.showInArgoCD(ctx, stack, object)
 	err := r.api.Create(ctx, object)
 	if apierrors.IsAlreadyExists(err) {
 		object.SetLabels(nil) // Get merges into this map, so our own labels would seem to be those of the existing object

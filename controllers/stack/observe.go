@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
@@ -55,7 +54,7 @@ func (r *Reconciler) observe(ctx context.Context, stack *storedStack, notes *not
 	bare := &observation{Snapshot: decide.Snapshot{Stack: stack.Stack, Paused: r.Paused}, stored: stack, notes: notes}
 	err := r.observeUninstall(ctx, bare)
 	if err == nil {
-		err = r.addFinalizer(ctx, stack)
+		err = r.completeMetadata(ctx, stack)
 	}
 	if err == nil && len(stack.unread.Touching("status")) == 0 {
 		whole := *bare
@@ -65,12 +64,6 @@ func (r *Reconciler) observe(ctx context.Context, stack *storedStack, notes *not
 	}
 	r.keepLookupDue(stack.Stack)
 	return bare, err
-}
-
-func (r *Reconciler) addFinalizer(ctx context.Context, stack *storedStack) error {
-	return r.editMetadata(ctx, stack, "adding the finalizer", func(object *metav1.PartialObjectMetadata) bool {
-		return controllerutil.AddFinalizer(object, v1.StackFinalizer)
-	})
 }
 
 func (r *Reconciler) observeAll(ctx context.Context, seen *observation) error {
@@ -83,6 +76,7 @@ func (r *Reconciler) observeAll(ctx context.Context, seen *observation) error {
 		r.observePrerequisites,
 		r.observeDependents,
 		r.observeSharers,
+		r.observeNewcomers,
 		r.observeUpstream,
 		r.observeForge,
 		r.observeNotices,
@@ -104,14 +98,17 @@ func (r *Reconciler) observeForge(ctx context.Context, seen *observation) (err e
 func (r *Reconciler) observeNotices(ctx context.Context, seen *observation) error {
 	for _, notification := range seen.Stack.Spec.Notify {
 		var secret corev1.Secret
-		seen.watch.add(kube.Secret.GroupKind(), notification.SecretName)
 		if refs.ValidateName(nil, notification.SecretName) == nil {
-			if _, err := kube.Find(ctx, r.api, seen.named(notification.SecretName), &secret); err != nil {
-				return err
-			}
-			// The receiver's Secret is held like those that the destroy needs,
+			// The receiver's Secret is kept like those that the destroy needs,
 			// or nobody would be told that the destroy waits or has failed.
 			need := v1.Need{Kind: refs.Secret, Name: notification.SecretName}
+			found, err := r.findNeeded(ctx, seen, need, &secret)
+			if err != nil {
+				return err
+			}
+			if !found {
+				secret = corev1.Secret{}
+			}
 			if seen.Inputs.Needs != nil && !slices.Contains(seen.Inputs.Needs, need) {
 				seen.Inputs.Needs = append(seen.Inputs.Needs, need)
 			}

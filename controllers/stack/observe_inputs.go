@@ -9,7 +9,6 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
-	"github.com/stackjob/stackjob/internal/kube"
 	"github.com/stackjob/stackjob/internal/refs"
 	"github.com/stackjob/stackjob/internal/source"
 	"github.com/stackjob/stackjob/jobtemplate"
@@ -49,6 +48,8 @@ func (r *Reconciler) observeInputs(ctx context.Context, seen *observation) error
 	}
 	if stack.Deleting() { // a destroy takes a configuration value that has gone from the retained files
 		used = slices.DeleteFunc(used, func(ref refs.Ref) bool { return ref.Dispensable && seen.objects.Check([]refs.Ref{ref}) != nil })
+	} else {
+		used = requireCopied(used, seen.Inputs.Copied)
 	}
 	if missing := firstError(seen.objects.Check(used), seen.source.credentialProblem); missing != nil {
 		seen.Inputs.Missing = missing.Error() + "."
@@ -81,9 +82,8 @@ func (r *Reconciler) readObjects(ctx context.Context, seen *observation, used []
 }
 
 func (r *Reconciler) readSecret(ctx context.Context, seen *observation, need v1.Need) error {
-	seen.watch.add(kube.Secret.GroupKind(), need.Name)
 	var secret corev1.Secret
-	if found, err := kube.Find(ctx, r.api, seen.named(need.Name), &secret); !found {
+	if found, err := r.findNeeded(ctx, seen, need, &secret); !found {
 		return err
 	}
 	read := refs.Object{UID: string(secret.UID), Version: secret.ResourceVersion, Data: secret.Data}
@@ -95,9 +95,8 @@ func (r *Reconciler) readSecret(ctx context.Context, seen *observation, need v1.
 }
 
 func (r *Reconciler) readConfigMap(ctx context.Context, seen *observation, need v1.Need) error {
-	seen.watch.add(kube.ConfigMap.GroupKind(), need.Name)
 	var cm corev1.ConfigMap
-	if found, err := kube.Find(ctx, r.api, seen.named(need.Name), &cm); !found {
+	if found, err := r.findNeeded(ctx, seen, need, &cm); !found {
 		return err
 	}
 	read := refs.Object{Version: cm.ResourceVersion, Data: map[string][]byte{}}

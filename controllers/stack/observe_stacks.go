@@ -102,6 +102,21 @@ func (r *Reconciler) observeSharers(ctx context.Context, seen *observation) erro
 	return nil
 }
 
+// observeNewcomers finds the new Stacks that may turn out to have the state of a deleted one.
+func (r *Reconciler) observeNewcomers(ctx context.Context, seen *observation) error {
+	if !seen.Stack.Deleting() {
+		return nil
+	}
+	var newcomers cache.StackList
+	err := r.cache.List(ctx, &newcomers, cache.ByStateKey.Is(decide.NewcomerKey(seen.Stack)), client.UnsafeDisableDeepCopy)
+	for _, other := range newcomers.Items {
+		if other.Name != seen.Stack.Name { // the cache may still have this Stack as a live one
+			seen.Newcomers = append(seen.Newcomers, decide.Newcomer{Name: other.Name, Created: other.CreationTimestamp.Time})
+		}
+	}
+	return err
+}
+
 // readSuccessor reads a Stack that might take a state over. It returns nil if that Stack turns out to be deleted too, or unreadable.
 func (r *Reconciler) readSuccessor(ctx context.Context, key types.NamespacedName) (*v1.Stack, error) {
 	stack, err := r.readStack(ctx, key)

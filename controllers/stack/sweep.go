@@ -174,6 +174,8 @@ func (r *Reconciler) pruneLater(ctx context.Context, run metav1.ObjectMeta) (wak
 	if err := r.api.Patch(ctx, job, client.RawPatch(types.MergePatchType, ttl)); err != nil {
 		return 0, err
 	}
-	owned := kube.MetadataPatch(`"ownerReferences":[{"apiVersion":"batch/v1","kind":"Job","name":%q,"uid":%q}]`, job.Name, job.UID)
-	return 0, r.api.Patch(ctx, logbook, owned)
+	// Unlike a strategic patch, a merge patch removes the other owners, which would keep the logbook after its Job.
+	owned := fmt.Appendf(nil, `{"metadata":{"ownerReferences":[{"apiVersion":"batch/v1","kind":"Job","name":%q,"uid":%q}]}}`,
+		job.Name, job.UID)
+	return 0, r.api.Patch(ctx, logbook, client.RawPatch(types.MergePatchType, owned))
 }

@@ -4,5 +4,6 @@ configurations:
   - references.yml
 resources:
   - also-delete.yaml
+  - annotate.yaml
   - policy.yaml
   - requester.yaml

@@ -27,7 +27,7 @@ spec:
       matchExpressions:
         - key: stackjob.io/component
           operator: NotIn
-          values: [run, plan, backup, retained]
+          values: [run, plan, backup, retained, copy]
   # This only saves time, since the rest is slow and is evaluated for each Stack. Once a Stack has run with its present
   # spec, status.needs is complete, and an object that shares no name with that list does not concern it.
   matchConditions:
@@ -94,6 +94,10 @@ spec:
       expression: >-
         params.spec.?cache.?claimName.orValue('') == variables.name ||
         variables.volumes.exists(v, v.?persistentVolumeClaim.?claimName.orValue('') == variables.name)
+    # A claim that an edit has dropped may still have a state, unless every state is known to be in another kind of backend.
+    - name: claimMayHaveState
+      expression: >-
+        size(params.status.?states.orValue([])) == 0 || params.status.states.exists(s, s.?backend.orValue('').startsWith('file:'))
     - name: accounts
       expression: >-
         params.status.needs.filter(n, n.kind == 'ServiceAccount').map(n, n.name) +
@@ -110,19 +114,25 @@ spec:
         variables.kind == 'RoleBinding' ? variables.bindsAccount :
         variables.kind == 'Secret' ? (variables.listed && !variables.edited || variables.specNamesSecret) :
         variables.kind == 'ConfigMap' ? (variables.listed && !variables.edited || variables.specNamesConfigMap) :
-        variables.listed || variables.specNamesClaim
+        variables.listed && (!variables.edited || variables.claimMayHaveState) || variables.specNamesClaim
     # A run that changes something must not lose the tokens of its ServiceAccount.
     - name: held
       expression: >-
         'stackjob.io/needed' in oldObject.metadata.?finalizers.orValue([]) && (variables.kind != 'ServiceAccount' ||
           params.?status.?currentUpdate.?purpose.orValue('plan') in ['plan', 'operation-plan', 'drift-check', 'inspect'])
+    - name: wayOut
+      expression: >-
+        has(params.metadata.deletionTimestamp) ? 'It is being deleted: try again when it has gone. ' :
+        variables.kind == 'Namespace' ? 'To destroy them and delete the namespace, run stackjob teardown. ' :
+        variables.kind == 'PersistentVolumeClaim' && !variables.specNamesClaim ?
+          'The claim may hold its state, and can be deleted once a run has succeeded without it. ' :
+        'To replace it, first change the Stack to use another. '
   validations:
     - expression: "variables.held || !variables.guarding || !variables.needed"
       reason: Forbidden
-      message: A Stack needs this to destroy its resources. Delete the Stack first.
+      message: A Stack needs this to destroy its resources. To delete it anyway, annotate it with stackjob.io/release=true
       messageExpression: >-
-        'the Stack ' + params.metadata.name + ' needs this ' + variables.kind + ' to destroy its resources. ' +
-        (has(params.metadata.deletionTimestamp) ? 'It is being deleted: try again when it has gone. ' : 'Delete the Stack first. ') +
+        'the Stack ' + params.metadata.name + ' needs this ' + variables.kind + ' to destroy its resources. ' + variables.wayOut +
         'To delete this anyway, annotate it with stackjob.io/release=true'
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -20,6 +20,7 @@ import (
 
 	opv1 "github.com/stackjob/stackjob/apis/operations/v1"
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/gitops"
 	"github.com/stackjob/stackjob/internal/hold"
 	"github.com/stackjob/stackjob/internal/kube"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -68,21 +69,39 @@ func AddToScheme(scheme *runtime.Scheme) {
 func Slim(cached any) (any, error) {
 	switch object := cached.(type) {
 	case *metav1.PartialObjectMetadata:
-		slimMetadata(&object.ObjectMeta)
+		if object.Kind == kube.ServiceAccount.Kind {
+			slimWithOwner(&object.ObjectMeta)
+		} else {
+			slimMetadata(&object.ObjectMeta)
+		}
 		// The hold controller lists without copying, so it needs real PartialObjectMetadata.
 		if !hold.Concerns(object) {
 			return newCompactMetadata(&object.ObjectMeta), nil
 		}
+	case *corev1.PersistentVolumeClaim:
+		slimWithOwner(&object.ObjectMeta)
+		object.Spec = corev1.PersistentVolumeClaimSpec{VolumeName: object.Spec.VolumeName}
+		object.Status = corev1.PersistentVolumeClaimStatus{}
 	case *rbacv1.RoleBinding:
-		slimMetadata(&object.ObjectMeta)
+		slimWithOwner(&object.ObjectMeta)
 	case *rbacv1.Role:
 		object.ManagedFields = nil
 		if object.Labels[v1.LabelLive] == "" { // the Role of a live run stays whole, because the operator adds rules to it
 			object.Rules = nil
-			slimMetadata(&object.ObjectMeta)
+			slimWithOwner(&object.ObjectMeta)
 		}
 	}
 	return cached, nil
+}
+
+// slimWithOwner also keeps what tells how Argo CD or Flux prunes the object. Nothing asks that of the many Secrets and ConfigMaps.
+func slimWithOwner(object *metav1.ObjectMeta) {
+	whole := *object
+	slimMetadata(object)
+	gitops.Keep(&whole, object)
+	if gitops.PruneOrderOf(object) == gitops.OtherOptions { // it may get an Event
+		object.UID = whole.UID
+	}
 }
 
 func slimMetadata(object *metav1.ObjectMeta) {
@@ -99,7 +118,8 @@ func slimMetadata(object *metav1.ObjectMeta) {
 	}
 	if object.Labels[v1.LabelComponent] != "" { // the operator has made the object
 		kept.Labels = pick(object.Labels, v1.LabelComponent, v1.LabelStackUID, v1.LabelRun, v1.LabelPurpose, v1.LabelOperation)
-		kept.Annotations = pick(object.Annotations, v1.AnnotationStack, protocol.AnnotationEnded, protocol.AnnotationUnchanged)
+		kept.Annotations = pick(object.Annotations,
+			v1.AnnotationStack, v1.AnnotationCopyOf, protocol.AnnotationEnded, protocol.AnnotationUnchanged)
 		kept.OwnerReferences = object.OwnerReferences
 	}
 	*object = kept

@@ -41,7 +41,7 @@ const (
 func (i Index) Is(value string) client.MatchingFields { return client.MatchingFields{string(i): value} }
 
 // OfInterestToHolds selects the objects that the hold controller has to see although no Stack names them:
-// those that are held, the stand-ins, and all of the users' RoleBindings.
+// those that are held, the stand-ins, the copies, the deleted claims, and all of the users' RoleBindings.
 func OfInterestToHolds() client.MatchingFields { return byHoldInterest.Is("true") }
 
 // HoldableKind makes an empty object and an empty list in the form in which the cache has them.
@@ -50,11 +50,15 @@ type HoldableKind struct {
 	List   func() client.ObjectList
 }
 
-// HoldableKinds has each kind of object that can be held.
+// HoldableKinds has each kind of object that the hold controller watches.
 var HoldableKinds = map[string]HoldableKind{
 	refs.Secret:         metadataKind(kube.Secret),
 	refs.ConfigMap:      metadataKind(kube.ConfigMap),
 	refs.ServiceAccount: metadataKind(kube.ServiceAccount),
+	refs.PersistentVolumeClaim: {
+		Object: func() client.Object { return &corev1.PersistentVolumeClaim{} },
+		List:   func() client.ObjectList { return &corev1.PersistentVolumeClaimList{} },
+	},
 	refs.Role: {
 		Object: func() client.Object { return &rbacv1.Role{} },
 		List:   func() client.ObjectList { return &rbacv1.RoleList{} },
@@ -104,7 +108,8 @@ func ifSet(value string) []string {
 
 func holdInterest(kind string, object client.Object) []string {
 	seen := hold.ObjectOf(kind, object)
-	if seen.Held || (hold.IsUsers(object) && (kind == refs.RoleBinding || seen.StandsInFor != "")) {
+	deletedClaim := kind == refs.PersistentVolumeClaim && !seen.Deleted.IsZero()
+	if seen.Held || seen.CopyOf != "" || deletedClaim || (hold.IsUsers(object) && (kind == refs.RoleBinding || seen.StandsInFor != "")) {
 		return []string{"true"}
 	}
 	return nil

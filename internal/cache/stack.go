@@ -13,6 +13,7 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
 	"github.com/stackjob/stackjob/internal/forge"
+	"github.com/stackjob/stackjob/internal/gitops"
 	"github.com/stackjob/stackjob/internal/hold"
 	"github.com/stackjob/stackjob/internal/kube"
 	"github.com/stackjob/stackjob/internal/source"
@@ -77,6 +78,12 @@ func (s *Stack) UnmarshalJSON(data []byte) error {
 	}
 	location := SourceLocationOf(stack)
 	s.StateKeys = decide.StateKeys(stack, location)
+	if decide.IsNewcomer(stack) {
+		s.StateKeys = append(s.StateKeys, decide.NewcomerKey(stack))
+	}
+	if stack.Deleting() {
+		s.ConflictingKeys = append(s.ConflictingKeys, decide.NewcomerKey(stack))
+	}
 	if stack.MayDestroy() {
 		for _, state := range status.States {
 			s.ConflictingKeys = append(s.ConflictingKeys, decide.ConflictingKeys(stack, state, location)...)
@@ -91,10 +98,11 @@ func (s *Stack) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// shrink keeps only the annotations that people use to control the Stack, and shares the strings that many Stacks have.
+// shrink keeps only the annotations by which people and Argo CD control the Stack, and shares the strings that many Stacks have.
 func shrink(stack *v1.Stack) {
 	maps.DeleteFunc(stack.Annotations, func(key, _ string) bool {
-		return key == v1.AnnotationStates || (key != v1.AnnotationRequest && !strings.HasPrefix(key, "stackjob.io/"))
+		controls := key == v1.AnnotationRequest || strings.HasPrefix(key, "stackjob.io/") || gitops.ReadsAnnotation(key)
+		return !controls || key == v1.AnnotationStates
 	})
 	stack.Namespace = intern(stack.Namespace)
 	for i, need := range stack.Status.Needs {

@@ -29,7 +29,8 @@ const (
 
 // approvalOf returns the phase of a run that is due, and from awaitingForge on its plan.
 func (f facts) approvalOf(run v1.CurrentUpdate) (approvalPhase, *v1.Plan) {
-	if !f.Stack.Spec.RequiresApproval() || !protocol.KindOf(&run).ChangesState() {
+	required := f.Stack.Spec.RequiresApproval() || f.mayBePrunedEarly(run)
+	if !required || !protocol.KindOf(&run).ChangesState() {
 		return approvalNotNeeded, nil
 	}
 	plan := f.planFor(run)
@@ -71,6 +72,7 @@ func awaitApproval(f facts, run v1.CurrentUpdate) *ruling {
 	}
 	message := fmt.Sprintf("The %s (%s) waits for approval.%s The plan is in summary.md of the ConfigMap %s. To approve it: %s",
 		plan.Operation, protocol.DescribeChanges(plan.Changes), whyNotByMerge, plan.Run, f.annotate(v1.AnnotationApprove, plan.ID))
+	message += f.explainEarlyPrune(run)
 	return progress(v1.ReasonAwaitingApproval, message).settle(v1.OutcomeAwaitingApproval, plan.Run, plan.Revision)
 }
 

@@ -77,12 +77,17 @@ func (d *draft) showWarnings() {
 
 // showWarning sets a condition, with an Event when it is new. An empty message removes the condition.
 func (d *draft) showWarning(conditionType, reason, message string) {
+	if message != "" && d.condition(conditionType) == nil {
+		d.warn(reason, message)
+	}
+	d.showNote(conditionType, reason, message)
+}
+
+// showNote is like showWarning, without the Event.
+func (d *draft) showNote(conditionType, reason, message string) {
 	if message == "" {
 		d.unset(conditionType)
 		return
-	}
-	if d.condition(conditionType) == nil {
-		d.warn(reason, message)
 	}
 	d.set(conditionType, metav1.ConditionTrue, reason, message)
 }

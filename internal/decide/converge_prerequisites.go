@@ -27,10 +27,13 @@ func awaitPrerequisites(f facts, run v1.CurrentUpdate) *ruling {
 		switch within := freshness(prerequisite); {
 		case other == nil:
 			unmet = append(unmet, fmt.Sprintf("Stack %s does not exist", name))
+			f.stallIfStillMissing(next)
 		case other.Behind != "":
 			unmet = append(unmet, fmt.Sprintf("Stack %s %s", name, other.Behind))
 			if other.NeedsPerson { // a pipeline that waits for this Stack must not hang
 				next.shows = stalledForNow
+			} else if other.WaitsFor != "" {
+				next.prerequisiteWaits = waitingPrerequisite{Name: name, Reason: other.WaitsFor}
 			}
 		case aboutToStart && f.tooOld(other.LastRunEnd, within):
 			unmet = append(unmet, fmt.Sprintf("Stack %s has not succeeded within %s, and is asked to run again", name, within))
@@ -42,6 +45,28 @@ func awaitPrerequisites(f facts, run v1.CurrentUpdate) *ruling {
 	}
 	next.message = "Waiting for prerequisites: " + strings.Join(unmet, "; ") + "."
 	return next
+}
+
+// stallIfStillMissing turns the wait for a prerequisite that does not exist into a stall, since its name may be misspelt.
+// It first waits a moment, because one commit creates Stacks one by one.
+func (f facts) stallIfStillMissing(next *ruling) {
+	stalledAlready := showsReason(&f.Status, v1.ConditionStalled, v1.ReasonPrerequisite) && !f.newlyAsked()
+	moment := awaitRelatedChanges(f)
+	if stalledAlready || moment == nil {
+		next.shows = stalledForNow
+		return
+	}
+	next.wakes, next.restartClock = moment.wakes, moment.restartClock
+}
+
+// waitingPrerequisite is a prerequisite that waits for a person. Argo CD's health check sees one Stack at a time, and needs to know.
+type waitingPrerequisite struct{ Name, Reason string }
+
+func (w waitingPrerequisite) message() string {
+	if w.Name == "" {
+		return ""
+	}
+	return fmt.Sprintf("The prerequisite %s waits for a person, or for another Stack that does.", w.Name)
 }
 
 // tooOld reports whether a prerequisite has to run again. Each is asked only once for one run of this Stack.

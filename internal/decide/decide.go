@@ -16,6 +16,9 @@ func Decide(snapshot Snapshot, now time.Time) Decision {
 		return d.complete(ruleWithoutSnapshot(d.facts))
 	}
 	d.upgradeDigests()
+	d.keepAnnotations()
+	d.showCopies()
+	d.showPruneOrder()
 	d.notePin()
 	d.noteSeen()
 	next := d.nextRuling()

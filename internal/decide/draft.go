@@ -3,6 +3,8 @@ package decide
 import (
 	"time"
 
+	v1 "github.com/stackjob/stackjob/apis/v1"
+
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
@@ -28,7 +30,9 @@ func (d *draft) complete(next *ruling) Decision {
 		d.Status.CurrentUpdate = next.start
 	}
 	d.notePrerequisitesAsked(next)
+	d.warnOfStuckDeletion(next)
 	d.show(next)
+	d.showNote(v1.ConditionPrerequisiteWaiting, next.prerequisiteWaits.Reason, next.prerequisiteWaits.message())
 	d.Status.Settled = next.settled
 	if settled := d.Status.Settled; settled != nil {
 		settled.Generation, settled.Request = d.Stack.Generation, d.Stack.Request()
@@ -45,16 +49,6 @@ func (d *draft) complete(next *ruling) Decision {
 	return Decision{
 		Status: d.Status, StackOperations: d.stackOpStatuses(next), Events: d.events, Ended: d.ended,
 		Action: next.action, Result: next.result, WantsSlot: next.wantsSlot, Requests: next.requests, Wake: next.wakeAfter(d.now),
-	}
-}
-
-// listNeeds writes status.needs, from which the guard learns what to protect. It is empty until there may be something to destroy.
-func (d *draft) listNeeds() {
-	switch {
-	case len(d.Status.States) == 0 && d.Status.CurrentUpdate == nil:
-		d.Status.Needs = nil
-	case d.Inputs.Needs != nil && !d.Failures.Incomplete():
-		d.Status.Needs = d.Inputs.Needs
 	}
 }
 

@@ -75,6 +75,7 @@ func destroyNewest(f facts, purpose v1.Purpose, trigger string) *ruling {
 		awaitDependents,
 		awaitSharers,
 		forRun(run, spareSharedState),
+		awaitNewcomers,
 		forRun(run, awaitApproval),
 		awaitAccountDeletion,
 		forRun(run, startApproved),

@@ -74,6 +74,8 @@ func (f facts) whyOutOfDate(run *v1.CurrentUpdate) string {
 	switch {
 	case !launched && lacksInput:
 		return "something that it needs has gone"
+	case f.usesOtherObjects():
+		return "a Secret or ConfigMap that it uses has been deleted, or is back"
 	case givesWay && f.outdated(run), !launched && differ(run.CredentialsDigest, f.Inputs.CredentialsDigest):
 		return "its input has changed"
 	case stuck && awaitWindow(f, *run) != nil:

@@ -19,6 +19,8 @@ type Outline struct {
 	Behind string
 	// NeedsPerson says that the Stack will not satisfy its dependents by itself.
 	NeedsPerson bool
+	// WaitsFor is AwaitingApproval or Suspended if the Stack waits for that reason, or waits for a prerequisite that does.
+	WaitsFor string
 	// Settled says that status.settled is about the present input, and Expired that its outcome is expired.
 	Settled, Expired bool
 	// LastRun and LastRunEnd are those of status.lastUpdate.
@@ -35,6 +37,7 @@ func OutlineOf(stack *v1.Stack) Outline {
 	failedAndKept := keptForDependents(stack) && last != nil && last.State == v1.OutcomeFailed
 	failed := verdict != nil && verdict.Outcome == v1.OutcomeFailed
 	outline.NeedsPerson = stack.Deleting() || expiryBegun(stack) || failedAndKept || failed
+	outline.WaitsFor = waitsFor(stack)
 	for _, prerequisite := range stack.Spec.Prerequisites {
 		outline.Prerequisites = append(outline.Prerequisites, prerequisite.Name)
 		if prerequisite.RerunOnChange {
@@ -50,6 +53,19 @@ func OutlineOf(stack *v1.Stack) Outline {
 		outline.LastRun, outline.LastRunEnd = last.Name, last.LastResyncTime.Time
 	}
 	return outline
+}
+
+func waitsFor(stack *v1.Stack) string {
+	if stack.Unobserved() {
+		return ""
+	}
+	for _, reason := range []string{v1.ReasonAwaitingApproval, v1.ReasonSuspended} {
+		status := &stack.Status
+		if showsReason(status, v1.ConditionReconciling, reason) || showsReason(status, v1.ConditionPrerequisiteWaiting, reason) {
+			return reason
+		}
+	}
+	return ""
 }
 
 func behind(stack *v1.Stack) string {

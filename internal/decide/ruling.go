@@ -40,6 +40,8 @@ type ruling struct {
 	start *v1.CurrentUpdate
 	// planIsObsolete says that the Stack's pending plan, if it has one, is not going to be carried out.
 	planIsObsolete bool
+	// prerequisiteWaits is set if the Stack waits for a prerequisite that waits for a person.
+	prerequisiteWaits waitingPrerequisite
 	// window is set if a run waits for one of spec.windows.
 	window *v1.ClosedWindow
 	// stackOp is what the StackOperation that has its turn shows in its own status.

@@ -21,7 +21,7 @@ type Snapshot struct {
 	Source Source
 	// Run describes the objects of status.currentUpdate.
 	Run Run
-	// Prerequisites delays the Stacks that this one depends on, directly or not, by name.
+	// Prerequisites has the Stacks that this one depends on, directly or not, by name.
 	Prerequisites map[string]*Outline
 	// Dependents names the Stacks that list this one as a prerequisite, and have not expired.
 	Dependents []string
@@ -30,6 +30,8 @@ type Snapshot struct {
 	// Sharers has the other Stacks that write to each of this Stack's states, by the state's ID.
 	// It is filled only for a Stack that is deleted or can expire.
 	Sharers map[string][]Sharer
+	// Newcomers is filled only for a Stack that is deleted.
+	Newcomers []Newcomer
 	// StackOperations are the Stack's StackOperations that are not labelled as finished, oldest first.
 	StackOperations []opv1.StackOperation
 	// NewestRun is the metadata of the Stack's newest logbook, if it has any.
@@ -65,6 +67,9 @@ type Inputs struct {
 	Upgraded map[string]string
 	// Needs lists the objects that a run of the Stack uses.
 	Needs []v1.Need
+	// Copied lists those of them that have been deleted, and of which the operator keeps a copy.
+	// A deleted Stack's inputs come from the copies. For any other Stack the objects are Missing.
+	Copied []v1.Need
 }
 
 // SourceAvailability is how much is known of a source.

@@ -18,7 +18,7 @@ const stopsBeforeBackoff = 3
 func (d *draft) countStop(run *v1.CurrentUpdate, result *protocol.Result) {
 	before := d.Status.StoppedRuns
 	d.Status.StoppedRuns = nil
-	gaveWay := d.outdated(run) || d.stackOpComesFirst(run) || (d.Stack.Suspended() && !isForStackOp(run))
+	gaveWay := d.outdated(run) || d.usesOtherObjects() || d.stackOpComesFirst(run) || (d.Stack.Suspended() && !isForStackOp(run))
 	if result.Reason != v1.ReasonReplaced || result.Touched || d.Run.Job == nil || gaveWay {
 		return
 	}

@@ -15,32 +15,29 @@ import (
 // togetherWithin is how long after a RoleBinding its Stacks may be deleted, and still count as deleted with it.
 const togetherWithin = time.Minute
 
-// followAlsoDelete returns the name of a Stack for which the RoleBinding has to stay. Once the binding and
+// followAlsoDelete returns the Stacks for which the RoleBinding has to stay. Once the binding and
 // all those Stacks have been deleted and the Stacks have gone, it adds the listed objects to the chores.
-func (c *Chores) followAlsoDelete(binding Object, stacks []StackNeeds, now time.Time) (user string) {
-	if binding.Released {
-		return ""
-	}
+func (c *Chores) followAlsoDelete(binding Object, stacks []StackNeeds, now time.Time) (users []StackNeeds) {
 	aStackStays := false
 	for _, stack := range stacks {
 		if binding.listsAnyOf(stack.Needs) {
-			user = stack.Name
+			users = append(users, stack)
 			aStackStays = aStackStays || !stack.Deleting
 		}
 	}
 	if binding.Deleted.IsZero() {
-		return user
+		return users
 	}
 	left := binding.Deleted.Add(togetherWithin).Sub(now)
 	switch {
 	case aStackStays && left <= 0:
-		return "" // the binding was deleted alone, so it goes and nothing else does
+		return nil // the binding was deleted alone, so it goes and nothing else does
 	case aStackStays:
-		c.Wake = max(c.Wake, left)
-	case user == "" && binding.Held:
+		c.WakeAfter(left)
+	case len(users) == 0 && binding.Held:
 		c.Delete = append(c.Delete, binding.AlsoDelete...)
 	}
-	return user
+	return users
 }
 
 // listsAnyOf reports whether deleting what a RoleBinding lists would take away one of these objects.

@@ -2,21 +2,27 @@ package hold
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/gitops"
 	"github.com/stackjob/stackjob/internal/refs"
 )
 
 // IsUsers reports whether an object is a user's, and not one that the operator has made. Only those are held.
 func IsUsers(object metav1.Object) bool { return object.GetLabels()[v1.LabelComponent] == "" }
 
-// Concerns reports whether an object may have to be held, or released.
-func Concerns(object metav1.Object) bool { return IsUsers(object) || len(object.GetFinalizers()) > 0 }
+// Concerns reports whether an object may have to be held or released, or is a copy.
+func Concerns(object metav1.Object) bool {
+	return IsUsers(object) || len(object.GetFinalizers()) > 0 || object.GetLabels()[v1.LabelComponent] == v1.ComponentCopy
+}
 
 // ObjectOf reads what matters for holding from an object of that kind.
 func ObjectOf(kind string, object metav1.Object) Object {
@@ -25,6 +31,17 @@ func ObjectOf(kind string, object metav1.Object) Object {
 		Need:     v1.Need{Kind: kind, Name: object.GetName()},
 		Held:     slices.Contains(object.GetFinalizers(), v1.NeededFinalizer),
 		Released: annotations[v1.AnnotationRelease] == "true" || !IsUsers(object),
+		Owner:    gitops.OwnerOf(object), PruneOrder: gitops.PruneOrderOf(object),
+	}
+	if kind == refs.Namespace {
+		seen.Name = ""
+	}
+	if object.GetLabels()[v1.LabelComponent] == v1.ComponentCopy {
+		seen.CopyOf, seen.CopyFor = originalOf(object)
+	}
+	// A provisioner names a volume after the UID of its claim.
+	if claim, isClaim := object.(*corev1.PersistentVolumeClaim); isClaim && !provisioned.MatchString(claim.Spec.VolumeName) {
+		seen.Volume = claim.Spec.VolumeName
 	}
 	if kind == refs.ServiceAccount {
 		seen.StandsInFor = annotations[v1.AnnotationStandsInFor]
@@ -40,6 +57,18 @@ func ObjectOf(kind string, object metav1.Object) Object {
 		}
 	}
 	return seen
+}
+
+var provisioned = regexp.MustCompile(`^pvc-[-0-9a-f]{36}$`)
+
+// originalOf returns nothing for an object that has a copy's labels and not its name, since that is a person's copy of the copy.
+func originalOf(theCopy metav1.Object) (name string, forStack types.UID) {
+	annotations := theCopy.GetAnnotations()
+	stack := v1.Stack{ObjectMeta: metav1.ObjectMeta{Name: annotations[v1.AnnotationStack], UID: types.UID(theCopy.GetLabels()[v1.LabelStackUID])}}
+	if theCopy.GetName() != stack.CopyName(annotations[v1.AnnotationCopyOf]) {
+		return "", ""
+	}
+	return annotations[v1.AnnotationCopyOf], stack.UID
 }
 
 // localAccounts names the ServiceAccounts of its own namespace that a RoleBinding has as subjects, in either of the two spellings.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"math"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/gitops"
 	"github.com/stackjob/stackjob/internal/lenient"
 )
 
@@ -17,8 +19,10 @@ import (
 // DecodeStack returns the Stack, and the values in it that could not be read. In place of such a value it takes the
 // setting that loses nothing. It also removes the managed fields from the object, so that a write of it leaves them alone.
 func DecodeStack(object map[string]any) (*v1.Stack, lenient.Problems) {
+	managers := argoManagers(object)
 	unstructured.RemoveNestedField(object, "metadata", "managedFields")
 	stack, unread := lenient.Decode[v1.Stack](object)
+	stack.ManagedFields = managers
 	if len(unread.Touching("spec.destroyOnFinalize")) > 0 {
 		stack.Spec.DestroyOnFinalize = true
 	}
@@ -29,6 +33,19 @@ func DecodeStack(object map[string]any) (*v1.Stack, lenient.Problems) {
 		stack.Status.Conditions = nil
 	}
 	return stack, unread
+}
+
+// argoManagers reads only the names in the managed fields, since the rest is large and nothing needs it.
+func argoManagers(object map[string]any) []metav1.ManagedFieldsEntry {
+	field, _, _ := unstructured.NestedFieldNoCopy(object, "metadata", "managedFields")
+	entries, _ := field.([]any)
+	var named metav1.ObjectMeta
+	for _, entry := range entries {
+		fields, _ := entry.(map[string]any)
+		manager, _ := fields["manager"].(string)
+		named.ManagedFields = append(named.ManagedFields, metav1.ManagedFieldsEntry{Manager: manager})
+	}
+	return gitops.ArgoManagers(&named)
 }
 
 // FindProgram returns nil if there is no such Program. Only its status can have a value that cannot be read, and no Stack uses that.

@@ -31,6 +31,7 @@ var (
 	Secret         = corev1.SchemeGroupVersion.WithKind("Secret")
 	ConfigMap      = corev1.SchemeGroupVersion.WithKind("ConfigMap")
 	ServiceAccount = corev1.SchemeGroupVersion.WithKind("ServiceAccount")
+	Namespace      = corev1.SchemeGroupVersion.WithKind("Namespace")
 	Program        = v1.GroupVersion.WithKind("Program")
 	Stack          = v1.GroupVersion.WithKind("Stack")
 	StackOperation = opv1.GroupVersion.WithKind("StackOperation")

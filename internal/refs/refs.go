@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -18,6 +19,7 @@ const (
 	ConfigMap             = "ConfigMap"
 	ServiceAccount        = "ServiceAccount"
 	PersistentVolumeClaim = "PersistentVolumeClaim"
+	PersistentVolume      = "PersistentVolume"
 	Namespace             = "Namespace"
 	Role                  = "Role"
 	RoleBinding           = "RoleBinding"
@@ -88,6 +90,16 @@ func (o Objects) Check(refs []Ref) error {
 		}
 	}
 	return nil
+}
+
+// Describe lists objects in a fixed order, as in "ConfigMap settings, Secret cloud".
+func Describe(needs []v1.Need) string {
+	var names []string
+	for _, need := range needs {
+		names = append(names, need.Kind+" "+need.Name)
+	}
+	slices.Sort(names)
+	return strings.Join(names, ", ")
 }
 
 // ToSecret returns a reference to a key of a Secret.

@@ -43,8 +43,9 @@ func (s *sweeper) sweepLogbooks() {
 
 // sweepLeftLogbook is for a logbook whose Stack has gone.
 func (s *sweeper) sweepLeftLogbook(logbook *metav1.ObjectMeta, isNewest bool) {
+	isJob := func(owner metav1.OwnerReference) bool { return owner.Kind == "Job" }
 	switch {
-	case len(logbook.OwnerReferences) > 0: // an earlier sweep has left it to go with its Job
+	case slices.ContainsFunc(logbook.OwnerReferences, isJob): // an earlier sweep has left it to go with its Job
 	case isNewest && protocol.KindByLabels(logbook.Labels).Keep == protocol.KeepBeyondStack:
 		s.PruneLater = append(s.PruneLater, logbook.Name)
 	default:

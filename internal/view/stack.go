@@ -36,6 +36,7 @@ type Stack struct {
 var warningConditions = []string{
 	v1.ConditionSourceUnavailable, v1.ConditionOutputsStale, v1.ConditionWillAbandon, v1.ConditionPinned,
 	v1.ConditionExpiring, v1.ConditionForgeFailing, v1.ConditionNotifyFailing, v1.ConditionCleanupFailing,
+	v1.ConditionCopiesKept, v1.ConditionPruneOrderUnsafe,
 }
 
 // StackOf returns a Stack at a glance.

@@ -19,7 +19,7 @@ local outcome = (status.settled or {}).outcome
 
 -- A stall that has not settled may still mend itself, as when a Secret comes just after its Stack.
 -- Argo CD does not run this script for a Stack that is being deleted.
-if outcome == "failed" then
+if outcome == "failed" or outcome == "rejected" then
   return { status = "Degraded", message = message }
 end
 
@@ -27,8 +27,19 @@ if outcome == "awaiting-approval" and annotations["stackjob.io/approve"] ~= (sta
   return { status = "Suspended", message = message }
 end
 
-if outcome == "pinned" or outcome == "expired" or (holds("Reconciling") and conditions.Reconciling.reason == "Suspended") then
+-- A sync waits for what is Suspended, and takes no newer commit meanwhile. So that is only for a wait which a person ends
+-- without a commit. A Stack that its manifest suspends is as git wants it, and so is one that is pinned or has expired.
+local suspended = holds("Reconciling") and conditions.Reconciling.reason == "Suspended"
+if outcome == "pinned" or outcome == "expired" or (suspended and obj.spec.suspend) then
+  return { status = "Healthy", message = message }
+end
+
+if suspended then
   return { status = "Suspended", message = message }
+end
+
+if holds("PrerequisiteWaiting") then
+  return { status = "Suspended", message = conditions.PrerequisiteWaiting.message }
 end
 
 if holds("Ready") then
