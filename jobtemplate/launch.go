@@ -23,17 +23,18 @@ type Found struct {
 	Retained *corev1.Secret
 	// OutputsTaken says that someone else's Secret has the name of the outputs Secret.
 	OutputsTaken bool
-	// StackOperation is what the run's StackOperation asks for, if it has one.
+	// StackOperation is what the run's StackOperation asks for. It is nil if the run is not for a StackOperation.
 	StackOperation *protocol.StackOperation
 }
 
-// Launch has the objects of a run. Those that its Role owns are made later, since they need the Role's UID.
+// Launch has the objects of a run. The ServiceAccount, RoleBinding and Secret that the run's Role owns are made
+// later, since they need the Role's UID.
 type Launch struct {
 	// Secrets are the empty Secrets that the run fills.
 	Secrets []*corev1.Secret
 	Logbook *corev1.ConfigMap
 	Role    *rbacv1.Role
-	// Delivery is complete but for the token and the certificate authority.
+	// Delivery lacks only the token and the certificate authority, which the controller adds.
 	Delivery Delivery
 	Job      *batchv1.Job
 }
@@ -63,6 +64,9 @@ func Build(stack *v1.Stack, run *v1.CurrentUpdate, found Found, options Options)
 		} else if merge := stack.Status.Merge; merge.Approves(plan.ID) {
 			launch.Logbook.Annotations[v1.AnnotationApprovedBy] = fmt.Sprintf("the merge of pull request %d", merge.PullRequest)
 		}
+	}
+	if by := stack.Annotations[v1.AnnotationRequestedBy]; by != "" && stack.IsPersonalPreview() {
+		launch.Logbook.Annotations[v1.AnnotationRequestedBy] = by
 	}
 	request.StackOperation = found.StackOperation
 	if found.StackOperation != nil {

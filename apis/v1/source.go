@@ -6,13 +6,13 @@ type GitSource struct {
 	ProjectRepo string `json:"projectRepo,omitempty"`
 	// A branch or tag to follow, by its short or full name.
 	Branch string `json:"branch,omitempty"`
-	// A full commit id. Anything else is looked up as a ref, and not followed.
+	// A full commit id. Any other value is looked up as a ref, which is not polled for new commits.
 	Commit string `json:"commit,omitempty"`
 	// The project's directory in the repository.
 	RepoDir string `json:"repoDir,omitempty"`
 	// Fetch the commit without its history.
 	Shallow bool `json:"shallow,omitempty"`
-	// Globs, from the root of the repository. A new commit starts a run only if it touches one.
+	// Globs, from the root of the repository. A new commit starts a run only if it changes a file that matches.
 	Paths []string `json:"paths,omitempty"`
 	// Credentials for the repository.
 	GitAuth *GitAuth `json:"gitAuth,omitempty"`
@@ -26,7 +26,7 @@ type GitSource struct {
 type GitAuth struct {
 	// An SSH key.
 	SSHAuth *SSHAuth `json:"sshAuth,omitempty"`
-	// A token, sent as the password of the user `git`, or on bitbucket.org of `x-token-auth`.
+	// A token. It is sent as the password of the user `git`, or of the user `x-token-auth` on bitbucket.org.
 	AccessToken *ResourceRef `json:"accessToken,omitempty"`
 	// An installation of a GitHub App.
 	GitHubApp *GitHubApp `json:"githubApp,omitempty"`
@@ -79,6 +79,14 @@ type FluxSourceReference struct {
 	Kind string `json:"kind"`
 	// Name of the source.
 	Name string `json:"name"`
+}
+
+// WorkingTree is a person's own files. They are laid over the commit of a git source. Without a git source, they are the whole source.
+type WorkingTree struct {
+	// The Secret that has the files.
+	SecretName string `json:"secretName"`
+	// The project's directory among the files, if there is no git source.
+	Dir string `json:"dir,omitempty"`
 }
 
 // ProgramReference names a Program.

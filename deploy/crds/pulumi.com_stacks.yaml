@@ -86,8 +86,8 @@ spec:
                 type: string
               approval:
                 description: |-
-                  `Automatic` (the default); `Manual`: each plan with changes waits for approval; or `Destructive`: only one
-                  that deletes, replaces, forgets or unprotects does.
+                  `Automatic` (the default); `Manual`: each plan with changes waits for approval; or `Destructive`: a plan waits only if it deletes,
+                  replaces, forgets or unprotects a resource.
                 enum:
                 - Automatic
                 - Manual
@@ -109,9 +109,9 @@ spec:
                     minLength: 1
                     type: string
                   sizeLimit:
-                    description: The size above which a run evicts what was used longest
-                      ago, such as `20Gi`. The default is 10Gi, or four fifths of
-                      a smaller volume.
+                    description: |-
+                      The size, such as `20Gi`, above which a run removes the least recently used entries. The default is 10Gi,
+                      or four fifths of a smaller volume.
                     maxLength: 16
                     type: string
                     x-kubernetes-validations:
@@ -123,8 +123,8 @@ spec:
                 - claimName
                 type: object
               commit:
-                description: A full commit id. Anything else is looked up as a ref,
-                  and not followed.
+                description: A full commit id. Any other value is looked up as a ref,
+                  which is not polled for new commits.
                 type: string
               config:
                 description: |-
@@ -165,8 +165,8 @@ spec:
                 description: Destroy the resources when the Stack is deleted.
                 type: boolean
               driftCheckInterval:
-                description: Compare the resources with the state this often, changing
-                  neither.
+                description: How often to compare the resources with the state. The
+                  check changes neither of them.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
               envRefs:
@@ -221,8 +221,9 @@ spec:
                       - name
                       type: object
                     type:
-                      description: '`Secret` or `Literal`. `Env` and `FS` would read
-                        the operator''s own, and stall the Stack.'
+                      description: '`Secret` or `Literal`. `Env` and `FS` stall the
+                        Stack, because they would read the operator''s environment
+                        or files.'
                       enum:
                       - Secret
                       - Literal
@@ -255,8 +256,9 @@ spec:
                   would find a difference.'
                 type: boolean
               expireAfter:
-                description: Destroy the resources this long after the last update.
-                  The Stack stays, and a new input brings them back.
+                description: Destroy the resources this long after the last update
+                  that had a new input. The Stack stays, and a new input brings them
+                  back.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
               fluxSource:
@@ -291,14 +293,14 @@ spec:
                 properties:
                   name:
                     description: |-
-                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's own.
-                      The default is `stackjob`. Give each cluster its own.
+                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`.
+                      Use a different name in each cluster.
                     maxLength: 40
                     pattern: ^\w+([-.]\w+)*$
                     type: string
                   repository:
                     description: The repository, such as `platform/infrastructure`.
-                      The default is that of projectRepo.
+                      The default is the repository in projectRepo.
                     type: string
                   secretName:
                     description: A Secret with the key `token`, or for a GitHub App
@@ -306,8 +308,8 @@ spec:
                     minLength: 1
                     type: string
                   type:
-                    description: '`GitHub`, `GitLab` or `Gitea`, which is also right
-                      for Forgejo.'
+                    description: '`GitHub`, `GitLab` or `Gitea`. For Forgejo, use
+                      `Gitea`.'
                     enum:
                     - GitHub
                     - GitLab
@@ -315,7 +317,7 @@ spec:
                     type: string
                   url:
                     description: The server, such as `https://git.example.com`. The
-                      default is that of projectRepo.
+                      default is the server in projectRepo.
                     type: string
                 required:
                 - secretName
@@ -325,8 +327,8 @@ spec:
                 description: Credentials for the repository.
                 properties:
                   accessToken:
-                    description: A token, sent as the password of the user `git`,
-                      or on bitbucket.org of `x-token-auth`.
+                    description: A token. It is sent as the password of the user `git`,
+                      or of the user `x-token-auth` on bitbucket.org.
                     properties:
                       env:
                         description: Not supported.
@@ -376,8 +378,9 @@ spec:
                         - name
                         type: object
                       type:
-                        description: '`Secret` or `Literal`. `Env` and `FS` would
-                          read the operator''s own, and stall the Stack.'
+                        description: '`Secret` or `Literal`. `Env` and `FS` stall
+                          the Stack, because they would read the operator''s environment
+                          or files.'
                         enum:
                         - Secret
                         - Literal
@@ -441,8 +444,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -503,8 +507,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -572,8 +577,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -634,8 +640,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -696,8 +703,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -768,8 +776,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -830,8 +839,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -892,8 +902,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -919,9 +930,10 @@ spec:
                 minimum: 0
                 type: integer
               notify:
-                description: Where to tell of failures, plans and the like.
+                description: Where to send notifications about failures, plans and
+                  the like.
                 items:
-                  description: Notification says where to tell of a Stack's events.
+                  description: Notification says where to send messages about a Stack.
                   properties:
                     format:
                       description: '`CloudEvents` (the default) or `Slack`.'
@@ -932,9 +944,10 @@ spec:
                     "on":
                       description: Any of `failed`, `stalled`, `awaiting-approval`,
                         `drifted`, `expiring` and `succeeded`. The default is all
-                        but the last.
+                        but `succeeded`.
                       items:
-                        description: Occasion is something that a Stack can tell of.
+                        description: Occasion is a kind of event about which a Stack
+                          can send a notification.
                         enum:
                         - failed
                         - stalled
@@ -945,15 +958,16 @@ spec:
                         type: string
                       type: array
                     secretName:
-                      description: A Secret with the key `url` and, to sign with,
-                        `key`.
+                      description: A Secret with the key `url`, and optionally the
+                        key `key` to sign messages with.
                       minLength: 1
                       type: string
                     "true":
                       description: The same as `on`. kubectl reads YAML 1.1, in which
                         an unquoted key `on` becomes `true`.
                       items:
-                        description: Occasion is something that a Stack can tell of.
+                        description: Occasion is a kind of event about which a Stack
+                          can send a notification.
                         enum:
                         - failed
                         - stalled
@@ -974,8 +988,8 @@ spec:
                 properties:
                   expiration:
                     description: |-
-                      How long the token is asked to last. It is renewed between Pulumi's commands,
-                      and each has to end within that time. The default is 24h.
+                      The lifetime to request for the token. The token is renewed between Pulumi's commands, so each command has to end
+                      within this time. The default is 24h.
                     pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                     type: string
                   organization:
@@ -1009,12 +1023,13 @@ spec:
                   description: OutputRef selects an output of another Stack.
                   properties:
                     json:
-                      description: Read the value as JSON, as an output that is not
-                        a string needs to keep its type.
+                      description: Read the value as JSON, so that an output which
+                        is not a string keeps its type.
                       type: boolean
                     key:
-                      description: The output's key in that Stack's outputs Secret,
-                        which is its name if a Secret's key can be that.
+                      description: The output's key in that Stack's outputs Secret.
+                        It is the output's name, unless the name is not valid as the
+                        key of a Secret.
                       minLength: 1
                       type: string
                     stack:
@@ -1030,13 +1045,13 @@ spec:
                 type: object
               paths:
                 description: Globs, from the root of the repository. A new commit
-                  starts a run only if it touches one.
+                  starts a run only if it changes a file that matches.
                 items:
                   type: string
                 type: array
               policyPacks:
                 description: Paths of Pulumi policy packs, from the project's directory.
-                  They judge a preview first, so a violation changes nothing.
+                  They check a preview first, so a violation changes nothing.
                 items:
                   pattern: ^[^,"\r\n]+$
                   type: string
@@ -1051,16 +1066,18 @@ spec:
                       description: Name of the Stack.
                       type: string
                     requirement:
-                      description: What is asked of it besides success.
+                      description: What the prerequisite must meet besides having
+                        succeeded.
                       properties:
                         succeededWithinDuration:
-                          description: If its last success is older than this, it
-                            is run again first.
+                          description: If the prerequisite's last success is older
+                            than this, the prerequisite is run again first.
                           pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                           type: string
                       type: object
                     rerunOnChange:
-                      description: Run again when its outputs change.
+                      description: Run this Stack again when the prerequisite's outputs
+                        change.
                       type: boolean
                   required:
                   - name
@@ -1084,8 +1101,8 @@ spec:
                   form.'
                 type: string
               pullRequests:
-                description: Preview each open pull request against the branch that
-                  touches the paths. It needs forge.
+                description: Preview each open pull request that targets spec.branch
+                  and touches spec.paths. It needs forge.
                 properties:
                   approveOnMerge:
                     description: Under spec.approval, let a merge approve the plan
@@ -1144,8 +1161,9 @@ spec:
                           - name
                           type: object
                         type:
-                          description: '`Secret` or `Literal`. `Env` and `FS` would
-                            read the operator''s own, and stall the Stack.'
+                          description: '`Secret` or `Literal`. `Env` and `FS` stall
+                            the Stack, because they would read the operator''s environment
+                            or files.'
                           enum:
                           - Secret
                           - Literal
@@ -1156,8 +1174,8 @@ spec:
                       - type
                       type: object
                     description: |-
-                      Variables of previews. With this, envSecrets or envs, they get none of the Stack's own even under trustBranches, nor its
-                      login to Pulumi Cloud.
+                      Environment variables of previews. If this, envSecrets or envs is set, previews get neither the Stack's variables nor its login to
+                      Pulumi Cloud, even under trustBranches.
                     type: object
                   envSecrets:
                     description: Secrets whose keys become variables of previews.
@@ -1180,8 +1198,8 @@ spec:
                     properties:
                       expiration:
                         description: |-
-                          How long the token is asked to last. It is renewed between Pulumi's commands,
-                          and each has to end within that time. The default is 24h.
+                          The lifetime to request for the token. The token is renewed between Pulumi's commands, so each command has to end
+                          within this time. The default is 24h.
                         pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         type: string
                       organization:
@@ -1206,12 +1224,13 @@ spec:
                       description: OutputRef selects an output of another Stack.
                       properties:
                         json:
-                          description: Read the value as JSON, as an output that is
-                            not a string needs to keep its type.
+                          description: Read the value as JSON, so that an output which
+                            is not a string keeps its type.
                           type: boolean
                         key:
-                          description: The output's key in that Stack's outputs Secret,
-                            which is its name if a Secret's key can be that.
+                          description: The output's key in that Stack's outputs Secret.
+                            It is the output's name, unless the name is not valid
+                            as the key of a Secret.
                           minLength: 1
                           type: string
                         stack:
@@ -1226,8 +1245,8 @@ spec:
                     type: object
                   podTemplate:
                     description: |-
-                      The pod template of previews, in place of that in workspaceTemplate. They need one if that has anything that may hold
-                      credentials, such as volumes, annotations or more containers.
+                      The pod template of previews, in place of the one in workspaceTemplate. Without trustBranches, it is required if the Stack's template
+                      has anything that may carry credentials, such as volumes, annotations or more containers.
                     properties:
                       metadata:
                         description: Labels and annotations of the pod.
@@ -1302,8 +1321,9 @@ spec:
                           - name
                           type: object
                         type:
-                          description: '`Secret` or `Literal`. `Env` and `FS` would
-                            read the operator''s own, and stall the Stack.'
+                          description: '`Secret` or `Literal`. `Env` and `FS` stall
+                            the Stack, because they would read the operator''s environment
+                            or files.'
                           enum:
                           - Secret
                           - Literal
@@ -1323,8 +1343,8 @@ spec:
                     type: string
                   trustBranches:
                     description: |-
-                      Give previews the Stack's own credentials, and so give those to whoever can push a branch. The other fields here
-                      still replace the Stack's. Without it, previews have only the credentials that are named here.
+                      Give previews the Stack's credentials, which exposes them to anyone who can push a branch. The other fields here still replace the
+                      Stack's. Without this, previews have only the credentials that are named here.
                     type: boolean
                 type: object
               refresh:
@@ -1335,7 +1355,7 @@ spec:
                 type: string
               resyncFrequencySeconds:
                 description: Seconds between polls of the branch, and between resyncs.
-                  The default and the least is 60.
+                  The default and the minimum are both 60.
                 format: int64
                 type: integer
               retryMaxBackoffDurationSeconds:
@@ -1344,8 +1364,8 @@ spec:
                 format: int64
                 type: integer
               retryOnUpdateConflict:
-                description: Keep retrying for as long as someone else holds the stack,
-                  beyond the usual three retries.
+                description: Keep retrying for as long as someone else has the stack
+                  locked, beyond the usual three retries.
                 type: boolean
               runProgram:
                 description: Run the program during a destroy, as delete hooks require.
@@ -1357,7 +1377,7 @@ spec:
                 type: object
               secretsProvider:
                 description: Secrets provider of a stack that the operator creates.
-                  An existing stack keeps its own.
+                  An existing stack keeps the provider that it has.
                 type: string
               secretsRef:
                 additionalProperties:
@@ -1411,8 +1431,9 @@ spec:
                       - name
                       type: object
                     type:
-                      description: '`Secret` or `Literal`. `Env` and `FS` would read
-                        the operator''s own, and stall the Stack.'
+                      description: '`Secret` or `Literal`. `Env` and `FS` stall the
+                        Stack, because they would read the operator''s environment
+                        or files.'
                       enum:
                       - Secret
                       - Literal
@@ -1439,8 +1460,8 @@ spec:
                 minLength: 1
                 type: string
               suspend:
-                description: Start nothing new, a destroy included. A run that has
-                  begun its operation goes on, and one that has not is withdrawn.
+                description: Start no new run, not even a destroy. A run that has
+                  begun its operation goes on, and a run that has not is withdrawn.
                 type: boolean
               targetDependents:
                 description: Include what depends on the targets.
@@ -1458,7 +1479,7 @@ spec:
                 type: integer
               timeout:
                 description: Cancel an operation gracefully after this long. Scheduling,
-                  fetch and install get as long again.
+                  fetch and install together have a separate limit of the same length.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
               updateTemplate:
@@ -1537,8 +1558,8 @@ spec:
                         pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         type: string
                       type:
-                        description: The operation to run in place of an update. A
-                          deletion destroys all the same.
+                        description: The operation to run in place of an update. It
+                          does not affect the destroy of a deleted Stack.
                         enum:
                         - up
                         - preview
@@ -1561,27 +1582,28 @@ spec:
               windows:
                 description: When updates and destroys may start.
                 items:
-                  description: Window is a time in which runs that change resources
-                    may start, or may not.
+                  description: Window is a period in which runs that change resources
+                    are allowed to start, or are forbidden to.
                   properties:
                     duration:
-                      description: How long it then stays open.
+                      description: How long the window stays open each time.
                       pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                       type: string
                     from:
-                      description: 'In place of a schedule, the start of a freeze:
-                        `2026-12-20`, `2026-12-20T18:00`, or a time with its offset.'
+                      description: 'The start of a one-time window such as a freeze,
+                        in place of a schedule: `2026-12-20`, `2026-12-20T18:00`,
+                        or a time with its offset.'
                       type: string
                     kind:
-                      description: '`Allow` or `Deny`. With any Allow, runs start
-                        only inside one. Deny wins.'
+                      description: '`Allow` or `Deny`. If there is any Allow window,
+                        runs start only inside one. Deny wins over Allow.'
                       enum:
                       - Allow
                       - Deny
                       type: string
                     schedule:
-                      description: When it opens, as the five fields of a crontab,
-                        such as `0 9 * * MON-THU`.
+                      description: When the window opens, as the five fields of a
+                        crontab, such as `0 9 * * MON-THU`.
                       maxLength: 200
                       type: string
                     timeZone:
@@ -1589,13 +1611,28 @@ spec:
                         UTC.
                       type: string
                     until:
-                      description: Its end. A date means the start of that day.
+                      description: The end of a one-time window. A date means the
+                        start of that day.
                       type: string
                   required:
                   - kind
                   type: object
                 maxItems: 20
                 type: array
+              workingTree:
+                description: Files that `stackjob preview --dir` has sent. Only the
+                  short-lived Stack of that command may have them.
+                properties:
+                  dir:
+                    description: The project's directory among the files, if there
+                      is no git source.
+                    type: string
+                  secretName:
+                    description: The Secret that has the files.
+                    type: string
+                required:
+                - secretName
+                type: object
               workspaceReclaimPolicy:
                 description: 'Has no effect: no pod outlives its run.'
                 enum:
@@ -1846,13 +1883,13 @@ spec:
                           no source.
                         properties:
                           digest:
-                            description: Its digest, such as `sha256:...`.
+                            description: Digest of the archive, such as `sha256:...`.
                             type: string
                           dir:
-                            description: The project's directory in it.
+                            description: The project's directory in the archive.
                             type: string
                           url:
-                            description: Where it is.
+                            description: URL of the archive.
                             type: string
                         type: object
                       git:
@@ -1993,8 +2030,8 @@ spec:
                                     type: object
                                   type:
                                     description: '`Secret` or `Literal`. `Env` and
-                                      `FS` would read the operator''s own, and stall
-                                      the Stack.'
+                                      `FS` stall the Stack, because they would read
+                                      the operator''s environment or files.'
                                     enum:
                                     - Secret
                                     - Literal
@@ -2105,8 +2142,8 @@ spec:
                             description: The project's directory in the repository.
                             type: string
                           ref:
-                            description: A commit id, or a ref that is looked up and
-                              not followed.
+                            description: A commit id, or a ref. A ref is looked up,
+                              but not polled for new commits.
                             type: string
                           shallow:
                             description: Fetch the commit without its history.
@@ -2119,7 +2156,7 @@ spec:
                         description: An image with the Pulumi CLI on its PATH.
                         type: string
                       imagePullPolicy:
-                        description: Pull policy of that image.
+                        description: Pull policy of the Pulumi image.
                         type: string
                       local:
                         description: A project that is in the image, for a Stack that
@@ -2162,7 +2199,7 @@ spec:
                             description: Name of the project.
                             type: string
                           runtime:
-                            description: Its runtime, such as `nodejs`.
+                            description: The project's runtime, such as `nodejs`.
                             type: string
                         type: object
                       pulumiLogLevel:
@@ -2231,8 +2268,8 @@ spec:
                         type: object
                       securityProfile:
                         description: |-
-                          The Pod Security level that the pod meets: `restricted` (the default) or `baseline`. Any other
-                          word needs `image`, counts as `baseline`, and gives each run a warning.
+                          The Pod Security level that the pod meets: `restricted` (the default) or `baseline`. Any other value requires `image`, counts as
+                          `baseline`, and gives each run a warning.
                         type: string
                       serviceAccountName:
                         description: The ServiceAccount of the pod. It wins over the
@@ -2257,8 +2294,8 @@ spec:
                             type: object
                         type: object
                       stacks:
-                        description: Settings by stack name. The entry for this Stack's
-                          stack applies, under the Stack's own fields.
+                        description: Settings by stack name. Only the entry for spec.stack
+                          applies, and the Stack's fields win over it.
                         items:
                           description: WorkspaceStack holds settings for one stack.
                           properties:
@@ -2306,7 +2343,7 @@ spec:
                                 type: string
                               type: array
                             name:
-                              description: The stack that they apply to.
+                              description: The stack that these settings apply to.
                               type: string
                             secretsProvider:
                               description: Secrets provider, if the stack is created.
@@ -2410,47 +2447,47 @@ spec:
                         description: The name that Pulumi writes into its locks.
                         type: string
                       node:
-                        description: Its node.
+                        description: The pod's node.
                         type: string
                       pod:
                         description: Name of the pod.
                         type: string
                       since:
-                        description: When it began.
+                        description: When the pod claimed the run.
                         format: date-time
                         type: string
                       state:
-                        description: The state that it writes to.
+                        description: The state that the run works on.
                         properties:
                           backend:
                             description: URL of the backend, without credentials.
                             type: string
                           empty:
-                            description: It held no resources when it was last seen.
+                            description: The state had no resources when it was last
+                              seen.
                             type: boolean
                           id:
                             description: A digest of backend, project and stack; `adopted`
                               for what another operator deployed.
                             type: string
                           identity:
-                            description: The creation time of the stack's own resource,
-                              by which the state is known again after a move or a
-                              rename.
+                            description: The creation time of the stack's root resource,
+                              by which the state is recognized after a move or a rename.
                             type: string
                           mayBeCopyOf:
                             description: |-
-                              While this state's identity is unknown, the identities of the states that the Stack has written to since. If this
-                              one turns out to have one of them, it was moved there, and this stale copy is not destroyed.
+                              The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
+                              be listed here, the state was moved, and this stale copy is not destroyed.
                             items:
                               type: string
                             type: array
                           mismatch:
-                            description: Present if the last run to look did not find
-                              it.
+                            description: Present if the last run that looked for the
+                              state did not find it.
                             properties:
                               identity:
-                                description: The identity of the state that it found
-                                  instead. Empty if it found no stack.
+                                description: The identity of the state that the run
+                                  found instead. Empty if the run found no stack.
                                 type: string
                               run:
                                 description: The run to name in the accept-state annotation.
@@ -2462,15 +2499,17 @@ spec:
                             description: Name of the project.
                             type: string
                           proven:
-                            description: The state is known to exist, although it
-                              was adopted or restored and so has no retained files.
-                              A run that does not find it stalls.
+                            description: |-
+                              The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
+                              does not find it, the Stack stalls.
                             type: boolean
                           revision:
-                            description: The revision that was last applied to it.
+                            description: The revision that was last applied to the
+                              state.
                             type: string
                           sourceID:
-                            description: A digest of where that revision came from.
+                            description: A digest of where the last applied revision
+                              came from.
                             type: string
                           stack:
                             description: Name of the stack.
@@ -2502,32 +2541,32 @@ spec:
                     type: string
                   override:
                     description: The value of the override-window annotation that
-                      let it start outside its window.
+                      let the run start outside its window.
                     type: string
                   planID:
-                    description: The plan that it is held to.
+                    description: The id of the plan that the run must follow.
                     type: string
                   purpose:
                     description: |-
-                      apply, finalize, expire, review, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+                      apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
                     description: The request annotation.
                     type: string
                   sourceID:
-                    description: A digest of where its source is.
+                    description: A digest of the source's location.
                     type: string
                   startTime:
-                    description: When it was started.
+                    description: When the run was started.
                     format: date-time
                     type: string
                   stateID:
-                    description: The entry of status.states that it is for, if it
-                      does not go where the spec leads.
+                    description: The entry of status.states that the run works on.
+                      It is empty if the run works on the state that the spec names.
                     type: string
                   trigger:
-                    description: What started it.
+                    description: What started the run.
                     type: string
                   type:
                     description: 'The operation: up, preview, refresh, destroy, or
@@ -2544,7 +2583,7 @@ spec:
                       description: The name that Pulumi writes into its locks.
                       type: string
                     node:
-                      description: Its node.
+                      description: The pod's node.
                       type: string
                     pod:
                       description: Name of the pod.
@@ -2556,19 +2595,21 @@ spec:
                       description: Name of the run.
                       type: string
                     since:
-                      description: When it began.
+                      description: When the pod claimed the run.
                       format: date-time
                       type: string
                     stateID:
-                      description: The state that it wrote to.
+                      description: The ID of the state that the run worked on.
                       type: string
                     until:
-                      description: The latest time at which it can have been alive.
+                      description: The latest time at which the run can still have
+                        been running.
                       format: date-time
                       type: string
                     visited:
-                      description: No recovery is due for it, because a later run
-                        has tried to clean up, or because it only read the state.
+                      description: |-
+                        No recovery is due for this run, because a later run has tried to clean up, or because it only read or edited
+                        the state, or was itself a recovery.
                       type: boolean
                   required:
                   - pod
@@ -2579,19 +2620,20 @@ spec:
                 type: array
               deployed:
                 description: The revisions that updates have deployed, oldest first.
-                  A rollback takes those after its own off the list.
+                  A rollback to one of them removes the later ones from the list.
                 items:
                   description: Deployment is a revision that an update has deployed.
                   properties:
                     generation:
-                      description: The Stack's generation at that time.
+                      description: The Stack's generation when the revision was first
+                        deployed.
                       format: int64
                       type: integer
                     revision:
                       description: The revision of the source.
                       type: string
                     run:
-                      description: The run that first deployed it.
+                      description: The run that first deployed the revision.
                       type: string
                     sourceID:
                       description: A digest of where the revision came from.
@@ -2608,14 +2650,15 @@ spec:
                     format: date-time
                     type: string
                   expired:
-                    description: A destroy has succeeded, so it is too late to put
-                      the expiry off.
+                    description: A destroy has succeeded, so it is too late to postpone
+                      the expiry.
                     type: boolean
                   failedRun:
                     description: The last attempt at the destroy, if it failed.
                     type: string
                   since:
-                    description: When the last update of a new input ended.
+                    description: When the clock started, which is at the end of the
+                      last update that had a new input.
                     format: date-time
                     type: string
                 required:
@@ -2654,19 +2697,19 @@ spec:
                     format: int64
                     type: integer
                   reconcileRequest:
-                    description: The request annotation at that time.
+                    description: The request annotation when the revision was seen.
                     type: string
                   revision:
                     description: The revision of the source.
                     type: string
                 type: object
               lastUpdate:
-                description: The last run that ended, other than a drift check, a
-                  recovery, a successful plan or a StackOperation that left nothing
-                  to mend.
+                description: |-
+                  The last run that ended. A successful plan does not count. A drift check, a recovery or a StackOperation counts
+                  only if it leaves the Stack failed.
                 properties:
                   blockers:
-                    description: 'What stood in its way: the URNs of protected resources,
+                    description: 'What blocked the run: the URNs of protected resources,
                       or the holder of a lock.'
                     items:
                       type: string
@@ -2685,37 +2728,38 @@ spec:
                     format: int64
                     type: integer
                   final:
-                    description: Trying the same again cannot help.
+                    description: A retry with the same input cannot succeed.
                     type: boolean
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   lastAttemptedCommit:
-                    description: The revision that it ran.
+                    description: The revision that the run used.
                     type: string
                   lastResyncTime:
-                    description: When its result was recorded.
+                    description: When the run's result was recorded.
                     format: date-time
                     type: string
                   lastSuccessfulCommit:
                     description: The revision of the last success.
                     type: string
                   message:
-                    description: Why it failed.
+                    description: Why the run failed.
                     type: string
                   name:
                     description: Name of the Job and of its ConfigMap.
                     type: string
                   override:
                     description: The value of the override-window annotation that
-                      let it start outside its window. It covers the retries too.
+                      let the run start outside its window. It covers the retries
+                      too.
                     type: string
                   permalink:
                     description: The update in Pulumi Cloud.
                     type: string
                   reason:
-                    description: Why it failed, in a word.
+                    description: Why the run failed, in a word.
                     type: string
                   reconcileRequest:
                     description: The request annotation.
@@ -2728,19 +2772,20 @@ spec:
                     description: succeeded or failed.
                     type: string
                   type:
-                    description: 'The operation: up, preview, refresh or destroy.'
+                    description: 'The operation: up, preview, refresh, destroy, or
+                      what a StackOperation asked for.'
                     type: string
                 type: object
               merge:
-                description: Whether a merged pull request approves that plan, under
-                  approveOnMerge.
+                description: Whether a merged pull request approves the pending plan,
+                  under approveOnMerge.
                 properties:
                   differs:
-                    description: Why the merge is no approval. It is empty if it is
-                      one.
+                    description: Why the merge does not count as an approval. It is
+                      empty if the merge counts.
                     type: string
                   parts:
-                    description: How many Secrets hold that plan.
+                    description: How many Secrets the preview's plan is stored in.
                     format: int32
                     type: integer
                   plan:
@@ -2753,11 +2798,11 @@ spec:
                     type: integer
                   run:
                     description: The preview that the pull request last showed. The
-                      update is held to its plan, values and all.
+                      update must follow that preview's plan, including its values.
                     type: string
                   violated:
-                    description: Pulumi has refused an update that was held to the
-                      plan of that preview.
+                    description: Pulumi has refused an update because it departed
+                      from the plan that the pull request showed.
                     type: boolean
                 required:
                 - plan
@@ -2773,7 +2818,7 @@ spec:
                       description: ServiceAccount, Secret, ConfigMap or PersistentVolumeClaim.
                       type: string
                     name:
-                      description: Its name.
+                      description: Name of the object.
                       type: string
                   required:
                   - kind
@@ -2798,20 +2843,22 @@ spec:
                     description: A digest of the last notice about the plan of a StackOperation.
                     type: string
                   outcome:
-                    description: A digest of the last outcome that was told, so that
-                      it is not told again.
+                    description: A digest of the last outcome that was announced,
+                      so that it is not announced again.
                     type: string
                   pending:
-                    description: What some receiver has not taken yet, oldest first.
+                    description: The notices that some receiver has not accepted yet,
+                      oldest first.
                     items:
-                      description: Notice is one event to tell of.
+                      description: Notice is a notification about one event.
                       properties:
                         id:
                           description: Identifies the notice. It is the same in each
                             attempt to deliver it.
                           type: string
                         message:
-                          description: That condition's message.
+                          description: The message of the condition that shows the
+                            event.
                           type: string
                         occasion:
                           description: What has happened.
@@ -2824,7 +2871,8 @@ spec:
                           - succeeded
                           type: string
                         reason:
-                          description: The reason of the condition that shows it.
+                          description: The reason of the condition that shows the
+                            event.
                           type: string
                         revision:
                           description: The revision of the source.
@@ -2833,13 +2881,13 @@ spec:
                           description: The run that has the details.
                           type: string
                         takenBy:
-                          description: The receivers that have taken it or a later
-                            one, each as its Secret and its format.
+                          description: The receivers that have accepted this notice
+                            or a later one, each named by its Secret and its format.
                           items:
                             type: string
                           type: array
                         time:
-                          description: When.
+                          description: When it happened.
                           format: date-time
                           type: string
                       required:
@@ -2857,21 +2905,22 @@ spec:
                 description: The request annotation that the conditions describe.
                 type: string
               operation:
-                description: The StackOperation that is being carried out, until its
-                  own status shows that it has ended.
+                description: The StackOperation that is being carried out. It stays
+                  here until that object's status shows that it has ended.
                 properties:
                   message:
-                    description: How it ended.
+                    description: How the StackOperation ended.
                     type: string
                   name:
                     description: Name of the StackOperation.
                     type: string
                   outcome:
-                    description: succeeded or failed, once it has ended.
+                    description: succeeded or failed, once the StackOperation has
+                      ended.
                     type: string
                   plan:
-                    description: Its plan, while that waits for approval or is being
-                      carried out.
+                    description: The StackOperation's plan, while it waits for approval
+                      or is being carried out.
                     properties:
                       changes:
                         additionalProperties:
@@ -2913,10 +2962,12 @@ spec:
                         description: The revision of the source.
                         type: string
                       run:
-                        description: The preview. Its ConfigMap has the summary.
+                        description: The run that made the plan. Its ConfigMap has
+                          the summary.
                         type: string
                       stateID:
-                        description: The entry of status.states that it would destroy.
+                        description: The entry of status.states that the plan is for.
+                          It is empty if the plan is for the state that the spec names.
                         type: string
                     required:
                     - id
@@ -2924,18 +2975,18 @@ spec:
                     - run
                     type: object
                   reason:
-                    description: How it ended, in a word.
+                    description: How the StackOperation ended, in a word.
                     type: string
                   run:
-                    description: Its latest run.
+                    description: The latest run of the StackOperation.
                     type: string
                   stalePlans:
-                    description: How many of its plans in a row were out of date as
-                      soon as they were made.
+                    description: How many of the StackOperation's plans in a row were
+                      out of date as soon as they were made.
                     format: int64
                     type: integer
                   uid:
-                    description: Its UID.
+                    description: UID of the StackOperation.
                     type: string
                 required:
                 - name
@@ -2963,12 +3014,12 @@ spec:
                       type: string
                     type:
                       description: |-
-                        creating, updating, deleting, reading or importing; or imported, for part of an answer that a kill cut short.
-                        Only a create needs a person's answer.
+                        creating, updating, deleting, reading or importing; or imported, if a run was killed while it carried out a person's
+                        answer. Only a create needs an answer.
                       type: string
                     unlisted:
-                      description: Pulumi's state does not list it, as happens when
-                        a provider crashes.
+                      description: Pulumi's state does not list this pending operation,
+                        as happens when a provider crashes.
                       type: boolean
                     urn:
                       description: The resource.
@@ -3022,10 +3073,12 @@ spec:
                     description: The revision of the source.
                     type: string
                   run:
-                    description: The preview. Its ConfigMap has the summary.
+                    description: The run that made the plan. Its ConfigMap has the
+                      summary.
                     type: string
                   stateID:
-                    description: The entry of status.states that it would destroy.
+                    description: The entry of status.states that the plan is for.
+                      It is empty if the plan is for the state that the spec names.
                     type: string
                 required:
                 - id
@@ -3033,8 +3086,9 @@ spec:
                 - run
                 type: object
               prerequisitesAsked:
-                description: When the run that is due first asked a prerequisite to
-                  run again. Each is asked only once for it.
+                description: When the Stack first asked a prerequisite to run again
+                  for the run that is now due. Each prerequisite is asked only once
+                  per run.
                 format: date-time
                 type: string
               projectInfo:
@@ -3044,19 +3098,20 @@ spec:
                     description: Name of the project.
                     type: string
                   runtime:
-                    description: Its runtime, such as `nodejs`.
+                    description: The project's runtime, such as `nodejs`.
                     type: string
                 type: object
               reruns:
-                description: Present while the Stack's input has differed after each
-                  of its latest runs.
+                description: Present while the Stack keeps running because referenced
+                  values change after each run.
                 properties:
                   configDigest:
                     description: A digest of the Program and of the referenced values
                       that count as configuration.
                     type: string
                   count:
-                    description: How many times the values have differed.
+                    description: How many times in a row the referenced values have
+                      changed.
                     format: int64
                     type: integer
                   credentialsDigest:
@@ -3064,7 +3119,7 @@ spec:
                       answer to pending operations.
                     type: string
                   differing:
-                    description: Those of them that differed.
+                    description: The referenced objects that changed.
                     items:
                       type: string
                     type: array
@@ -3075,8 +3130,8 @@ spec:
                   parts:
                     additionalProperties:
                       type: string
-                    description: A digest of each referenced object at that time,
-                      by its kind and name.
+                    description: A digest of each referenced object as of the last
+                      change, by its kind and name.
                     type: object
                   reconcileRequest:
                     description: The request annotation.
@@ -3085,11 +3140,13 @@ spec:
                     description: The revision of the source.
                     type: string
                   sequence:
-                    description: The number of the latest run when they last did.
+                    description: The number of the latest run when the values last
+                      changed.
                     format: int64
                     type: integer
                   versions:
-                    description: A digest of their resource versions.
+                    description: A digest of the resource versions of the referenced
+                      objects.
                     type: string
                 required:
                 - count
@@ -3100,17 +3157,17 @@ spec:
                 format: int64
                 type: integer
               settled:
-                description: Present when nothing more will happen by itself for an
-                  input. Pipelines wait on it.
+                description: Present when nothing more will happen for the current
+                  input without a person. Pipelines wait for it.
                 properties:
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   outcome:
-                    description: succeeded, failed or awaiting-approval. A pinned
-                      Stack has pinned in the place of succeeded, and an expired one
-                      expired.
+                    description: succeeded, failed or awaiting-approval. In place
+                      of succeeded, a pinned Stack has `pinned` and an expired Stack
+                      has `expired`.
                     type: string
                   request:
                     description: The request annotation.
@@ -3127,26 +3184,29 @@ spec:
                 - outcome
                 type: object
               spentMerges:
-                description: The merges that have been used or deployed, and so approve
-                  nothing more.
+                description: The merges that approve nothing more, because an update
+                  has used their approval or deployed their commit.
                 items:
-                  description: SpentMerge is a merge that has been used or deployed.
+                  description: SpentMerge is a merge that approves nothing more, because
+                    an update has used its approval or deployed its commit.
                   properties:
                     pullRequest:
                       description: The number of the pull request.
                       format: int64
                       type: integer
                     retrying:
-                      description: If the update that used the merge has failed, its
-                        revision. The merge still approves the retries of that revision.
+                      description: The revision of the update that used the merge,
+                        if that update failed. The merge still approves the retries
+                        of that revision.
                       type: string
                   required:
                   - pullRequest
                   type: object
                 type: array
               states:
-                description: The Pulumi states that this Stack has written to, oldest
-                  first. A deletion empties each.
+                description: |-
+                  The Pulumi states that this Stack has written to, oldest first. Under destroyOnFinalize, deleting the
+                  Stack destroys the resources of each.
                 items:
                   description: State identifies the state of a Pulumi stack.
                   properties:
@@ -3154,29 +3214,30 @@ spec:
                       description: URL of the backend, without credentials.
                       type: string
                     empty:
-                      description: It held no resources when it was last seen.
+                      description: The state had no resources when it was last seen.
                       type: boolean
                     id:
                       description: A digest of backend, project and stack; `adopted`
                         for what another operator deployed.
                       type: string
                     identity:
-                      description: The creation time of the stack's own resource,
-                        by which the state is known again after a move or a rename.
+                      description: The creation time of the stack's root resource,
+                        by which the state is recognized after a move or a rename.
                       type: string
                     mayBeCopyOf:
                       description: |-
-                        While this state's identity is unknown, the identities of the states that the Stack has written to since. If this
-                        one turns out to have one of them, it was moved there, and this stale copy is not destroyed.
+                        The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
+                        be listed here, the state was moved, and this stale copy is not destroyed.
                       items:
                         type: string
                       type: array
                     mismatch:
-                      description: Present if the last run to look did not find it.
+                      description: Present if the last run that looked for the state
+                        did not find it.
                       properties:
                         identity:
-                          description: The identity of the state that it found instead.
-                            Empty if it found no stack.
+                          description: The identity of the state that the run found
+                            instead. Empty if the run found no stack.
                           type: string
                         run:
                           description: The run to name in the accept-state annotation.
@@ -3188,15 +3249,16 @@ spec:
                       description: Name of the project.
                       type: string
                     proven:
-                      description: The state is known to exist, although it was adopted
-                        or restored and so has no retained files. A run that does
-                        not find it stalls.
+                      description: |-
+                        The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
+                        does not find it, the Stack stalls.
                       type: boolean
                     revision:
-                      description: The revision that was last applied to it.
+                      description: The revision that was last applied to the state.
                       type: string
                     sourceID:
-                      description: A digest of where that revision came from.
+                      description: A digest of where the last applied revision came
+                        from.
                       type: string
                     stack:
                       description: Name of the stack.
@@ -3206,15 +3268,15 @@ spec:
                   type: object
                 type: array
               stoppedRuns:
-                description: The latest runs, if something else stopped each before
-                  it changed anything.
+                description: Present if the latest runs were each stopped from outside,
+                  as by a drain, before they changed anything.
                 properties:
                   configDigest:
                     description: A digest of the Program and of the referenced values
                       that count as configuration.
                     type: string
                   count:
-                    description: How many there were.
+                    description: How many runs in a row were stopped.
                     format: int64
                     type: integer
                   credentialsDigest:
@@ -3226,13 +3288,13 @@ spec:
                     format: int64
                     type: integer
                   message:
-                    description: What happened to it.
+                    description: What happened to the last run.
                     type: string
                   reconcileRequest:
                     description: The request annotation.
                     type: string
                   run:
-                    description: Name of the last one.
+                    description: Name of the last run that was stopped.
                     type: string
                   time:
                     description: When it ended.
@@ -3250,7 +3312,8 @@ spec:
                     description: The value for the override-window annotation.
                     type: string
                   opensAt:
-                    description: When the run may start, if any time is in sight.
+                    description: When the run may start. It is absent if no such time
+                      was found.
                     format: date-time
                     type: string
                 required:
@@ -3293,8 +3356,8 @@ spec:
                 type: string
               approval:
                 description: |-
-                  `Automatic` (the default); `Manual`: each plan with changes waits for approval; or `Destructive`: only one
-                  that deletes, replaces, forgets or unprotects does.
+                  `Automatic` (the default); `Manual`: each plan with changes waits for approval; or `Destructive`: a plan waits only if it deletes,
+                  replaces, forgets or unprotects a resource.
                 enum:
                 - Automatic
                 - Manual
@@ -3316,9 +3379,9 @@ spec:
                     minLength: 1
                     type: string
                   sizeLimit:
-                    description: The size above which a run evicts what was used longest
-                      ago, such as `20Gi`. The default is 10Gi, or four fifths of
-                      a smaller volume.
+                    description: |-
+                      The size, such as `20Gi`, above which a run removes the least recently used entries. The default is 10Gi,
+                      or four fifths of a smaller volume.
                     maxLength: 16
                     type: string
                     x-kubernetes-validations:
@@ -3330,8 +3393,8 @@ spec:
                 - claimName
                 type: object
               commit:
-                description: A full commit id. Anything else is looked up as a ref,
-                  and not followed.
+                description: A full commit id. Any other value is looked up as a ref,
+                  which is not polled for new commits.
                 type: string
               config:
                 description: |-
@@ -3372,8 +3435,8 @@ spec:
                 description: Destroy the resources when the Stack is deleted.
                 type: boolean
               driftCheckInterval:
-                description: Compare the resources with the state this often, changing
-                  neither.
+                description: How often to compare the resources with the state. The
+                  check changes neither of them.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
               envRefs:
@@ -3428,8 +3491,9 @@ spec:
                       - name
                       type: object
                     type:
-                      description: '`Secret` or `Literal`. `Env` and `FS` would read
-                        the operator''s own, and stall the Stack.'
+                      description: '`Secret` or `Literal`. `Env` and `FS` stall the
+                        Stack, because they would read the operator''s environment
+                        or files.'
                       enum:
                       - Secret
                       - Literal
@@ -3462,8 +3526,9 @@ spec:
                   would find a difference.'
                 type: boolean
               expireAfter:
-                description: Destroy the resources this long after the last update.
-                  The Stack stays, and a new input brings them back.
+                description: Destroy the resources this long after the last update
+                  that had a new input. The Stack stays, and a new input brings them
+                  back.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
               fluxSource:
@@ -3498,14 +3563,14 @@ spec:
                 properties:
                   name:
                     description: |-
-                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's own.
-                      The default is `stackjob`. Give each cluster its own.
+                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`.
+                      Use a different name in each cluster.
                     maxLength: 40
                     pattern: ^\w+([-.]\w+)*$
                     type: string
                   repository:
                     description: The repository, such as `platform/infrastructure`.
-                      The default is that of projectRepo.
+                      The default is the repository in projectRepo.
                     type: string
                   secretName:
                     description: A Secret with the key `token`, or for a GitHub App
@@ -3513,8 +3578,8 @@ spec:
                     minLength: 1
                     type: string
                   type:
-                    description: '`GitHub`, `GitLab` or `Gitea`, which is also right
-                      for Forgejo.'
+                    description: '`GitHub`, `GitLab` or `Gitea`. For Forgejo, use
+                      `Gitea`.'
                     enum:
                     - GitHub
                     - GitLab
@@ -3522,7 +3587,7 @@ spec:
                     type: string
                   url:
                     description: The server, such as `https://git.example.com`. The
-                      default is that of projectRepo.
+                      default is the server in projectRepo.
                     type: string
                 required:
                 - secretName
@@ -3532,8 +3597,8 @@ spec:
                 description: Credentials for the repository.
                 properties:
                   accessToken:
-                    description: A token, sent as the password of the user `git`,
-                      or on bitbucket.org of `x-token-auth`.
+                    description: A token. It is sent as the password of the user `git`,
+                      or of the user `x-token-auth` on bitbucket.org.
                     properties:
                       env:
                         description: Not supported.
@@ -3583,8 +3648,9 @@ spec:
                         - name
                         type: object
                       type:
-                        description: '`Secret` or `Literal`. `Env` and `FS` would
-                          read the operator''s own, and stall the Stack.'
+                        description: '`Secret` or `Literal`. `Env` and `FS` stall
+                          the Stack, because they would read the operator''s environment
+                          or files.'
                         enum:
                         - Secret
                         - Literal
@@ -3648,8 +3714,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -3710,8 +3777,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -3779,8 +3847,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -3841,8 +3910,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -3903,8 +3973,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -3975,8 +4046,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -4037,8 +4109,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -4099,8 +4172,9 @@ spec:
                             - name
                             type: object
                           type:
-                            description: '`Secret` or `Literal`. `Env` and `FS` would
-                              read the operator''s own, and stall the Stack.'
+                            description: '`Secret` or `Literal`. `Env` and `FS` stall
+                              the Stack, because they would read the operator''s environment
+                              or files.'
                             enum:
                             - Secret
                             - Literal
@@ -4126,9 +4200,10 @@ spec:
                 minimum: 0
                 type: integer
               notify:
-                description: Where to tell of failures, plans and the like.
+                description: Where to send notifications about failures, plans and
+                  the like.
                 items:
-                  description: Notification says where to tell of a Stack's events.
+                  description: Notification says where to send messages about a Stack.
                   properties:
                     format:
                       description: '`CloudEvents` (the default) or `Slack`.'
@@ -4139,9 +4214,10 @@ spec:
                     "on":
                       description: Any of `failed`, `stalled`, `awaiting-approval`,
                         `drifted`, `expiring` and `succeeded`. The default is all
-                        but the last.
+                        but `succeeded`.
                       items:
-                        description: Occasion is something that a Stack can tell of.
+                        description: Occasion is a kind of event about which a Stack
+                          can send a notification.
                         enum:
                         - failed
                         - stalled
@@ -4152,15 +4228,16 @@ spec:
                         type: string
                       type: array
                     secretName:
-                      description: A Secret with the key `url` and, to sign with,
-                        `key`.
+                      description: A Secret with the key `url`, and optionally the
+                        key `key` to sign messages with.
                       minLength: 1
                       type: string
                     "true":
                       description: The same as `on`. kubectl reads YAML 1.1, in which
                         an unquoted key `on` becomes `true`.
                       items:
-                        description: Occasion is something that a Stack can tell of.
+                        description: Occasion is a kind of event about which a Stack
+                          can send a notification.
                         enum:
                         - failed
                         - stalled
@@ -4181,8 +4258,8 @@ spec:
                 properties:
                   expiration:
                     description: |-
-                      How long the token is asked to last. It is renewed between Pulumi's commands,
-                      and each has to end within that time. The default is 24h.
+                      The lifetime to request for the token. The token is renewed between Pulumi's commands, so each command has to end
+                      within this time. The default is 24h.
                     pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                     type: string
                   organization:
@@ -4216,12 +4293,13 @@ spec:
                   description: OutputRef selects an output of another Stack.
                   properties:
                     json:
-                      description: Read the value as JSON, as an output that is not
-                        a string needs to keep its type.
+                      description: Read the value as JSON, so that an output which
+                        is not a string keeps its type.
                       type: boolean
                     key:
-                      description: The output's key in that Stack's outputs Secret,
-                        which is its name if a Secret's key can be that.
+                      description: The output's key in that Stack's outputs Secret.
+                        It is the output's name, unless the name is not valid as the
+                        key of a Secret.
                       minLength: 1
                       type: string
                     stack:
@@ -4237,13 +4315,13 @@ spec:
                 type: object
               paths:
                 description: Globs, from the root of the repository. A new commit
-                  starts a run only if it touches one.
+                  starts a run only if it changes a file that matches.
                 items:
                   type: string
                 type: array
               policyPacks:
                 description: Paths of Pulumi policy packs, from the project's directory.
-                  They judge a preview first, so a violation changes nothing.
+                  They check a preview first, so a violation changes nothing.
                 items:
                   pattern: ^[^,"\r\n]+$
                   type: string
@@ -4258,16 +4336,18 @@ spec:
                       description: Name of the Stack.
                       type: string
                     requirement:
-                      description: What is asked of it besides success.
+                      description: What the prerequisite must meet besides having
+                        succeeded.
                       properties:
                         succeededWithinDuration:
-                          description: If its last success is older than this, it
-                            is run again first.
+                          description: If the prerequisite's last success is older
+                            than this, the prerequisite is run again first.
                           pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                           type: string
                       type: object
                     rerunOnChange:
-                      description: Run again when its outputs change.
+                      description: Run this Stack again when the prerequisite's outputs
+                        change.
                       type: boolean
                   required:
                   - name
@@ -4291,8 +4371,8 @@ spec:
                   form.'
                 type: string
               pullRequests:
-                description: Preview each open pull request against the branch that
-                  touches the paths. It needs forge.
+                description: Preview each open pull request that targets spec.branch
+                  and touches spec.paths. It needs forge.
                 properties:
                   approveOnMerge:
                     description: Under spec.approval, let a merge approve the plan
@@ -4351,8 +4431,9 @@ spec:
                           - name
                           type: object
                         type:
-                          description: '`Secret` or `Literal`. `Env` and `FS` would
-                            read the operator''s own, and stall the Stack.'
+                          description: '`Secret` or `Literal`. `Env` and `FS` stall
+                            the Stack, because they would read the operator''s environment
+                            or files.'
                           enum:
                           - Secret
                           - Literal
@@ -4363,8 +4444,8 @@ spec:
                       - type
                       type: object
                     description: |-
-                      Variables of previews. With this, envSecrets or envs, they get none of the Stack's own even under trustBranches, nor its
-                      login to Pulumi Cloud.
+                      Environment variables of previews. If this, envSecrets or envs is set, previews get neither the Stack's variables nor its login to
+                      Pulumi Cloud, even under trustBranches.
                     type: object
                   envSecrets:
                     description: Secrets whose keys become variables of previews.
@@ -4387,8 +4468,8 @@ spec:
                     properties:
                       expiration:
                         description: |-
-                          How long the token is asked to last. It is renewed between Pulumi's commands,
-                          and each has to end within that time. The default is 24h.
+                          The lifetime to request for the token. The token is renewed between Pulumi's commands, so each command has to end
+                          within this time. The default is 24h.
                         pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         type: string
                       organization:
@@ -4413,12 +4494,13 @@ spec:
                       description: OutputRef selects an output of another Stack.
                       properties:
                         json:
-                          description: Read the value as JSON, as an output that is
-                            not a string needs to keep its type.
+                          description: Read the value as JSON, so that an output which
+                            is not a string keeps its type.
                           type: boolean
                         key:
-                          description: The output's key in that Stack's outputs Secret,
-                            which is its name if a Secret's key can be that.
+                          description: The output's key in that Stack's outputs Secret.
+                            It is the output's name, unless the name is not valid
+                            as the key of a Secret.
                           minLength: 1
                           type: string
                         stack:
@@ -4433,8 +4515,8 @@ spec:
                     type: object
                   podTemplate:
                     description: |-
-                      The pod template of previews, in place of that in workspaceTemplate. They need one if that has anything that may hold
-                      credentials, such as volumes, annotations or more containers.
+                      The pod template of previews, in place of the one in workspaceTemplate. Without trustBranches, it is required if the Stack's template
+                      has anything that may carry credentials, such as volumes, annotations or more containers.
                     properties:
                       metadata:
                         description: Labels and annotations of the pod.
@@ -4509,8 +4591,9 @@ spec:
                           - name
                           type: object
                         type:
-                          description: '`Secret` or `Literal`. `Env` and `FS` would
-                            read the operator''s own, and stall the Stack.'
+                          description: '`Secret` or `Literal`. `Env` and `FS` stall
+                            the Stack, because they would read the operator''s environment
+                            or files.'
                           enum:
                           - Secret
                           - Literal
@@ -4530,8 +4613,8 @@ spec:
                     type: string
                   trustBranches:
                     description: |-
-                      Give previews the Stack's own credentials, and so give those to whoever can push a branch. The other fields here
-                      still replace the Stack's. Without it, previews have only the credentials that are named here.
+                      Give previews the Stack's credentials, which exposes them to anyone who can push a branch. The other fields here still replace the
+                      Stack's. Without this, previews have only the credentials that are named here.
                     type: boolean
                 type: object
               refresh:
@@ -4542,7 +4625,7 @@ spec:
                 type: string
               resyncFrequencySeconds:
                 description: Seconds between polls of the branch, and between resyncs.
-                  The default and the least is 60.
+                  The default and the minimum are both 60.
                 format: int64
                 type: integer
               retryMaxBackoffDurationSeconds:
@@ -4551,8 +4634,8 @@ spec:
                 format: int64
                 type: integer
               retryOnUpdateConflict:
-                description: Keep retrying for as long as someone else holds the stack,
-                  beyond the usual three retries.
+                description: Keep retrying for as long as someone else has the stack
+                  locked, beyond the usual three retries.
                 type: boolean
               runProgram:
                 description: Run the program during a destroy, as delete hooks require.
@@ -4564,7 +4647,7 @@ spec:
                 type: object
               secretsProvider:
                 description: Secrets provider of a stack that the operator creates.
-                  An existing stack keeps its own.
+                  An existing stack keeps the provider that it has.
                 type: string
               secretsRef:
                 additionalProperties:
@@ -4618,8 +4701,9 @@ spec:
                       - name
                       type: object
                     type:
-                      description: '`Secret` or `Literal`. `Env` and `FS` would read
-                        the operator''s own, and stall the Stack.'
+                      description: '`Secret` or `Literal`. `Env` and `FS` stall the
+                        Stack, because they would read the operator''s environment
+                        or files.'
                       enum:
                       - Secret
                       - Literal
@@ -4646,8 +4730,8 @@ spec:
                 minLength: 1
                 type: string
               suspend:
-                description: Start nothing new, a destroy included. A run that has
-                  begun its operation goes on, and one that has not is withdrawn.
+                description: Start no new run, not even a destroy. A run that has
+                  begun its operation goes on, and a run that has not is withdrawn.
                 type: boolean
               targetDependents:
                 description: Include what depends on the targets.
@@ -4665,7 +4749,7 @@ spec:
                 type: integer
               timeout:
                 description: Cancel an operation gracefully after this long. Scheduling,
-                  fetch and install get as long again.
+                  fetch and install together have a separate limit of the same length.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
               updateTemplate:
@@ -4744,8 +4828,8 @@ spec:
                         pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         type: string
                       type:
-                        description: The operation to run in place of an update. A
-                          deletion destroys all the same.
+                        description: The operation to run in place of an update. It
+                          does not affect the destroy of a deleted Stack.
                         enum:
                         - up
                         - preview
@@ -4768,27 +4852,28 @@ spec:
               windows:
                 description: When updates and destroys may start.
                 items:
-                  description: Window is a time in which runs that change resources
-                    may start, or may not.
+                  description: Window is a period in which runs that change resources
+                    are allowed to start, or are forbidden to.
                   properties:
                     duration:
-                      description: How long it then stays open.
+                      description: How long the window stays open each time.
                       pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                       type: string
                     from:
-                      description: 'In place of a schedule, the start of a freeze:
-                        `2026-12-20`, `2026-12-20T18:00`, or a time with its offset.'
+                      description: 'The start of a one-time window such as a freeze,
+                        in place of a schedule: `2026-12-20`, `2026-12-20T18:00`,
+                        or a time with its offset.'
                       type: string
                     kind:
-                      description: '`Allow` or `Deny`. With any Allow, runs start
-                        only inside one. Deny wins.'
+                      description: '`Allow` or `Deny`. If there is any Allow window,
+                        runs start only inside one. Deny wins over Allow.'
                       enum:
                       - Allow
                       - Deny
                       type: string
                     schedule:
-                      description: When it opens, as the five fields of a crontab,
-                        such as `0 9 * * MON-THU`.
+                      description: When the window opens, as the five fields of a
+                        crontab, such as `0 9 * * MON-THU`.
                       maxLength: 200
                       type: string
                     timeZone:
@@ -4796,13 +4881,28 @@ spec:
                         UTC.
                       type: string
                     until:
-                      description: Its end. A date means the start of that day.
+                      description: The end of a one-time window. A date means the
+                        start of that day.
                       type: string
                   required:
                   - kind
                   type: object
                 maxItems: 20
                 type: array
+              workingTree:
+                description: Files that `stackjob preview --dir` has sent. Only the
+                  short-lived Stack of that command may have them.
+                properties:
+                  dir:
+                    description: The project's directory among the files, if there
+                      is no git source.
+                    type: string
+                  secretName:
+                    description: The Secret that has the files.
+                    type: string
+                required:
+                - secretName
+                type: object
               workspaceReclaimPolicy:
                 description: 'Has no effect: no pod outlives its run.'
                 enum:
@@ -5053,13 +5153,13 @@ spec:
                           no source.
                         properties:
                           digest:
-                            description: Its digest, such as `sha256:...`.
+                            description: Digest of the archive, such as `sha256:...`.
                             type: string
                           dir:
-                            description: The project's directory in it.
+                            description: The project's directory in the archive.
                             type: string
                           url:
-                            description: Where it is.
+                            description: URL of the archive.
                             type: string
                         type: object
                       git:
@@ -5200,8 +5300,8 @@ spec:
                                     type: object
                                   type:
                                     description: '`Secret` or `Literal`. `Env` and
-                                      `FS` would read the operator''s own, and stall
-                                      the Stack.'
+                                      `FS` stall the Stack, because they would read
+                                      the operator''s environment or files.'
                                     enum:
                                     - Secret
                                     - Literal
@@ -5312,8 +5412,8 @@ spec:
                             description: The project's directory in the repository.
                             type: string
                           ref:
-                            description: A commit id, or a ref that is looked up and
-                              not followed.
+                            description: A commit id, or a ref. A ref is looked up,
+                              but not polled for new commits.
                             type: string
                           shallow:
                             description: Fetch the commit without its history.
@@ -5326,7 +5426,7 @@ spec:
                         description: An image with the Pulumi CLI on its PATH.
                         type: string
                       imagePullPolicy:
-                        description: Pull policy of that image.
+                        description: Pull policy of the Pulumi image.
                         type: string
                       local:
                         description: A project that is in the image, for a Stack that
@@ -5369,7 +5469,7 @@ spec:
                             description: Name of the project.
                             type: string
                           runtime:
-                            description: Its runtime, such as `nodejs`.
+                            description: The project's runtime, such as `nodejs`.
                             type: string
                         type: object
                       pulumiLogLevel:
@@ -5438,8 +5538,8 @@ spec:
                         type: object
                       securityProfile:
                         description: |-
-                          The Pod Security level that the pod meets: `restricted` (the default) or `baseline`. Any other
-                          word needs `image`, counts as `baseline`, and gives each run a warning.
+                          The Pod Security level that the pod meets: `restricted` (the default) or `baseline`. Any other value requires `image`, counts as
+                          `baseline`, and gives each run a warning.
                         type: string
                       serviceAccountName:
                         description: The ServiceAccount of the pod. It wins over the
@@ -5464,8 +5564,8 @@ spec:
                             type: object
                         type: object
                       stacks:
-                        description: Settings by stack name. The entry for this Stack's
-                          stack applies, under the Stack's own fields.
+                        description: Settings by stack name. Only the entry for spec.stack
+                          applies, and the Stack's fields win over it.
                         items:
                           description: WorkspaceStack holds settings for one stack.
                           properties:
@@ -5513,7 +5613,7 @@ spec:
                                 type: string
                               type: array
                             name:
-                              description: The stack that they apply to.
+                              description: The stack that these settings apply to.
                               type: string
                             secretsProvider:
                               description: Secrets provider, if the stack is created.
@@ -5616,47 +5716,47 @@ spec:
                         description: The name that Pulumi writes into its locks.
                         type: string
                       node:
-                        description: Its node.
+                        description: The pod's node.
                         type: string
                       pod:
                         description: Name of the pod.
                         type: string
                       since:
-                        description: When it began.
+                        description: When the pod claimed the run.
                         format: date-time
                         type: string
                       state:
-                        description: The state that it writes to.
+                        description: The state that the run works on.
                         properties:
                           backend:
                             description: URL of the backend, without credentials.
                             type: string
                           empty:
-                            description: It held no resources when it was last seen.
+                            description: The state had no resources when it was last
+                              seen.
                             type: boolean
                           id:
                             description: A digest of backend, project and stack; `adopted`
                               for what another operator deployed.
                             type: string
                           identity:
-                            description: The creation time of the stack's own resource,
-                              by which the state is known again after a move or a
-                              rename.
+                            description: The creation time of the stack's root resource,
+                              by which the state is recognized after a move or a rename.
                             type: string
                           mayBeCopyOf:
                             description: |-
-                              While this state's identity is unknown, the identities of the states that the Stack has written to since. If this
-                              one turns out to have one of them, it was moved there, and this stale copy is not destroyed.
+                              The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
+                              be listed here, the state was moved, and this stale copy is not destroyed.
                             items:
                               type: string
                             type: array
                           mismatch:
-                            description: Present if the last run to look did not find
-                              it.
+                            description: Present if the last run that looked for the
+                              state did not find it.
                             properties:
                               identity:
-                                description: The identity of the state that it found
-                                  instead. Empty if it found no stack.
+                                description: The identity of the state that the run
+                                  found instead. Empty if the run found no stack.
                                 type: string
                               run:
                                 description: The run to name in the accept-state annotation.
@@ -5668,15 +5768,17 @@ spec:
                             description: Name of the project.
                             type: string
                           proven:
-                            description: The state is known to exist, although it
-                              was adopted or restored and so has no retained files.
-                              A run that does not find it stalls.
+                            description: |-
+                              The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
+                              does not find it, the Stack stalls.
                             type: boolean
                           revision:
-                            description: The revision that was last applied to it.
+                            description: The revision that was last applied to the
+                              state.
                             type: string
                           sourceID:
-                            description: A digest of where that revision came from.
+                            description: A digest of where the last applied revision
+                              came from.
                             type: string
                           stack:
                             description: Name of the stack.
@@ -5708,32 +5810,32 @@ spec:
                     type: string
                   override:
                     description: The value of the override-window annotation that
-                      let it start outside its window.
+                      let the run start outside its window.
                     type: string
                   planID:
-                    description: The plan that it is held to.
+                    description: The id of the plan that the run must follow.
                     type: string
                   purpose:
                     description: |-
-                      apply, finalize, expire, review, plan, drift-check, recover, inspect, operate, edit or operation-plan.
+                      apply, finalize, expire, review, personal, plan, drift-check, recover, inspect, operate, edit or operation-plan.
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
                     description: The request annotation.
                     type: string
                   sourceID:
-                    description: A digest of where its source is.
+                    description: A digest of the source's location.
                     type: string
                   startTime:
-                    description: When it was started.
+                    description: When the run was started.
                     format: date-time
                     type: string
                   stateID:
-                    description: The entry of status.states that it is for, if it
-                      does not go where the spec leads.
+                    description: The entry of status.states that the run works on.
+                      It is empty if the run works on the state that the spec names.
                     type: string
                   trigger:
-                    description: What started it.
+                    description: What started the run.
                     type: string
                   type:
                     description: 'The operation: up, preview, refresh, destroy, or
@@ -5750,7 +5852,7 @@ spec:
                       description: The name that Pulumi writes into its locks.
                       type: string
                     node:
-                      description: Its node.
+                      description: The pod's node.
                       type: string
                     pod:
                       description: Name of the pod.
@@ -5762,19 +5864,21 @@ spec:
                       description: Name of the run.
                       type: string
                     since:
-                      description: When it began.
+                      description: When the pod claimed the run.
                       format: date-time
                       type: string
                     stateID:
-                      description: The state that it wrote to.
+                      description: The ID of the state that the run worked on.
                       type: string
                     until:
-                      description: The latest time at which it can have been alive.
+                      description: The latest time at which the run can still have
+                        been running.
                       format: date-time
                       type: string
                     visited:
-                      description: No recovery is due for it, because a later run
-                        has tried to clean up, or because it only read the state.
+                      description: |-
+                        No recovery is due for this run, because a later run has tried to clean up, or because it only read or edited
+                        the state, or was itself a recovery.
                       type: boolean
                   required:
                   - pod
@@ -5785,19 +5889,20 @@ spec:
                 type: array
               deployed:
                 description: The revisions that updates have deployed, oldest first.
-                  A rollback takes those after its own off the list.
+                  A rollback to one of them removes the later ones from the list.
                 items:
                   description: Deployment is a revision that an update has deployed.
                   properties:
                     generation:
-                      description: The Stack's generation at that time.
+                      description: The Stack's generation when the revision was first
+                        deployed.
                       format: int64
                       type: integer
                     revision:
                       description: The revision of the source.
                       type: string
                     run:
-                      description: The run that first deployed it.
+                      description: The run that first deployed the revision.
                       type: string
                     sourceID:
                       description: A digest of where the revision came from.
@@ -5814,14 +5919,15 @@ spec:
                     format: date-time
                     type: string
                   expired:
-                    description: A destroy has succeeded, so it is too late to put
-                      the expiry off.
+                    description: A destroy has succeeded, so it is too late to postpone
+                      the expiry.
                     type: boolean
                   failedRun:
                     description: The last attempt at the destroy, if it failed.
                     type: string
                   since:
-                    description: When the last update of a new input ended.
+                    description: When the clock started, which is at the end of the
+                      last update that had a new input.
                     format: date-time
                     type: string
                 required:
@@ -5860,19 +5966,19 @@ spec:
                     format: int64
                     type: integer
                   reconcileRequest:
-                    description: The request annotation at that time.
+                    description: The request annotation when the revision was seen.
                     type: string
                   revision:
                     description: The revision of the source.
                     type: string
                 type: object
               lastUpdate:
-                description: The last run that ended, other than a drift check, a
-                  recovery, a successful plan or a StackOperation that left nothing
-                  to mend.
+                description: |-
+                  The last run that ended. A successful plan does not count. A drift check, a recovery or a StackOperation counts
+                  only if it leaves the Stack failed.
                 properties:
                   blockers:
-                    description: 'What stood in its way: the URNs of protected resources,
+                    description: 'What blocked the run: the URNs of protected resources,
                       or the holder of a lock.'
                     items:
                       type: string
@@ -5891,37 +5997,38 @@ spec:
                     format: int64
                     type: integer
                   final:
-                    description: Trying the same again cannot help.
+                    description: A retry with the same input cannot succeed.
                     type: boolean
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   lastAttemptedCommit:
-                    description: The revision that it ran.
+                    description: The revision that the run used.
                     type: string
                   lastResyncTime:
-                    description: When its result was recorded.
+                    description: When the run's result was recorded.
                     format: date-time
                     type: string
                   lastSuccessfulCommit:
                     description: The revision of the last success.
                     type: string
                   message:
-                    description: Why it failed.
+                    description: Why the run failed.
                     type: string
                   name:
                     description: Name of the Job and of its ConfigMap.
                     type: string
                   override:
                     description: The value of the override-window annotation that
-                      let it start outside its window. It covers the retries too.
+                      let the run start outside its window. It covers the retries
+                      too.
                     type: string
                   permalink:
                     description: The update in Pulumi Cloud.
                     type: string
                   reason:
-                    description: Why it failed, in a word.
+                    description: Why the run failed, in a word.
                     type: string
                   reconcileRequest:
                     description: The request annotation.
@@ -5934,19 +6041,20 @@ spec:
                     description: succeeded or failed.
                     type: string
                   type:
-                    description: 'The operation: up, preview, refresh or destroy.'
+                    description: 'The operation: up, preview, refresh, destroy, or
+                      what a StackOperation asked for.'
                     type: string
                 type: object
               merge:
-                description: Whether a merged pull request approves that plan, under
-                  approveOnMerge.
+                description: Whether a merged pull request approves the pending plan,
+                  under approveOnMerge.
                 properties:
                   differs:
-                    description: Why the merge is no approval. It is empty if it is
-                      one.
+                    description: Why the merge does not count as an approval. It is
+                      empty if the merge counts.
                     type: string
                   parts:
-                    description: How many Secrets hold that plan.
+                    description: How many Secrets the preview's plan is stored in.
                     format: int32
                     type: integer
                   plan:
@@ -5959,11 +6067,11 @@ spec:
                     type: integer
                   run:
                     description: The preview that the pull request last showed. The
-                      update is held to its plan, values and all.
+                      update must follow that preview's plan, including its values.
                     type: string
                   violated:
-                    description: Pulumi has refused an update that was held to the
-                      plan of that preview.
+                    description: Pulumi has refused an update because it departed
+                      from the plan that the pull request showed.
                     type: boolean
                 required:
                 - plan
@@ -5979,7 +6087,7 @@ spec:
                       description: ServiceAccount, Secret, ConfigMap or PersistentVolumeClaim.
                       type: string
                     name:
-                      description: Its name.
+                      description: Name of the object.
                       type: string
                   required:
                   - kind
@@ -6004,20 +6112,22 @@ spec:
                     description: A digest of the last notice about the plan of a StackOperation.
                     type: string
                   outcome:
-                    description: A digest of the last outcome that was told, so that
-                      it is not told again.
+                    description: A digest of the last outcome that was announced,
+                      so that it is not announced again.
                     type: string
                   pending:
-                    description: What some receiver has not taken yet, oldest first.
+                    description: The notices that some receiver has not accepted yet,
+                      oldest first.
                     items:
-                      description: Notice is one event to tell of.
+                      description: Notice is a notification about one event.
                       properties:
                         id:
                           description: Identifies the notice. It is the same in each
                             attempt to deliver it.
                           type: string
                         message:
-                          description: That condition's message.
+                          description: The message of the condition that shows the
+                            event.
                           type: string
                         occasion:
                           description: What has happened.
@@ -6030,7 +6140,8 @@ spec:
                           - succeeded
                           type: string
                         reason:
-                          description: The reason of the condition that shows it.
+                          description: The reason of the condition that shows the
+                            event.
                           type: string
                         revision:
                           description: The revision of the source.
@@ -6039,13 +6150,13 @@ spec:
                           description: The run that has the details.
                           type: string
                         takenBy:
-                          description: The receivers that have taken it or a later
-                            one, each as its Secret and its format.
+                          description: The receivers that have accepted this notice
+                            or a later one, each named by its Secret and its format.
                           items:
                             type: string
                           type: array
                         time:
-                          description: When.
+                          description: When it happened.
                           format: date-time
                           type: string
                       required:
@@ -6063,21 +6174,22 @@ spec:
                 description: The request annotation that the conditions describe.
                 type: string
               operation:
-                description: The StackOperation that is being carried out, until its
-                  own status shows that it has ended.
+                description: The StackOperation that is being carried out. It stays
+                  here until that object's status shows that it has ended.
                 properties:
                   message:
-                    description: How it ended.
+                    description: How the StackOperation ended.
                     type: string
                   name:
                     description: Name of the StackOperation.
                     type: string
                   outcome:
-                    description: succeeded or failed, once it has ended.
+                    description: succeeded or failed, once the StackOperation has
+                      ended.
                     type: string
                   plan:
-                    description: Its plan, while that waits for approval or is being
-                      carried out.
+                    description: The StackOperation's plan, while it waits for approval
+                      or is being carried out.
                     properties:
                       changes:
                         additionalProperties:
@@ -6119,10 +6231,12 @@ spec:
                         description: The revision of the source.
                         type: string
                       run:
-                        description: The preview. Its ConfigMap has the summary.
+                        description: The run that made the plan. Its ConfigMap has
+                          the summary.
                         type: string
                       stateID:
-                        description: The entry of status.states that it would destroy.
+                        description: The entry of status.states that the plan is for.
+                          It is empty if the plan is for the state that the spec names.
                         type: string
                     required:
                     - id
@@ -6130,18 +6244,18 @@ spec:
                     - run
                     type: object
                   reason:
-                    description: How it ended, in a word.
+                    description: How the StackOperation ended, in a word.
                     type: string
                   run:
-                    description: Its latest run.
+                    description: The latest run of the StackOperation.
                     type: string
                   stalePlans:
-                    description: How many of its plans in a row were out of date as
-                      soon as they were made.
+                    description: How many of the StackOperation's plans in a row were
+                      out of date as soon as they were made.
                     format: int64
                     type: integer
                   uid:
-                    description: Its UID.
+                    description: UID of the StackOperation.
                     type: string
                 required:
                 - name
@@ -6169,12 +6283,12 @@ spec:
                       type: string
                     type:
                       description: |-
-                        creating, updating, deleting, reading or importing; or imported, for part of an answer that a kill cut short.
-                        Only a create needs a person's answer.
+                        creating, updating, deleting, reading or importing; or imported, if a run was killed while it carried out a person's
+                        answer. Only a create needs an answer.
                       type: string
                     unlisted:
-                      description: Pulumi's state does not list it, as happens when
-                        a provider crashes.
+                      description: Pulumi's state does not list this pending operation,
+                        as happens when a provider crashes.
                       type: boolean
                     urn:
                       description: The resource.
@@ -6228,10 +6342,12 @@ spec:
                     description: The revision of the source.
                     type: string
                   run:
-                    description: The preview. Its ConfigMap has the summary.
+                    description: The run that made the plan. Its ConfigMap has the
+                      summary.
                     type: string
                   stateID:
-                    description: The entry of status.states that it would destroy.
+                    description: The entry of status.states that the plan is for.
+                      It is empty if the plan is for the state that the spec names.
                     type: string
                 required:
                 - id
@@ -6239,8 +6355,9 @@ spec:
                 - run
                 type: object
               prerequisitesAsked:
-                description: When the run that is due first asked a prerequisite to
-                  run again. Each is asked only once for it.
+                description: When the Stack first asked a prerequisite to run again
+                  for the run that is now due. Each prerequisite is asked only once
+                  per run.
                 format: date-time
                 type: string
               projectInfo:
@@ -6250,19 +6367,20 @@ spec:
                     description: Name of the project.
                     type: string
                   runtime:
-                    description: Its runtime, such as `nodejs`.
+                    description: The project's runtime, such as `nodejs`.
                     type: string
                 type: object
               reruns:
-                description: Present while the Stack's input has differed after each
-                  of its latest runs.
+                description: Present while the Stack keeps running because referenced
+                  values change after each run.
                 properties:
                   configDigest:
                     description: A digest of the Program and of the referenced values
                       that count as configuration.
                     type: string
                   count:
-                    description: How many times the values have differed.
+                    description: How many times in a row the referenced values have
+                      changed.
                     format: int64
                     type: integer
                   credentialsDigest:
@@ -6270,7 +6388,7 @@ spec:
                       answer to pending operations.
                     type: string
                   differing:
-                    description: Those of them that differed.
+                    description: The referenced objects that changed.
                     items:
                       type: string
                     type: array
@@ -6281,8 +6399,8 @@ spec:
                   parts:
                     additionalProperties:
                       type: string
-                    description: A digest of each referenced object at that time,
-                      by its kind and name.
+                    description: A digest of each referenced object as of the last
+                      change, by its kind and name.
                     type: object
                   reconcileRequest:
                     description: The request annotation.
@@ -6291,11 +6409,13 @@ spec:
                     description: The revision of the source.
                     type: string
                   sequence:
-                    description: The number of the latest run when they last did.
+                    description: The number of the latest run when the values last
+                      changed.
                     format: int64
                     type: integer
                   versions:
-                    description: A digest of their resource versions.
+                    description: A digest of the resource versions of the referenced
+                      objects.
                     type: string
                 required:
                 - count
@@ -6306,17 +6426,17 @@ spec:
                 format: int64
                 type: integer
               settled:
-                description: Present when nothing more will happen by itself for an
-                  input. Pipelines wait on it.
+                description: Present when nothing more will happen for the current
+                  input without a person. Pipelines wait for it.
                 properties:
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   outcome:
-                    description: succeeded, failed or awaiting-approval. A pinned
-                      Stack has pinned in the place of succeeded, and an expired one
-                      expired.
+                    description: succeeded, failed or awaiting-approval. In place
+                      of succeeded, a pinned Stack has `pinned` and an expired Stack
+                      has `expired`.
                     type: string
                   request:
                     description: The request annotation.
@@ -6333,26 +6453,29 @@ spec:
                 - outcome
                 type: object
               spentMerges:
-                description: The merges that have been used or deployed, and so approve
-                  nothing more.
+                description: The merges that approve nothing more, because an update
+                  has used their approval or deployed their commit.
                 items:
-                  description: SpentMerge is a merge that has been used or deployed.
+                  description: SpentMerge is a merge that approves nothing more, because
+                    an update has used its approval or deployed its commit.
                   properties:
                     pullRequest:
                       description: The number of the pull request.
                       format: int64
                       type: integer
                     retrying:
-                      description: If the update that used the merge has failed, its
-                        revision. The merge still approves the retries of that revision.
+                      description: The revision of the update that used the merge,
+                        if that update failed. The merge still approves the retries
+                        of that revision.
                       type: string
                   required:
                   - pullRequest
                   type: object
                 type: array
               states:
-                description: The Pulumi states that this Stack has written to, oldest
-                  first. A deletion empties each.
+                description: |-
+                  The Pulumi states that this Stack has written to, oldest first. Under destroyOnFinalize, deleting the
+                  Stack destroys the resources of each.
                 items:
                   description: State identifies the state of a Pulumi stack.
                   properties:
@@ -6360,29 +6483,30 @@ spec:
                       description: URL of the backend, without credentials.
                       type: string
                     empty:
-                      description: It held no resources when it was last seen.
+                      description: The state had no resources when it was last seen.
                       type: boolean
                     id:
                       description: A digest of backend, project and stack; `adopted`
                         for what another operator deployed.
                       type: string
                     identity:
-                      description: The creation time of the stack's own resource,
-                        by which the state is known again after a move or a rename.
+                      description: The creation time of the stack's root resource,
+                        by which the state is recognized after a move or a rename.
                       type: string
                     mayBeCopyOf:
                       description: |-
-                        While this state's identity is unknown, the identities of the states that the Stack has written to since. If this
-                        one turns out to have one of them, it was moved there, and this stale copy is not destroyed.
+                        The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
+                        be listed here, the state was moved, and this stale copy is not destroyed.
                       items:
                         type: string
                       type: array
                     mismatch:
-                      description: Present if the last run to look did not find it.
+                      description: Present if the last run that looked for the state
+                        did not find it.
                       properties:
                         identity:
-                          description: The identity of the state that it found instead.
-                            Empty if it found no stack.
+                          description: The identity of the state that the run found
+                            instead. Empty if the run found no stack.
                           type: string
                         run:
                           description: The run to name in the accept-state annotation.
@@ -6394,15 +6518,16 @@ spec:
                       description: Name of the project.
                       type: string
                     proven:
-                      description: The state is known to exist, although it was adopted
-                        or restored and so has no retained files. A run that does
-                        not find it stalls.
+                      description: |-
+                        The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
+                        does not find it, the Stack stalls.
                       type: boolean
                     revision:
-                      description: The revision that was last applied to it.
+                      description: The revision that was last applied to the state.
                       type: string
                     sourceID:
-                      description: A digest of where that revision came from.
+                      description: A digest of where the last applied revision came
+                        from.
                       type: string
                     stack:
                       description: Name of the stack.
@@ -6412,15 +6537,15 @@ spec:
                   type: object
                 type: array
               stoppedRuns:
-                description: The latest runs, if something else stopped each before
-                  it changed anything.
+                description: Present if the latest runs were each stopped from outside,
+                  as by a drain, before they changed anything.
                 properties:
                   configDigest:
                     description: A digest of the Program and of the referenced values
                       that count as configuration.
                     type: string
                   count:
-                    description: How many there were.
+                    description: How many runs in a row were stopped.
                     format: int64
                     type: integer
                   credentialsDigest:
@@ -6432,13 +6557,13 @@ spec:
                     format: int64
                     type: integer
                   message:
-                    description: What happened to it.
+                    description: What happened to the last run.
                     type: string
                   reconcileRequest:
                     description: The request annotation.
                     type: string
                   run:
-                    description: Name of the last one.
+                    description: Name of the last run that was stopped.
                     type: string
                   time:
                     description: When it ended.
@@ -6456,7 +6581,8 @@ spec:
                     description: The value for the override-window annotation.
                     type: string
                   opensAt:
-                    description: When the run may start, if any time is in sight.
+                    description: When the run may start. It is absent if no such time
+                      was found.
                     format: date-time
                     type: string
                 required:

@@ -18,12 +18,14 @@ const (
 	Launch
 	// WriteResult writes Decision.Result into the run's logbook, unless that has changed since it was read.
 	WriteResult
-	// DeleteJob removes the Job of a run that no pod can claim any more.
+	// DeleteJob removes the Job of a run that no pod can claim any more, or of a personal preview that has been deleted.
 	DeleteJob
 	// Stop asks the runner to cancel.
 	Stop
 	// RemoveFinalizer lets a deleted Stack go.
 	RemoveFinalizer
+	// DeleteStack deletes a personal preview that its command has left behind.
+	DeleteStack
 )
 
 // Decision is what to record, and then what to do.
@@ -38,10 +40,10 @@ type Decision struct {
 	Ended *protocol.Result
 	// WantsSlot is set when a run is due and lacks only a slot.
 	WantsSlot protocol.Priority
-	// Requests has a new value of the request annotation for each prerequisite that has to run again.
+	// Requests maps the name of each prerequisite that has to run again to a new value for its request annotation.
 	Requests map[string]string
 	Events   []Event
-	// Wake is how soon to decide again although nothing has changed, or zero for never.
+	// Wake is how soon to decide again even if nothing changes, or zero for never.
 	Wake time.Duration
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// atOnce is the wait before a pass that has to follow this one.
+// atOnce is the delay to use when a pass needs another pass to follow immediately. A delay of zero would mean never.
 const atOnce = 10 * time.Millisecond
 
 // draft is the Stack's next status while a pass works on it.
@@ -40,6 +40,7 @@ func (d *draft) complete(next *ruling) Decision {
 	d.Status.ObservedGeneration = d.Stack.Generation
 	d.Status.ObservedReconcileRequest = d.Stack.Request()
 	d.Status.Window = next.window
+	removeLeftPreview(d.facts, next)
 	next.wakeAt(d.nextExpiryChange())
 	d.updateNotices(next)
 	for i := range d.Status.Conditions {

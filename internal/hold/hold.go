@@ -1,9 +1,9 @@
 // Package hold decides which objects of a namespace must outlast their deletion, because a destroy will need them. It is pure.
 //
-// People often delete a Stack together with its Secrets, ServiceAccount and Roles, so the operator puts a finalizer on those.
-// A deleted Role or RoleBinding is held until the destroy is over. A deleted Secret, ConfigMap or ServiceAccount is held only
-// until the operator has copied it. A claim or a namespace is of no use once it has been deleted, so the guard refuses to
-// delete those instead.
+// People often delete a Stack together with its Secrets, ServiceAccount and Roles, so the operator puts a finalizer on those objects. A
+// deleted Role or RoleBinding keeps working, and is held until the destroy is over. A deleted Secret or ConfigMap is copied and then let
+// go, and a deleted ServiceAccount is replaced with a stand-in. A PersistentVolumeClaim or a namespace is of no use once it has been
+// deleted, so the guard refuses to delete those instead.
 package hold
 
 import (
@@ -50,8 +50,8 @@ type Object struct {
 	Deleted    time.Time
 	Owner      gitops.Owner
 	PruneOrder gitops.PruneOrder
-	// StandsInFor is set on a ServiceAccount that the operator has made in place of a deleted one, and has that one's name.
-	// If it differs from this object's name, this is only the temporary copy from which the stand-in is made.
+	// StandsInFor is set on a ServiceAccount that the operator has made to replace a deleted account, and is the deleted account's name. If
+	// it differs from this object's name, this object is only the temporary copy from which the stand-in is made.
 	StandsInFor string
 	// CopyOf and CopyFor are set on the operator's copy of a deleted Secret or ConfigMap: the original's name, and the Stack.
 	CopyOf  string
@@ -171,8 +171,8 @@ func (c *Chores) add(object Object, neededBy []StackNeeds, now time.Time) {
 	}
 }
 
-// canBeHeld is false for the objects that only the guard protects. Among them is the default account,
-// because Kubernetes makes that again by itself, without its annotations.
+// canBeHeld is false for the objects that only the guard protects. The default account is one of them, because Kubernetes recreates it by
+// itself, without its annotations.
 func canBeHeld(need v1.Need) bool {
 	if need.Kind == refs.ServiceAccount {
 		return need.Name != defaultAccount
@@ -180,7 +180,7 @@ func canBeHeld(need v1.Need) bool {
 	return isCopied(need.Kind) || need.Kind == refs.Role || need.Kind == refs.RoleBinding
 }
 
-// MayGetStandIn reports whether any of these is a ServiceAccount for which the operator would make a stand-in.
+// MayGetStandIn reports whether needs has a ServiceAccount that the operator would replace with a stand-in if it were deleted.
 func MayGetStandIn(needs []v1.Need) bool {
 	return slices.ContainsFunc(needs, func(need v1.Need) bool { return need.Kind == refs.ServiceAccount && need.Name != defaultAccount })
 }

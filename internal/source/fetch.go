@@ -12,6 +12,7 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/source/artifact"
 	"github.com/stackjob/stackjob/internal/source/git"
+	"github.com/stackjob/stackjob/internal/source/worktree"
 )
 
 var (
@@ -19,7 +20,7 @@ var (
 	errPointer   = errors.New("is a Git LFS pointer, and the artifact lacks its content")
 )
 
-// Permanent reports whether fetching the same again would fail the same way.
+// Permanent reports whether another fetch of the same source would fail with the same error.
 func Permanent(err error) bool {
 	return errors.Is(err, errNoSuchDir) || errors.Is(err, errPointer) || errors.Is(err, git.ErrInvalid) ||
 		errors.Is(err, artifact.ErrTooLarge) || errors.Is(err, artifact.ErrUnsafe)
@@ -33,8 +34,8 @@ func Reason(err error) string {
 	return v1.ReasonSourceUnavailable
 }
 
-// Fetch puts the source into sourceDir, and makes workspace a link to the project in it. With
-// no source it does nothing, and leaves both to the pod's init containers.
+// Fetch puts the source into sourceDir, and makes workspace a link to the project in it.
+// If no source is named, it does nothing, and the image or the user's init containers have to provide the project.
 func Fetch(ctx context.Context, source *protocol.Source, sourceDir, workspace string) error {
 	var err error
 	switch {
@@ -48,8 +49,11 @@ func Fetch(ctx context.Context, source *protocol.Source, sourceDir, workspace st
 		err = artifact.Fetch(ctx, source.Artifact.URL, source.Artifact.Digest, sourceDir, source.Artifact.MaxBytes)
 	case source.Project != nil:
 		err = writeProject(sourceDir, source.Project)
-	default:
+	case source.WorkingTree == nil:
 		return nil
+	}
+	if err == nil && source.WorkingTree != nil {
+		err = worktree.Unpack(source.WorkingTree, sourceDir)
 	}
 	if err != nil {
 		return err

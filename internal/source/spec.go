@@ -1,4 +1,4 @@
-// Package source says where a Stack's project is, and puts it into the pod.
+// Package source says where a Stack's project is, and fetches the project into a run's pod.
 package source
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/stackjob/stackjob/internal/source/git"
 )
 
-// Spec is a Stack's source, whichever of its fields gave it. At most one kind is set.
+// Spec is a Stack's source, whichever of the Stack's fields named it. At most one of the fields from Git to Stub is set.
 type Spec struct {
 	Git      *Git
 	Flux     *v1.FluxSourceReference
@@ -23,14 +23,16 @@ type Spec struct {
 	Artifact *v1.WorkspaceArtifact
 	Local    string
 	Stub     *v1.ProjectInfo
-	// Dir is the project's directory in a repository or an artifact.
+	// WorkingTree names the Secret with a person's own files. Unlike the kinds above, it may be set together with Git.
+	WorkingTree string
+	// Dir is the project's directory in a repository, an artifact or a working tree.
 	Dir string
 }
 
 // Git is a ref of a repository.
 type Git struct {
 	URL, Ref string
-	// Follow says that the ref is polled.
+	// Follow says that the operator polls the ref for new commits.
 	Follow  bool
 	Shallow bool
 	Paths   []string
@@ -58,9 +60,32 @@ func (s Spec) Refs() []refs.Ref {
 	return s.Git.auth.refs()
 }
 
-// Of picks a Stack's source: git, else fluxSource, else programRef, else that of its template.
-// If the template has a source of the same kind, its fields override the Stack's.
-func Of(stack *v1.Stack) (found Spec, err error) {
+// Of returns a Stack's source.
+func Of(stack *v1.Stack) (Spec, error) {
+	found, err := pick(stack)
+	if err != nil || stack.Spec.WorkingTree == nil {
+		return found, err
+	}
+	return underWorkingTree(found, stack)
+}
+
+func underWorkingTree(spec Spec, stack *v1.Stack) (Spec, error) {
+	tree, path := stack.Spec.WorkingTree, field.NewPath("spec", "workingTree")
+	if !stack.IsPersonalPreview() {
+		return Spec{}, field.Forbidden(path, "it is only for the Stack that `stackjob preview --dir` makes")
+	}
+	var dirErr *field.Error
+	if spec.Git == nil {
+		spec = Spec{}
+		spec.Dir, dirErr = cleanDir(path.Child("dir"), tree.Dir)
+	}
+	spec.WorkingTree = tree.SecretName
+	return checked(spec, refs.ValidateName(path.Child("secretName"), tree.SecretName), dirErr)
+}
+
+// pick returns the first of these that is set: the git fields, fluxSource, programRef, and the source in workspaceTemplate. If the
+// template has a source of the same kind, its fields override the Stack's.
+func pick(stack *v1.Stack) (found Spec, err error) {
 	spec, path := &stack.Spec, field.NewPath("spec")
 	switch {
 	case spec.UsesGit():
