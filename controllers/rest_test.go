@@ -68,10 +68,12 @@ var _ = It("A receiver's Secret is kept until its Stack has gone", func() {
 	w.await(stack, "Ready")
 	Eventually(func() []string { reread(receiver); return receiver.Finalizers }).Should(ConsistOf(v1.NeededFinalizer))
 	remove(receiver)
+	Eventually(func() bool { return reread(receiver) }).Should(BeFalse())
 	remove(stack)
 	w.holding = true
 	w.awaitBegun("app up 1", "app destroy 2")
-	Expect(reread(receiver)).To(BeTrue())
+	theCopy := &corev1.Secret{ObjectMeta: w.named(stack.CopyName("receiver"))}
+	Expect(reread(theCopy)).To(BeTrue())
 	w.holding = false
-	Eventually(func() bool { w.play(); return reread(receiver) }).Should(BeFalse())
+	Eventually(func() bool { w.play(); return reread(theCopy) }).Should(BeFalse())
 })

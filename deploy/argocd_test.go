@@ -98,18 +98,24 @@ var _ = Describe("The component argocd", func() {
 		Entry("that is retrying", "Progressing", "soon", condition(v1.ConditionReconciling, v1.ReasonRetrying, "soon")),
 		Entry("whose stall may pass", "Progressing", "broken", stalled),
 		Entry("that has failed", "Degraded", "broken", stalled, settled(v1.OutcomeFailed)),
-		Entry("that is pinned", "Suspended", "done", ready, settled(v1.OutcomePinned)),
+		Entry("that is pinned", "Healthy", "done", ready, settled(v1.OutcomePinned)),
+		Entry("that has expired", "Healthy", "done", ready, settled(v1.OutcomeExpired)),
+		Entry("that its manifest suspends", "Healthy", "resume it", condition(v1.ConditionReconciling, v1.ReasonSuspended, "resume it"),
+			func(s *v1.Stack) { s.Spec.Suspend = true }),
+		Entry("whose prerequisite waits for a person", "Suspended", "see network", condition(v1.ConditionReconciling, v1.ReasonPrerequisite, "wait"),
+			condition(v1.ConditionPrerequisiteWaiting, v1.ReasonAwaitingApproval, "see network")),
 		Entry("that awaits approval", "Suspended", "approve it", planned),
 		Entry("whose approval is of an earlier plan", "Suspended", "approve it", planned, annotated(v1.AnnotationApprove, "old")),
 		Entry("that has just been approved", "Progressing", "approve it", planned, annotated(v1.AnnotationApprove, "abc")),
 		Entry("that is suspended with a run due", "Suspended", "resume it", condition(v1.ConditionReconciling, v1.ReasonSuspended, "resume it")),
 	)
 
-	It("adds the check to Argo CD's settings and keeps the rest", func(ctx context.Context) {
+	It("adds the check and the actions to Argo CD's settings and keeps the rest", func(ctx context.Context) {
 		objects := withComponent(ctx, "argocd", "namespace: argocd", `{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm}, data: {url: kept}}`)
 		settings := strictly[corev1.ConfigMap](objects, "ConfigMap/argocd-cm")
 		Expect(settings.Data).To(Equal(map[string]string{
 			"url": "kept", "resource.customizations.health.pulumi.com_Stack": contentOf(healthScript),
+			"resource.customizations.actions.pulumi.com_Stack": contentOf("components/argocd/actions.yml"),
 		}))
 	})
 })

@@ -165,8 +165,18 @@ var _ = Describe("the deletion guard", func() {
 			"rolebinding/empty", "configmap/token-1", "serviceaccount/default", "persistentvolumeclaim/state")...)
 		bystander.expectGuard(nil, bystander.guardBasics()...)
 		Expect(w.Kubectl(ctx, "delete", "--dry-run=server", "pvc", "cache-1")).Error().To(MatchError(ContainSubstring(
-			"the Stack app needs this PersistentVolumeClaim to destroy its resources. Delete the Stack first. " +
+			"the Stack app needs this PersistentVolumeClaim to destroy its resources. To replace it, first change the Stack to use another. " +
 				"To delete this anyway, annotate it with stackjob.io/release=true")))
+
+		By("letting the operator add only Argo CD's option to a namespace or a claim")
+		for _, object := range []string{"namespace/" + w.Name, "pvc/cache-1"} {
+			asOperator := func(verb, change string) (string, error) {
+				return w.Kubectl(ctx, verb, object, change, "--dry-run=server", "--as=system:serviceaccount:stackjob-system:stackjob")
+			}
+			Expect(asOperator("annotate", "argocd.argoproj.io/sync-options=PruneLast=true")).To(ContainSubstring("annotated"))
+			Expect(asOperator("annotate", "team=other")).Error().To(MatchError(ContainSubstring("stackjob-annotate")))
+			Expect(asOperator("label", "team=other")).Error().To(MatchError(ContainSubstring("stackjob-annotate")))
+		}
 
 		By("leaving edits and replacements alone")
 		w.kubectl("patch", "secret", "token-1", "-p", `{"stringData":{"accessToken":"edited"}}`)

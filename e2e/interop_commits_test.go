@@ -166,7 +166,7 @@ var _ = Describe("An ordinary commit", interop, func() {
 		r.allGone("secret/cloud-one", "configmap/settings-one")
 		r.ready("app")
 		Expect(r.cloud()).To(ConsistOf("a=two"))
-		Eventually(ctx, r.operatorObjects).ShouldNot(ContainElement(ContainSubstring("-copy-")))
+		Eventually(ctx, r.copies).Should(BeEmpty())
 
 		r.drop("secret/cloud-two", "configmap/settings-two", "program/app", "stack/app")
 		r.sync()

@@ -82,7 +82,7 @@ var _ = Describe("an update and a destroy run to their end", func() {
 		})
 	},
 		Entry("in the background, as kubectl does", specTimeout, metav1.DeletePropagationBackground),
-		Entry("in the foreground, as Argo CD does", specTimeout, metav1.DeletePropagationForeground),
+		Entry("in the foreground", specTimeout, metav1.DeletePropagationForeground),
 	)
 
 	It("when the Job is suspended and resumed, and its second pod does nothing", specTimeout, func(ctx context.Context) {

@@ -59,6 +59,12 @@ func (w *world) existing(objects ...string) []string {
 	return strings.Fields(w.kubectl(slices.Concat([]string{"get", "--ignore-not-found", "-o", "name"}, objects)...))
 }
 
+// copies names the operator's copies of deleted Secrets and ConfigMaps.
+func (w *world) copies() []string {
+	GinkgoHelper()
+	return strings.Fields(w.kubectl("get", "secrets,configmaps", "-l", v1.LabelComponent+"="+v1.ComponentCopy, "-o", "name"))
+}
+
 // manualExample returns the YAML under a heading of the manual.
 func manualExample(page, heading string) string {
 	GinkgoHelper()
@@ -100,31 +106,10 @@ var _ = Describe("one deletion of a Stack with its helpers", func() {
 		Expect(w.kubectl("get", "serviceaccounts", "-o", "name")).To(Equal("serviceaccount/default\n"))
 	})
 
-	// Each object gets one request, the Stack first, and a refusal is not repeated.
-	DescribeTable("with the manual's recipe takes the namespace along", func(ctx context.Context, cascade string) {
-		w := newWorld(ctx)
-		must(w.Apply(ctx, helpers+"---\n"+strings.ReplaceAll(manualExample("teardown.md", "With Argo CD or Flux"), "pr-7", w.Name)))
-		w.deploy("app", fixture.Items("one", "a"), withHelpers)
-		w.ready("app")
-		w.hold(ledger.Update, "a")
-		w.setProgram("app", fixture.Items("two", "a"))
-		w.started(ledger.Update, "a")
-		w.expectGuard(append(w.guardBasics()[:3], "rolebinding/teardown"))
-
-		_, refusals := w.Kubectl(ctx, slices.Concat([]string{"delete", "--wait=false", "--cascade=" + cascade, "stack/app", "program/app", "rolebinding/teardown"},
-			helperNames, w.guardBasics()[:3])...)
-		Expect(refusals).To(MatchError(And(
-			ContainSubstring("needs this Namespace"), ContainSubstring("needs this PersistentVolumeClaim"), ContainSubstring("needs this ServiceAccount"))))
-		w.release(ledger.Update, "a")
-		w.namespaceGone()
-		Expect(w.effects()).To(HaveExactElements("create a", "update a", "delete a"))
-	},
-		Entry("as Flux prunes", teardownTimeout, "background"), Entry("as Argo CD prunes", teardownTimeout, "foreground"),
-	)
 })
 
 var _ = Describe("an object that is deleted while a Stack needs it", func() {
-	It("goes when it is released, or when the last such Stack no longer names it", specTimeout, func(ctx context.Context) {
+	It("is held or copied until it is released, or until the Stack has gone or no longer names it", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		must(w.Apply(ctx, helpers))
 		w.deployUnstartable("app", withHelpers)
@@ -133,16 +118,20 @@ var _ = Describe("an object that is deleted while a Stack needs it", func() {
 		w.kubectl("delete", "--wait=false", "secret/cloud", "configmap/settings", "role/deployer", "rolebinding/deployer")
 
 		var told string
-		Eventually(ctx, func() string { told = w.kubectl("events", "--for=configmap/settings"); return told }).Should(ContainSubstring("The Stack app needs this"))
-		w.shell(told[strings.Index(told, "kubectl "):])
-		Eventually(ctx, w.existing).WithArguments("configmap/settings").Should(BeEmpty())
+		Eventually(ctx, func() string { told = w.kubectl("events", "--for=role/deployer"); return told }).Should(ContainSubstring("The Stack app needs this"))
+		w.shell(told[strings.LastIndex(told, "kubectl "):])
+		Eventually(ctx, func() []string { return w.existing(helperNames...) }).
+			Should(ConsistOf("serviceaccount/deployer", "rolebinding.rbac.authorization.k8s.io/deployer"))
+		Expect(w.condition("app", v1.ConditionCopiesKept, v1.ReasonOriginalDeleted)).To(ContainSubstring("ConfigMap settings, Secret cloud"))
+		Expect(w.copies()).To(HaveLen(3))
 
 		w.deleteStack("app")
 		w.gone("app")
-		Eventually(ctx, func() []string { return w.existing(helperNames...) }).Should(ConsistOf("serviceaccount/deployer", "secret/cloud"))
+		Eventually(ctx, func() []string { return w.existing(helperNames...) }).Should(ConsistOf("serviceaccount/deployer"))
 		Eventually(ctx, func() metav1.ObjectMeta { return get[corev1.ServiceAccount](w, "deployer").ObjectMeta }).Should(HaveField("Finalizers", BeEmpty()))
+		Eventually(ctx, w.copies).Should(ConsistOf(HavePrefix("secret/other-")))
 		edit(w, "other", func(s *v1.Stack) { s.Spec.EnvSecrets = nil })
-		Eventually(ctx, w.existing).WithArguments("secret/cloud").Should(BeEmpty())
+		Eventually(ctx, w.copies).Should(BeEmpty())
 
 		By("refusing a list of further deletions that it could not read")
 		Expect(w.Apply(ctx, strings.NewReplacer("pr-7", w.Name, "also-delete: namespace", "also-delete: pvc/state").

@@ -169,6 +169,24 @@ var _ = Describe("teardown", func() {
 		w.namespaceGone()
 	})
 
+	It("ends a whole overlay in mid-update with one kubectl delete -k, given the manual's RoleBinding", teardownTimeout, func(ctx context.Context) {
+		w := &world{Namespace: cluster.Namespace(ctx), ctx: ctx}
+		overlay, _ := w.applyEnvironment()
+		must(w.Apply(ctx, strings.ReplaceAll(manualExample("teardown.md", "With Argo CD or Flux"), "pr-7", w.Name)))
+		w.ready("app")
+		w.hold(ledger.Update, "a")
+		w.setProgram("app", fixture.Items("two", "a"))
+		w.started(ledger.Update, "a")
+		w.expectGuard(append(w.guardBasics()[:3], "rolebinding/teardown"))
+
+		w.kubectl("delete", "--wait=false", "rolebinding/teardown")
+		Expect(w.Kubectl(ctx, "delete", "--wait=false", "-k", overlay)).Error().To(MatchError(And(
+			ContainSubstring("needs this Namespace"), ContainSubstring("needs this PersistentVolumeClaim"), ContainSubstring("needs this ServiceAccount"))))
+		w.release(ledger.Update, "a")
+		w.namespaceGone()
+		Expect(w.effects()).To(HaveExactElements("create a", "update a", "delete a"))
+	})
+
 	DescribeTable("ends an overlay whose objects are deleted in a random order", func(ctx context.Context, seed int) {
 		w := &world{Namespace: cluster.Namespace(ctx), ctx: ctx}
 		_, files := w.applyEnvironment()

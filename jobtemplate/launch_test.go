@@ -48,6 +48,24 @@ var _ = Describe("A launch", func() {
 		Entry("a drift check", v1.PurposeDriftCheck, v1.OperationRefresh, kept, secrets{readable: []string{retained}}),
 	)
 
+	It("makes a pod use the copies of what has been deleted, and leaves the Stack as it is", func() {
+		deleted := stackOf("{envSecrets: [cloud, other], envs: [cloud], " + podPatch("volumes: [{name: keys, secret: {secretName: cloud}}]") + "}")
+		before, theCopy := deleted.DeepCopy(), deleted.CopyName("cloud")
+		found := jobtemplate.Found{Copied: []v1.Need{{Kind: "Secret", Name: "cloud"}}}
+		launch, err := jobtemplate.Build(deleted, runOf(deleted, v1.PurposeFinalize, v1.OperationDestroy), found, options)
+		Expect(err).NotTo(HaveOccurred())
+
+		pod := launch.Job.Spec.Template.Spec
+		fromSecret := func(name string) corev1.EnvFromSource {
+			return corev1.EnvFromSource{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}
+		}
+		fromConfigMap := corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "cloud"}}}
+		Expect(pod.Containers[0].EnvFrom).To(ConsistOf(fromSecret(theCopy), fromSecret("other"), fromConfigMap))
+		Expect(pod.Volumes).To(ContainElement(And(HaveField("Name", "keys"), HaveField("Secret.SecretName", theCopy))))
+		Expect(launch.Job.Annotations).To(HaveKeyWithValue(v1.AnnotationCopies, "Secret cloud"))
+		Expect(deleted).To(Equal(before))
+	})
+
 	It("hands a teardown its retained files, and no right to any Secret", func() {
 		run := runOf(stack, v1.PurposeFinalize, v1.OperationDestroy)
 		run.StateID = "state"

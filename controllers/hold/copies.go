@@ -41,7 +41,7 @@ func (r *reconciler) copyAndRelease(ctx context.Context, namespace string, copyi
 	return client.IgnoreNotFound(r.release(ctx, original))
 }
 
-// createCopy replaces the copy of an earlier object with the same name, which is still there if that was deleted a moment ago.
+// createCopy creates a copy. If the original has been deleted twice in quick succession, it replaces the copy of the first.
 func (r *reconciler) createCopy(ctx context.Context, kind string, theCopy client.Object) error {
 	err := r.api.Create(ctx, theCopy)
 	if !apierrors.IsAlreadyExists(err) {

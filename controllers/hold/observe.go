@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -57,8 +58,8 @@ func (r *reconciler) observe(ctx context.Context, namespace string) ([]hold.Stac
 	return stacks, found, r.addNamed(ctx, namespace, named, found)
 }
 
-// addUnwatched adds the namespace and the volumes of its claims, which only Argo CD's order of pruning concerns. They are read from
-// the API server, because an operator that is confined to some namespaces may not watch either kind.
+// addUnwatched adds the namespace and the PersistentVolumes of its claims, which matter only for the order in which Argo CD prunes. They
+// are read from the API server, because an operator that is confined to some namespaces may not watch either kind.
 func (r *reconciler) addUnwatched(ctx context.Context, namespace string, stacks []hold.StackNeeds, found objects) error {
 	if !slices.ContainsFunc(stacks, hold.StackNeeds.UnderArgoCD) {
 		return nil
@@ -72,6 +73,9 @@ func (r *reconciler) addUnwatched(ctx context.Context, namespace string, stacks 
 	for _, need := range wanted {
 		object := objectFor(namespace, need)
 		exists, err := kube.Find(ctx, r.api, client.ObjectKeyFromObject(object), object)
+		if apierrors.IsForbidden(err) && need.Kind == refs.PersistentVolume { // a confined operator has no rights to volumes
+			continue
+		}
 		if err != nil {
 			return err
 		}

@@ -17,8 +17,8 @@ import (
 )
 
 // completeMetadata adds what a Stack's manifest lacks: the finalizer, and the option by which Argo CD prunes the Stack last.
-// A Stack with a status and no finalizer has been replaced by its manifest, as by Argo CD's Replace=true. The annotations that
-// this has removed come back in the same write as the finalizer, so that no pass decides without them.
+// A Stack with a status and no finalizer has been replaced by its manifest, as by Argo CD's Replace=true. The annotations that it
+// has lost come back in the same write as the finalizer, so that no pass decides without them.
 func (r *Reconciler) completeMetadata(ctx context.Context, stack *storedStack) error {
 	var lost map[string]string
 	if !controllerutil.ContainsFinalizer(stack, v1.StackFinalizer) {

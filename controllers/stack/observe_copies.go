@@ -13,8 +13,8 @@ import (
 	"github.com/stackjob/stackjob/internal/refs"
 )
 
-// findNeeded reads a Secret or ConfigMap that the Stack refers to. If that has been deleted and the operator keeps a copy,
-// the copy is listed in Inputs.Copied. Only a deleted Stack gets to read it, in place of the original.
+// findNeeded reads a Secret or ConfigMap that the Stack refers to. If the object has been deleted and the operator keeps a copy,
+// the object is listed in Inputs.Copied. Only a deleted Stack gets to read the copy in place of the original.
 func (r *Reconciler) findNeeded(ctx context.Context, seen *observation, need v1.Need, object client.Object) (bool, error) {
 	kind := schema.GroupKind{Kind: need.Kind}
 	seen.watch.add(kind, need.Name)

@@ -61,13 +61,14 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     verbs: [create]
-  # A deleted claim is freed of the pods of past runs. patch: the annotation by which Argo CD prunes these with their Stacks.
-  # The verb annotate grants nothing. It makes the policy stackjob-annotate refuse the operator any other change.
+  # The operator watches claims, because the pods of past runs would keep a deleted claim from going. patch is for the annotation
+  # by which Argo CD prunes these objects together with their Stacks. The verb annotate grants nothing: it makes the policy
+  # stackjob-annotate refuse the operator any other change.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, patch, annotate]
   - apiGroups: [""]
-    resources: [namespaces]
+    resources: [namespaces, persistentvolumes]
     verbs: [get, patch, annotate]
   # spec.onEviction: Block.
   - apiGroups: [policy]
@@ -114,7 +115,7 @@ rules:
     resources: [namespaces, persistentvolumeclaims]
     verbs: [delete]
 ---
-# What the operator needs outside any namespace.
+# What the operator reads outside any namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -126,10 +127,6 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
-  # The same annotation as on a claim, for a volume that is in git with its claim.
-  - apiGroups: [""]
-    resources: [persistentvolumes]
-    verbs: [get, patch, annotate]
   # Whether the CRDs are new enough, and whether a Stack is being deleted only because its CRD is.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

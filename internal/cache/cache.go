@@ -94,12 +94,13 @@ func Slim(cached any) (any, error) {
 	return cached, nil
 }
 
-// slimWithOwner also keeps what tells how Argo CD or Flux prunes the object. Nothing asks that of the many Secrets and ConfigMaps.
+// slimWithOwner is like slimMetadata, but keeps the labels and annotations that tell how Argo CD or Flux prunes the object. It is not used
+// for Secrets and ConfigMaps, which are many, and which may be pruned in any order.
 func slimWithOwner(object *metav1.ObjectMeta) {
 	whole := *object
 	slimMetadata(object)
 	gitops.Keep(&whole, object)
-	if gitops.PruneOrderOf(object) == gitops.OtherOptions { // it may get an Event
+	if gitops.PruneOrderOf(object) == gitops.OtherOptions { // the object may get an Event, which needs its UID
 		object.UID = whole.UID
 	}
 }

@@ -25,9 +25,30 @@ func buildsOn(other *scene) edit {
 }
 
 var _ = Describe("A Stack with a prerequisite", func() {
-	It("waits for one that does not exist", func() {
-		Expect(newScene(needs("network")).says()).To(ContainSubstring("network does not exist"))
+	It("waits a moment for one that does not exist, then stalls, and runs when it comes after all", func() {
+		s := newScene(needs("network"))
+		Expect(s.shows()).To(Equal("Reconciling/PrerequisiteNotSatisfied"))
+		Expect(s.after(woken).shows()).To(Equal("Stalled/PrerequisiteNotSatisfied"))
+		Expect(s.says()).To(ContainSubstring("network does not exist"))
+		Expect(s.Stack.Status.Settled).To(BeNil())
+		Expect(s.after(woken).Stack.Status.Settled).To(HaveField("Outcome", v1.OutcomeFailed))
+
+		s.others = map[string]*v1.Stack{"network": deployed().Stack}
+		Expect(s.after().after(woken).run()).NotTo(BeNil())
 	})
+
+	DescribeTable("tells whether that waits for a person", func(other func() *scene, want bool) {
+		Expect(newScene(buildsOn(other())).has(v1.ConditionPrerequisiteWaiting)).To(Equal(want))
+	},
+		Entry("running", func() *scene { return newScene() }, false),
+		Entry("suspended", func() *scene { return newScene(suspended) }, true),
+		Entry("awaiting approval", func() *scene {
+			return newScene(spec(func(s *v1.StackSpec) { s.Approval = v1.ApprovalManual })).end(planOf("create"))
+		}, true),
+		Entry("behind a third that is suspended", func() *scene {
+			return newScene(needs("base"), func(s *scene) { s.others = map[string]*v1.Stack{"base": newScene(suspended).Stack} })
+		}, true),
+	)
 
 	DescribeTable("waits for one that",
 		func(start func(...edit) *scene, unseen edit, why string) {

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
-
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 

@@ -34,7 +34,8 @@ type Newcomer struct {
 	Created time.Time
 }
 
-// awaitNewcomers delays the destroy of a deleted Stack until those that came with its deletion have shown which state is theirs.
+// awaitNewcomers delays the destroy of a deleted Stack until the Stacks that were created around its deletion have shown which state
+// they write to.
 func awaitNewcomers(f facts) *ruling {
 	if !f.Stack.Deleting() {
 		return nil

@@ -10,8 +10,8 @@ import (
 // Argo CD prunes before it applies, and with waves it waits until what it has pruned has gone. A renamed Stack would be destroyed
 // before its successor exists. With the option PruneLast the successor is there first, and takes the state over.
 
-// WantsPruneLast reports whether the operator should give a Stack that option. A Stack that has prerequisites gets it even if it
-// destroys nothing, because it keeps the destroys of its dependents and of its prerequisites in order.
+// WantsPruneLast reports whether the operator should give a Stack the option PruneLast. A Stack that has prerequisites gets it even if it
+// destroys nothing. Such a Stack waits for its dependents to go, so pruning it before them would hang the sync.
 func WantsPruneLast(stack *v1.Stack) bool {
 	bearsOnDestroy := stack.Spec.Destroys() || len(stack.Spec.Prerequisites) > 0
 	return bearsOnDestroy && !stack.Deleting() && gitops.PruneOrderOf(stack) == gitops.NoOptions
@@ -24,7 +24,7 @@ func (f facts) mayBePrunedEarly(run v1.CurrentUpdate) bool {
 	return run.Purpose == v1.PurposeFinalize && (order == gitops.NoOptions || order == gitops.OtherOptions)
 }
 
-// explainEarlyPrune returns the sentences that end the message of such a destroy while it waits. It is empty for any other run.
+// explainEarlyPrune says why a destroy that mayBePrunedEarly waits for approval. It is empty for any other run.
 func (f facts) explainEarlyPrune(run v1.CurrentUpdate) string {
 	if !f.mayBePrunedEarly(run) {
 		return ""
@@ -33,7 +33,7 @@ func (f facts) explainEarlyPrune(run v1.CurrentUpdate) string {
 		"If it was renamed, leave its resources to the new Stack." + f.orAbandon()
 }
 
-// showPruneOrder sets the condition PruneOrderUnsafe on a Stack that the operator cannot give the option.
+// showPruneOrder sets the condition PruneOrderUnsafe on a Stack whose sync options come from git and lack PruneLast.
 func (d *draft) showPruneOrder() {
 	var message string
 	if d.Stack.Spec.Destroys() && !d.Stack.Deleting() && gitops.PruneOrderOf(d.Stack) == gitops.OtherOptions {

@@ -32,7 +32,8 @@ func (f facts) formerClaims() (claims []v1.Need) {
 	return claims
 }
 
-// stateMayBeOnFormerClaim holds for a state in a file backend until a run has succeeded with the present spec, and so has found it.
+// stateMayBeOnFormerClaim is true for a state in a file backend until a run has succeeded with the present spec, which proves that the
+// state is on a volume that the spec still mounts.
 func (f facts) stateMayBeOnFormerClaim() bool {
 	if len(f.Status.States) == 0 { // the first run has not told yet where it writes
 		return f.Status.CurrentUpdate.Generation != f.Stack.Generation

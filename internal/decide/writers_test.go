@@ -28,5 +28,6 @@ var _ = DescribeTable("Only one file writes",
 	Entry(nil, "PendingPlan", "approval.go"),
 	Entry(nil, "Merge", "approval_merge.go"),
 	Entry(nil, "Expiry", "expiry.go"),
+	Entry(nil, "KeptAnnotations", "replaced.go"),
 	Entry(nil, "Operation", "stackoperation.go"),
 )

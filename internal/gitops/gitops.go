@@ -64,27 +64,27 @@ type PruneOrder int
 const (
 	// NotPruned is an object that Argo CD does not track.
 	NotPruned PruneOrder = iota
-	// OrderChosen is an object with an option about pruning, such as PruneLast=true or Prune=false.
+	// OrderChosen is an object whose options say whether it is pruned last, or that it is never pruned.
 	OrderChosen
 	// NoOptions is an object without the annotation. Argo CD leaves alone an annotation that git does not have, so PruneLast can be added.
 	NoOptions
-	// OtherOptions is an object whose annotation comes from git and says nothing of pruning. Argo CD would undo any change to it.
+	// OtherOptions is an object whose annotation comes from git and does not choose the order. Argo CD would undo any change to it.
 	OtherOptions
 )
 
 // PruneOrderOf returns the PruneOrder of an object.
 func PruneOrderOf(object metav1.Object) PruneOrder {
 	options, annotated := object.GetAnnotations()[SyncOptions]
-	aboutPruning := func(option string) bool {
-		name, _, _ := strings.Cut(strings.TrimSpace(option), "=")
-		return name == "Prune" || name == "PruneLast"
+	// Prune=confirm is not among these, because a person who confirms a rename does not mean the resources to be destroyed.
+	choosesOrder := func(option string) bool {
+		return slices.Contains([]string{PruneLast, "PruneLast=false", "Prune=false"}, strings.TrimSpace(option))
 	}
 	switch {
 	case !OwnerOf(object).ArgoCD:
 		return NotPruned
 	case !annotated:
 		return NoOptions
-	case slices.ContainsFunc(strings.Split(options, ","), aboutPruning):
+	case slices.ContainsFunc(strings.Split(options, ","), choosesOrder):
 		return OrderChosen
 	}
 	return OtherOptions

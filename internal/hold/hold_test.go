@@ -7,9 +7,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
+	"github.com/stackjob/stackjob/internal/gitops"
 	"github.com/stackjob/stackjob/internal/hold"
 )
 
@@ -34,18 +36,40 @@ var _ = Describe("what a destroy needs", func() {
 	also := func(target string) change { return func(o *hold.Object) { o.AlsoDelete = []v1.Need{need(target)} } }
 
 	needs := []v1.Need{need("Secret/cloud"), need("ServiceAccount/deployer"), need("ServiceAccount/default"), need("PersistentVolumeClaim/state")}
-	live := []hold.StackNeeds{{Name: "app", Needs: needs, Destroys: true}}
+	application := gitops.Owner{ArgoCD: true, Name: "platform"}
+	tracked := func(order gitops.PruneOrder) change {
+		return func(o *hold.Object) { o.Owner, o.PruneOrder = application, order }
+	}
+	inGit, ofAnotherApplication := tracked(gitops.OrderChosen), func(o *hold.Object) { o.Owner = gitops.Owner{ArgoCD: true, Name: "rights"} }
+	copyFor := func(uid types.UID) change { return func(o *hold.Object) { o.CopyOf, o.CopyFor = "cloud", uid } }
+
+	underArgo := []hold.StackNeeds{{Name: "app", Needs: needs, Destroys: true, Owner: application}}
+	pruned := []hold.StackNeeds{{Name: "app", Needs: needs, Destroys: true, Owner: application, Deleting: true}}
+	live := []hold.StackNeeds{{Name: "app", UID: "uid", Needs: needs, Destroys: true}}
 	going := []hold.StackNeeds{{Name: "app", Needs: needs, Destroys: true, Deleting: true}}
 	keeping := []hold.StackNeeds{{Name: "app", Needs: needs}}
 
 	DescribeTable("is held, and let go", func(stacks []hold.StackNeeds, want string, objects ...hold.Object) {
 		chores := hold.Decide(stacks, objects, epoch)
 		var got []string
-		for i, list := range [][]v1.Need{chores.Hold, chores.CopyAccounts, chores.RecreateAccounts, chores.Delete, chores.Release} {
-			for _, need := range list {
-				got = append(got, []string{"hold", "copy", "revive", "delete", "unhold"}[i]+" "+need.Kind+"/"+need.Name)
+		note := func(chore string, needs ...v1.Need) {
+			for _, need := range needs {
+				got = append(got, chore+" "+need.Kind+"/"+need.Name)
 			}
 		}
+		note("hold", chores.Hold...)
+		note("prune last", chores.PruneLast...)
+		note("warn", chores.PrunedEarly...)
+		for _, copying := range chores.Copy {
+			for _, stack := range copying.For {
+				note("give "+stack.Name, copying.Original)
+			}
+		}
+		note("delete", chores.DeleteCopies...)
+		note("copy", chores.CopyAccounts...)
+		note("revive", chores.RecreateAccounts...)
+		note("delete", chores.Delete...)
+		note("unhold", chores.Release...)
 		Expect(strings.Join(got, ", ")).To(Equal(want))
 	},
 		Entry("a named Secret, and no other", live, "hold Secret/cloud", object("Secret/cloud"), object("Secret/other"), object("ConfigMap/cloud")),
@@ -61,6 +85,29 @@ var _ = Describe("what a destroy needs", func() {
 		Entry("which becomes its stand-in", going, "revive ServiceAccount/copy", object("ServiceAccount/copy", standsIn)),
 		Entry("which stays for the destroy", going, "", object("ServiceAccount/deployer", standsIn)),
 		Entry("and goes after it", nil, "delete ServiceAccount/deployer", object("ServiceAccount/deployer", standsIn)),
+
+		Entry("a deleted Secret by a copy for each Stack", append(going, hold.StackNeeds{Name: "web", Needs: needs, Destroys: true}),
+			"give app Secret/cloud, give web Secret/cloud", object("Secret/cloud", held, deletedAgo(time.Hour))),
+		Entry("which stays while the original is away", live, "", object("Secret/copy", copyFor("uid"))),
+		Entry("and until the original is held again", live, "hold Secret/cloud", object("Secret/cloud"), object("Secret/copy", copyFor("uid"))),
+		Entry("and goes then", live, "delete Secret/copy", object("Secret/cloud", held), object("Secret/copy", copyFor("uid"))),
+		Entry("or with its Stack, although another has the same name", live, "delete Secret/copy", object("Secret/copy", copyFor("former"))),
+
+		Entry("what Argo CD prunes is pruned last, except a Secret", underArgo,
+			"prune last Namespace/, prune last PersistentVolumeClaim/state, prune last PersistentVolume/disk, prune last Role/rights",
+			object("Namespace", tracked(gitops.NoOptions)),
+			object("PersistentVolumeClaim/state", tracked(gitops.NoOptions), func(o *hold.Object) { o.Volume = "disk" }),
+			object("PersistentVolumeClaim/other", tracked(gitops.NoOptions)), object("PersistentVolume/disk", tracked(gitops.NoOptions)),
+			object("Role/rights", held, tracked(gitops.NoOptions)), object("RoleBinding/b", held, binds, inGit),
+			object("Secret/cloud", held, tracked(gitops.NoOptions))),
+		Entry("but not if Argo CD would never prune the Stack", live, "", object("Namespace", tracked(gitops.NoOptions))),
+		Entry("and options from git are left alone", underArgo, "warn Namespace/", object("Namespace", tracked(gitops.OtherOptions))),
+		Entry("a binding that a person deleted stays", underArgo, "", object("RoleBinding/b", binds, held, deletedAgo(time.Hour))),
+		Entry("a pruned one stays for a pruned Stack", pruned, "", object("RoleBinding/b", binds, held, inGit, deletedAgo(time.Hour))),
+		Entry("and a moment for one that may follow", underArgo, "", object("RoleBinding/b", binds, held, inGit, deletedAgo(time.Second))),
+		Entry("and goes if the Stack stays", underArgo, "unhold RoleBinding/b", object("RoleBinding/b", binds, held, inGit, deletedAgo(time.Minute))),
+		Entry("but later if another Application has the Stack", underArgo, "",
+			object("RoleBinding/b", binds, held, ofAnotherApplication, deletedAgo(9*time.Minute))),
 
 		Entry("a binding that names the namespace", keeping, "hold RoleBinding/b", object("RoleBinding/b", also("Namespace"))),
 		Entry("which deletes nothing while it stays", nil, "unhold RoleBinding/b", object("RoleBinding/b", also("Namespace"), held)),

@@ -39,7 +39,6 @@ func ObjectOf(kind string, object metav1.Object) Object {
 	if object.GetLabels()[v1.LabelComponent] == v1.ComponentCopy {
 		seen.CopyOf, seen.CopyFor = originalOf(object)
 	}
-	// A provisioner names a volume after the UID of its claim.
 	if claim, isClaim := object.(*corev1.PersistentVolumeClaim); isClaim && !provisioned.MatchString(claim.Spec.VolumeName) {
 		seen.Volume = claim.Spec.VolumeName
 	}
@@ -59,12 +58,15 @@ func ObjectOf(kind string, object metav1.Object) Object {
 	return seen
 }
 
+// provisioned matches the name that a provisioner gives to a volume. Such a volume is not in git, so Argo CD never prunes it.
 var provisioned = regexp.MustCompile(`^pvc-[-0-9a-f]{36}$`)
 
-// originalOf returns nothing for an object that has a copy's labels and not its name, since that is a person's copy of the copy.
+// originalOf returns the name of the object that was copied, and the Stack that the copy is for. It returns nothing if the object has a
+// copy's labels under another name, since a person has made such an object and the operator must not delete it.
 func originalOf(theCopy metav1.Object) (name string, forStack types.UID) {
 	annotations := theCopy.GetAnnotations()
-	stack := v1.Stack{ObjectMeta: metav1.ObjectMeta{Name: annotations[v1.AnnotationStack], UID: types.UID(theCopy.GetLabels()[v1.LabelStackUID])}}
+	uid := types.UID(theCopy.GetLabels()[v1.LabelStackUID])
+	stack := v1.Stack{ObjectMeta: metav1.ObjectMeta{Name: annotations[v1.AnnotationStack], UID: uid}}
 	if theCopy.GetName() != stack.CopyName(annotations[v1.AnnotationCopyOf]) {
 		return "", ""
 	}

@@ -31,8 +31,8 @@ func (s StackNeeds) UnderArgoCD() bool { return s.Destroys && s.Owner.ArgoCD }
 // applies the Stack. Each of those looks at git at its own times.
 const apartWithin = 10 * time.Minute
 
-// keepRights decides for a deleted Role or RoleBinding that is held. One that a commit has removed without its Stacks, as in a
-// rename, is let go. It would otherwise grant its rights for ever, and its Application would never be in sync.
+// keepRights decides how long a deleted Role or RoleBinding stays held. If a commit has removed it and left its Stacks, as when the Role
+// is renamed, it is let go. It would otherwise grant its rights for ever, and its Application would never be in sync.
 func (c *Chores) keepRights(object Object, neededBy []StackNeeds, now time.Time) {
 	pruned := object.Owner != gitops.Owner{} && len(object.AlsoDelete) == 0
 	if !pruned || slices.ContainsFunc(neededBy, func(stack StackNeeds) bool { return stack.Deleting }) {

@@ -15,6 +15,7 @@ import (
 	"github.com/stackjob/stackjob/internal/decide"
 	"github.com/stackjob/stackjob/internal/pods"
 	"github.com/stackjob/stackjob/internal/protocol"
+	"github.com/stackjob/stackjob/internal/refs"
 	"github.com/stackjob/stackjob/internal/sweep"
 )
 
@@ -112,6 +113,7 @@ func (w *world) stepController(m *member, staleCache bool) (moved bool) {
 		}
 		return len(m.runs)+len(tasks) > 0
 	}
+	w.addPruneLast(m)
 	p := &pass{world: w, m: m, seen: w.observe(m), run: m.current(), tasks: m.openTasks(), decidedAt: w.now}
 	if p.run != nil {
 		p.read = p.run.logbook
@@ -139,8 +141,11 @@ func (w *world) observe(m *member) decide.Snapshot {
 		ConfigDigest: m.config, CredentialsDigest: m.credentials + m.stack.Annotations[v1.AnnotationResolvePending],
 		Parts: map[string]string{"ConfigMap settings": m.config, "Secret " + m.name: m.credentials}, Versions: m.config + m.credentials,
 	}
-	if m.secretMissing || m.secret.gone {
+	if m.secretMissing || m.lacksSecret() {
 		seen.Inputs = decide.Inputs{Missing: "The Secret is missing."}
+	}
+	if m.hasOnlyCopy() {
+		seen.Inputs.Copied = []v1.Need{m.secret.Need}
 	}
 	seen.Inputs.Needs, seen.StackOperations = []v1.Need{m.secret.Need}, objectsOf(m.openTasks())
 	if m.stack.Spec.Forge != nil && m.live() {
@@ -195,6 +200,7 @@ func (w *world) observeNeighbours(m *member, seen *decide.Snapshot) {
 	if !m.stack.MayDestroy() {
 		return
 	}
+	seen.Newcomers = w.newcomersBeside(m)
 	seen.Sharers = map[string][]decide.Sharer{}
 	for _, other := range w.members {
 		if other == m || other.stack == nil {
@@ -383,6 +389,11 @@ func (p *pass) launch() {
 		if m.next, m.woken = p.tidy, true; r.job == nil {
 			r.job, r.retired, r.rivals = &batchv1.Job{ObjectMeta: r.meta}, false, p.rivals
 			r.job.Finalizers = []string{v1.OutcomeFinalizer}
+			if copied := p.seen.Inputs.Copied; len(copied) > 0 {
+				require(stack.Deleting(), secretsStayPut, "run %s of a live Stack gets the copy of a deleted Secret", r.Name)
+				r.job.Annotations = map[string]string{v1.AnnotationCopies: refs.Describe(copied)}
+				p.reached["a run with the copy of a Secret"]++
+			}
 		}
 	}
 }

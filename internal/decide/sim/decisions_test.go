@@ -99,7 +99,12 @@ func (p *pass) decisionsFor(r *run) (found []*decision) {
 		require(m.overridden[stack.Annotations[v1.AnnotationOverrideWindow]], decidedOnce, "run %s starts outside its window", r.Name)
 		found = append(found, named(v1.AnnotationOverrideWindow))
 	}
-	if r.kind.Yields == protocol.YieldsCleanup || !r.kind.ChangesState() || !stack.Spec.RequiresApproval() {
+	mayBeRename := r.Purpose == v1.PurposeFinalize && prunedFirst(stack)
+	if mayBeRename {
+		p.reached["the destroy of a Stack that was pruned first"]++
+	}
+	needsApproval := stack.Spec.RequiresApproval() || mayBeRename
+	if r.kind.Yields == protocol.YieldsCleanup || !r.kind.ChangesState() || !needsApproval {
 		return found
 	}
 

@@ -63,7 +63,7 @@ func (w *world) workFor(turns int) (moved bool) {
 var faults = slices.Concat(edits, outages, mishaps, stateChanges, restores, commits, loops, slices.Concat(features...))
 
 // features are moves that lead somewhere only together.
-var features = [][]move{operations, operations, merges, windows, expiries, pins, crashes, holds, {prerequisite, expiries[0], commits[0]}}
+var features = [][]move{operations, operations, merges, windows, expiries, pins, crashes, holds, argoCD, {prerequisite, expiries[0], commits[0]}}
 
 var (
 	resyncs      = move{"STACK gets resyncs", 1, onSpec(func(s *v1.StackSpec) { s.ContinueResyncOnCommitMatch, s.ResyncFrequencySeconds = true, 120 })}
@@ -119,13 +119,15 @@ func (w *world) addTwin() bool {
 	return true
 }
 
+var suspension = move{"STACK is suspended", 1, func(_ *world, m *member, _ int) bool {
+	return m.stack != nil && m.annotate(v1.AnnotationSuspend, "true")
+}}
+
 var outages = slices.Concat([]move{
 	{"git goes down", 1, func(w *world, _ *member, _ int) bool { return raise(&w.gitDown) }},
 	{"the slots are all taken", 1, func(w *world, _ *member, _ int) bool { return raise(&w.noSlot) }},
 	{"the Secret of STACK goes missing", 1, func(_ *world, m *member, _ int) bool { return m.stack != nil && raise(&m.secretMissing) }},
-	{"STACK is suspended", 1, func(_ *world, m *member, _ int) bool {
-		return m.stack != nil && m.annotate(v1.AnnotationSuspend, "true")
-	}},
+	suspension,
 	{"the operator restarts", 1, always(func(w *world, _ int) {
 		for _, m := range w.members {
 			m.restart()

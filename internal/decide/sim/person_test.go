@@ -36,7 +36,7 @@ func (w *world) answerCondition(m *member, condition *metav1.Condition, choice i
 	}
 	run := func(key string) bool { return offered[key] != "" && m.annotate(key, offered[key]) }
 	switch {
-	case condition.Reason == v1.ReasonSpecInvalid && m.secret.gone:
+	case condition.Reason == v1.ReasonSpecInvalid && m.lacksSecret():
 		m.secret, answered = secretOf(m.name), true
 	case condition.Reason == v1.ReasonStateMissing:
 		answered = w.answerAboutState(m, m.find(offered[v1.AnnotationAcceptState]), choice, run)
@@ -162,7 +162,7 @@ func (w *world) mend(choice int) bool {
 	cure(len(w.refused) > 0, func() { clear(w.refused) })
 	for _, m := range w.members {
 		cure(m.secretMissing, func() { m.secretMissing = false })
-		cure(m.secret.gone && m.stack != nil, func() { m.secret = secretOf(m.name) })
+		cure(m.stack != nil && m.lacksSecret(), func() { m.secret = secretOf(m.name) })
 		cure(m.stack != nil && m.stack.Suspended(), func() { m.annotate(v1.AnnotationSuspend, "") })
 	}
 	if len(cures) > 0 {

@@ -1,8 +1,6 @@
 package sim_test
 
 import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/preview"
 )
@@ -15,7 +13,6 @@ var personalPreview = move{"a person previews a branch of app as twin, and close
 	made := preview.Personal(w.app().stack, w.twin().name, preview.Source{Ref: "topic"})
 	w.create(w.twin(), made.Spec)
 	w.twin().stack.Labels = made.Labels
-	w.twin().stack.CreationTimestamp = metav1.NewTime(w.now)
 	return true
 }}
 

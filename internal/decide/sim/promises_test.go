@@ -239,8 +239,8 @@ func (w *world) checkLetGo(m *member) {
 // checkRest looks at Stacks that are Ready, with no fault left and nothing in progress.
 func (w *world) checkRest() {
 	for _, m := range w.members {
+		checkSecretAtRest(m)
 		if m.stack == nil {
-			require(!m.secret.Held, noSilentWait, "the Secret of %s is held after its Stack has gone", m.name)
 			continue
 		}
 		w.reached["a Stack at rest"]++

@@ -38,9 +38,9 @@ var ends = []string{
 	"the Event StateMoved", "the Event StateChanged", "the Event StateAccepted", "the Event StatusRestored", "the Event Recovered", "the Event RequestFailed",
 	"a prerequisite asked to run again", "the Event HandedOver", "the Event ApprovedByMerge", "a Stack at rest that has expired",
 	"an answer to OutsideWindow", "an answer to InputKeepsChanging", "an answer to PendingOperations", "an answer to UpdateConflict",
-	"a pending create resolved", "the lock of a dead run removed", "a held Secret gone after its Stack", "a run that ended as PlanChanged",
+	"a pending create resolved", "the lock of a dead run removed", "a run with the copy of a Secret", "a run that ended as PlanChanged",
 	"an operation to forget that succeeded", "an operation to update that succeeded", "an operation to restore that succeeded",
-	"a personal preview removed by the operator",
+	"a personal preview removed by the operator", "the destroy of a Stack that was pruned first", "the Event NoPruneLast",
 	"an operation to unlock that succeeded", "an operation to protect that failed",
 }
 

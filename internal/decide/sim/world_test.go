@@ -68,6 +68,9 @@ type member struct {
 	feedsItself bool
 
 	secret heldSecret
+	// secretCopiedFor is the Stack for which the operator keeps a copy of the Secret, if any.
+	secretCopiedFor types.UID
+
 	tasks  []*task
 	copies []*stateCopy
 	merges []*merge
@@ -132,6 +135,7 @@ func newSpec() v1.StackSpec {
 func (w *world) create(m *member, spec v1.StackSpec) {
 	m.stack = &v1.Stack{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 		Namespace: "team", Name: m.name, UID: types.UID(w.unique("uid")), Generation: 1, Annotations: map[string]string{},
+		CreationTimestamp: metav1.NewTime(w.now),
 	}}
 	m.applied, m.planned, m.seen, m.retained = nil, map[string]*run{}, inputs{}, map[place]bool{}
 	m.restart()
