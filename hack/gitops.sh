@@ -24,8 +24,11 @@ in_node() {
     KUBECONFIG="$state/kubeconfig.inside" ARGOCD_OPTS="--server $first_node_ip:8080 --plaintext" "$@"
 }
 
-# daemon NAME [VARIABLE=VALUE...] COMMAND...
-daemon() { in_node setsid -f env "${@:2}" </dev/null &>"$dir/$1.log"; }
+# daemon NAME [VARIABLE=VALUE...] COMMAND...: the process joins the cgroups of the node's own daemons, and so shares their weight.
+daemon() (
+  while read -r tree; do echo $BASHPID >"$tree/daemons/cgroup.procs"; done <"$state/nodes/$first_node/cgroups"
+  in_node setsid -f env "${@:2}" </dev/null &>"$dir/$1.log"
+)
 
 # argocd_daemon NAME KUBECONFIG ARGUMENT...
 argocd_daemon() {
@@ -60,7 +63,8 @@ start_argocd() {
   daemon redis redis-server --bind 127.0.0.1 --save '' --dir "$dir/data"
   argocd_daemon argocd-repo-server /dev/null --address 127.0.0.1 --disable-tls
   argocd_daemon argocd-application-controller "$state/kubeconfig.inside" "${client[@]}"
-  argocd_daemon argocd-server "$dir/server.kubeconfig" "${client[@]}" --address "$first_node_ip" --insecure --disable-auth
+  # It listens on every address of the node, because it calls itself on localhost and the specs come through the API server's proxy.
+  argocd_daemon argocd-server "$dir/server.kubeconfig" "${client[@]}" --insecure --disable-auth
 }
 
 start_flux() {

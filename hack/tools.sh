@@ -13,7 +13,8 @@ pulumi_yaml_version=v1.36.0
 pulumi_kubernetes_version=v4.0.0-20260115033456-f47bc2d6f199
 # From 3.3 on, Argo CD's published module lacks its sync engine, and that of 3.2.12 does not compile.
 argocd_version=v3.2.11
-flux_version=v1.9.6
+kustomize_controller_version=v1.9.6
+source_controller_version=v1.9.0
 
 # once NAME COMMAND...: runs COMMAND to fill $dir, unless an earlier call finished it.
 once() {
@@ -113,9 +114,9 @@ argocd() {
   rm -rf "$dir/src"
 }
 
-# flux_controller NAME
+# flux_controller NAME VERSION
 flux_controller() {
-  go_source "github.com/fluxcd/$1" "$flux_version"
+  go_source "github.com/fluxcd/$1" "$2"
   # The directory api/ is a module of its own, which is published apart.
   go mod edit -dropreplace "github.com/fluxcd/$1/api"
   GOFLAGS=-mod=mod go_build "$1" . "" "-N -l"
@@ -184,10 +185,10 @@ for tool; do
     conda_tool redis-server 8.8.0
     ;;
   flux)
-    for controller in kustomize-controller source-controller; do
-      once "$controller-$flux_version" flux_controller $controller
-      link $controller $controller-crds
-    done
+    once "kustomize-controller-$kustomize_controller_version" flux_controller kustomize-controller "$kustomize_controller_version"
+    link kustomize-controller kustomize-controller-crds
+    once "source-controller-$source_controller_version" flux_controller source-controller "$source_controller_version"
+    link source-controller source-controller-crds
     ;;
   stackjob-*)
     once "$tool" past_release "${tool#stackjob-}"
