@@ -23,7 +23,8 @@ func (r *reconciler) freeClaims(ctx context.Context, namespace string, claims []
 		return false, nil
 	}
 	var labelled corev1.PodList // the cache has only the pods of live runs
-	if err := r.api.List(ctx, &labelled, client.InNamespace(namespace), client.MatchingLabels{v1.LabelComponent: v1.ComponentRun}); err != nil {
+	ofRuns := client.MatchingLabels{v1.LabelComponent: v1.ComponentRun}
+	if err := r.api.List(ctx, &labelled, client.InNamespace(namespace), ofRuns); err != nil {
 		return false, err
 	}
 	var ours []corev1.Pod

@@ -30,7 +30,7 @@ end
 -- A sync waits for what is Suspended, and takes no newer commit meanwhile. So that is only for a wait which a person ends
 -- without a commit. A Stack that its manifest suspends is as git wants it, and so is one that is pinned or has expired.
 local suspended = holds("Reconciling") and conditions.Reconciling.reason == "Suspended"
-if outcome == "pinned" or outcome == "expired" or (suspended and obj.spec.suspend) then
+if outcome == "pinned" or outcome == "expired" or (suspended and (obj.spec or {}).suspend) then
   return { status = "Healthy", message = message }
 end
 
