@@ -56,6 +56,7 @@ const (
 	ReasonPrerequisite       = "PrerequisiteNotSatisfied"
 	ReasonWaitingForSource   = "WaitingForSource"
 	ReasonAwaitingApproval   = "AwaitingApproval"
+	ReasonRejected           = "Rejected"
 	ReasonOutsideWindow      = "OutsideWindow"
 	ReasonDependentsRemain   = "DependentsRemain"
 	ReasonUpstreamInFlight   = "UpstreamUpdateInFlight"
@@ -84,6 +85,7 @@ const (
 	ReasonDestroyIncomplete  = "DestroyIncomplete"
 	ReasonProtectedResource  = "ProtectedResource"
 	ReasonPolicyViolation    = "PolicyViolation"
+	ReasonPlanIncomplete     = "PlanIncomplete"
 	ReasonPendingOperations  = "PendingOperations"
 	ReasonHelmReleasePending = "HelmReleasePending"
 	ReasonProviderCrashed    = "ProviderCrashed"
@@ -116,7 +118,7 @@ func IsRunReason(reason string) bool {
 		ReasonRefreshChanges, ReasonDestroyIncomplete, ReasonProtectedResource, ReasonPendingOperations, ReasonHelmReleasePending,
 		ReasonProviderCrashed, ReasonKilled, ReasonOutcomeUnknown, ReasonCancelled, ReasonTimedOut, ReasonGraceExceeded,
 		ReasonEvicted, ReasonNodeShutdown, ReasonReplaced, ReasonPlanChanged, ReasonSourceUnavailable, ReasonSpecInvalid,
-		ReasonOperationInvalid, ReasonPolicyViolation, ReasonHostKeyUnknown:
+		ReasonOperationInvalid, ReasonPolicyViolation, ReasonHostKeyUnknown, ReasonPlanIncomplete:
 		return true
 	}
 	return false

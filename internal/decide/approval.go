@@ -25,6 +25,8 @@ const (
 	awaitingPerson
 	// approved is a run whose plan a person or a merge has approved, or has no change that needs approval.
 	approved
+	// rejected is a run whose plan a person has turned down.
+	rejected
 )
 
 // approvalOf returns the phase of a run that is due, and from awaitingForge on its plan.
@@ -37,6 +39,8 @@ func (f facts) approvalOf(run v1.CurrentUpdate) (approvalPhase, *v1.Plan) {
 	switch {
 	case plan == nil:
 		return planNeeded, nil
+	case f.rejectionOf(plan) != nil:
+		return rejected, plan
 	case !f.current().AwaitsApproval(plan):
 		return approved, plan
 	case f.mergeIsUndecided(plan):
@@ -63,12 +67,18 @@ func awaitApproval(f facts, run v1.CurrentUpdate) *ruling {
 	if phase == awaitingForge {
 		return progress(v1.ReasonProcessing, "Asking the forge whether a merged pull request has shown the plan.")
 	}
+	if phase == rejected {
+		return stallOnRejection(f, plan)
+	}
 	if phase != awaitingPerson {
 		return nil
 	}
 	var whyNotByMerge string
 	if merge := f.Status.Merge; merge != nil && merge.Plan == plan.ID {
 		whyNotByMerge = " " + merge.Differs
+	}
+	if plan.Note != "" {
+		whyNotByMerge += " " + plan.Note
 	}
 	message := fmt.Sprintf("The %s (%s) waits for approval.%s The plan is in summary.md of the ConfigMap %s. To approve it: %s",
 		plan.Operation, protocol.DescribeChanges(plan.Changes), whyNotByMerge, plan.Run, f.annotate(v1.AnnotationApprove, plan.ID))
@@ -77,18 +87,29 @@ func awaitApproval(f facts, run v1.CurrentUpdate) *ruling {
 }
 
 // underApproval returns what to start for a run that is due: the run as it is, the run held to its plan, or the run that makes the plan.
+// It must come after awaitApproval. If it did not, a run without an approved plan would still only plan.
 func (f facts) underApproval(run v1.CurrentUpdate) v1.CurrentUpdate {
-	phase, plan := f.approvalOf(run)
-	switch {
-	case phase == approvalNotNeeded:
-	case phase != planNeeded:
+	switch phase, plan := f.approvalOf(run); phase {
+	case approvalNotNeeded:
+	case approved:
 		run.PlanID, run.Commit = plan.ID, plan.Revision
-	case isForStackOp(&run):
-		run.Purpose = v1.PurposeOperationPlan
-	default:
-		run.Purpose = v1.PurposePlan
+	case planNeeded:
+		if f.mayPlanAndApply(run) {
+			run.Purpose, run.Merged = v1.PurposePlanAndApply, f.latestMergedPlan(run.Commit)
+		} else {
+			run.Purpose = planPurpose(&run)
+		}
+	case awaitingForge, awaitingPerson, rejected:
+		run.Purpose = planPurpose(&run)
 	}
 	return run
+}
+
+func planPurpose(run *v1.CurrentUpdate) v1.Purpose {
+	if isForStackOp(run) {
+		return v1.PurposeOperationPlan
+	}
+	return v1.PurposePlan
 }
 
 // startApproved starts one of the Stack's own runs, or its plan, once the window is open. It must come after awaitApproval.
@@ -123,7 +144,7 @@ func (d *draft) newPlan(run *v1.CurrentUpdate, result *protocol.Result) *v1.Plan
 	d.inform("PlanReady", fmt.Sprintf("Run %s made plan %s: %s.", run.Name, id, protocol.DescribeChanges(changes)))
 	return &v1.Plan{
 		Input: run.Input, ID: id, Run: run.Name, Operation: run.Type, Revision: run.Commit, StateID: run.StateID,
-		Changes: changes, Digest: result.PlanDigest, Parts: result.PlanParts,
+		Changes: changes, Digest: result.PlanDigest, Parts: result.PlanParts, Trigger: describeTrigger(run), Note: d.takeNote(run),
 	}
 }
 
@@ -141,6 +162,19 @@ func (d *draft) spendPlan(run *v1.CurrentUpdate, result *protocol.Result) {
 }
 
 func (d *draft) dropPlan() { d.Status.PendingPlan = nil }
+
+// noteDecisions copies who has approved or rejected each plan into the status, since the next decision overwrites the annotations.
+func (d *draft) noteDecisions() {
+	if d.Stack.PreviewOf() != "" { // nobody decides about the plan of a preview
+		return
+	}
+	for _, plan := range d.Status.Plans() {
+		plan.Rejection = d.rejectionOf(plan)
+		if approver := d.current().ApproverOf(plan.ID); approver != "" {
+			plan.ApprovedBy = protocol.Line(approver, maxNameBytes)
+		}
+	}
+}
 
 // distrustInheritedPlan keeps the plan of an earlier Stack of this name, which a restore has brought back, from being carried out.
 func (d *draft) distrustInheritedPlan() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -38,9 +39,10 @@ type Merged struct {
 const maxSpentMerges = 50
 
 // spendDeployedMerges keeps a merge whose changes have been deployed from approving a later plan, whoever approved that deployment.
+// After a restore, any merge may have been deployed.
 func (d *draft) spendDeployedMerges() {
 	for _, merged := range d.Forge.Merged {
-		if merged.Deployed {
+		if merged.Deployed || d.lostTrackOfMerges() {
 			d.spendMerge(v1.SpentMerge{PullRequest: merged.Number})
 		}
 	}
@@ -56,16 +58,31 @@ func (d *draft) spendMerge(merge v1.SpentMerge) {
 	d.Status.SpentMerges = spent[max(len(spent)-maxSpentMerges, 0):]
 }
 
-// unspentMerges lists the merges that may still approve a plan. A restored status cannot tell which have been spent, so it has none.
-func (f facts) unspentMerges(plan *v1.Plan) []Merged {
-	if last := f.Status.LastUpdate; len(f.Status.States) > 0 && (last == nil || last.Restored()) {
-		return nil
-	}
+// lostTrackOfMerges reports whether the status cannot tell which merges have been deployed, as after a restore.
+func (f facts) lostTrackOfMerges() bool {
+	last := f.Status.LastUpdate
+	return len(f.Status.States) > 0 && (last == nil || last.Restored())
+}
+
+// unspentMerges lists the merges that may still approve a plan.
+func (f facts) unspentMerges(revision string) []Merged {
 	return slices.DeleteFunc(slices.Clone(f.Forge.Merged), func(merged Merged) bool {
 		return slices.ContainsFunc(f.Status.SpentMerges, func(spent v1.SpentMerge) bool {
-			return spent.PullRequest == merged.Number && spent.Retrying != plan.Revision
+			return spent.PullRequest == merged.Number && spent.Retrying != revision
 		})
 	})
+}
+
+// latestMergedPlan returns what the latest merge showed, if that merge may still approve an update of this revision. Otherwise it is nil.
+func (f facts) latestMergedPlan(revision string) *v1.MergedPlan {
+	merged := f.unspentMerges(revision)
+	if !f.Stack.Spec.ApprovesOnMerge() || len(merged) == 0 || merged[0].Plan == nil {
+		return nil
+	}
+	if verdict := f.Status.Merge; verdict != nil && verdict.Violated && verdict.Run == merged[0].Plan.Run {
+		return nil
+	}
+	return &v1.MergedPlan{PullRequest: merged[0].Number, Plan: *merged[0].Plan}
 }
 
 // mergeMayApprove reports whether a plan is of the sort that a merge can approve: the Stack's own, and not that of a destroy.
@@ -91,13 +108,35 @@ func (d *draft) judgeMerge() {
 	verdict := d.verdictOn(plan)
 	d.Status.Merge = verdict
 	if verdict.Approves(plan.ID) {
-		d.inform("ApprovedByMerge",
-			fmt.Sprintf("The merge of pull request %d approves plan %s, which it showed.", verdict.PullRequest, plan.ID))
+		d.announceMerge(verdict.PullRequest, "plan "+plan.ID)
+	}
+}
+
+func (d *draft) announceMerge(pullRequest int64, plan string) {
+	d.inform("ApprovedByMerge", fmt.Sprintf("The merge of pull request %d approves %s, which it showed.", pullRequest, plan))
+}
+
+// spendRejectedMerges keeps a merge that showed a rejected plan from approving the same changes after a retry.
+func (d *draft) spendRejectedMerges() {
+	plan := d.Status.PendingPlan
+	if !d.mergeMayApprove(plan) || plan.Rejection == nil {
+		return
+	}
+	if merge := d.Status.Merge; merge.Approves(plan.ID) {
+		d.spendMerge(v1.SpentMerge{PullRequest: merge.PullRequest})
+	}
+	if d.superseded(plan.Revision) { // a merge that came after the rejection is a new decision
+		return
+	}
+	for _, merged := range d.Forge.Merged {
+		if merged.Plan != nil && merged.Plan.Digest == plan.Digest {
+			d.spendMerge(v1.SpentMerge{PullRequest: merged.Number})
+		}
 	}
 }
 
 func (f facts) verdictOn(plan *v1.Plan) *v1.Merge {
-	merged := f.unspentMerges(plan)
+	merged := f.unspentMerges(plan.Revision)
 	if len(merged) == 0 && f.Forge.Problem != "" {
 		return &v1.Merge{Plan: plan.ID, Differs: "The forge cannot be asked whether a pull request has shown these changes."}
 	}
@@ -135,17 +174,38 @@ func (d *draft) rememberMerge(run *v1.CurrentUpdate, result *protocol.Result) {
 	if merge.Approves(run.PlanID) && result.Touched {
 		d.spendMerge(v1.SpentMerge{PullRequest: merge.PullRequest, Retrying: run.Commit})
 	}
+	if run.Merged != nil && result.Touched {
+		d.spendMerge(v1.SpentMerge{PullRequest: run.Merged.PullRequest, Retrying: run.Commit})
+	}
+	if run.Merged != nil && result.ByMerge {
+		d.announceMerge(run.Merged.PullRequest, "the plan of run "+run.Name)
+	}
 	for i, spent := range d.Status.SpentMerges {
 		if result.Succeeded() || spent.Retrying != run.Commit {
 			d.Status.SpentMerges[i].Retrying = ""
 		}
 	}
 	switch {
-	case merge == nil || merge.Plan != run.PlanID:
+	case merge == nil:
 	case result.Succeeded():
 		d.Status.Merge = nil
 	case merge.Approves(run.PlanID) && result.Reason == v1.ReasonPlanChanged:
-		merge.Violated = true
-		merge.Differs = protocol.Line(fmt.Sprintf("Pull request %d showed other values. %s", merge.PullRequest, result.Message), 1<<10)
+		merge.Violated, merge.Differs = true, showedOtherValues(merge.PullRequest, "")
 	}
+}
+
+// rememberOtherValues is for a run that has ended as a plan. If a merge has not approved that plan only because of its values, it
+// notes that, since the digests of the two plans are the same.
+func (d *draft) rememberOtherValues(run *v1.CurrentUpdate, result *protocol.Result) {
+	if run.Merged == nil || result.OtherValues == "" {
+		return
+	}
+	d.Status.Merge = &v1.Merge{
+		Plan: d.Status.PendingPlan.ID, PullRequest: run.Merged.PullRequest, Run: run.Merged.Plan.Run,
+		Violated: true, Differs: showedOtherValues(run.Merged.PullRequest, result.OtherValues),
+	}
+}
+
+func showedOtherValues(pullRequest int64, explanation string) string {
+	return strings.TrimSpace(fmt.Sprintf("Pull request %d showed other values. %s", pullRequest, explanation))
 }

@@ -29,6 +29,11 @@ func (v Verdict) Describe(timeout time.Duration) string {
 	if v.Message != "" {
 		text += Indent(v.Message) + "\n"
 	}
+	if v.Run != nil && v.Run.Plan != nil {
+		for _, note := range v.Run.Plan.Notes() {
+			text += Indent(note) + "\n"
+		}
+	}
 	return text
 }
 
@@ -42,6 +47,8 @@ func (v Verdict) describeOutcome(timeout time.Duration) string {
 		return "failed: " + cmp.Or(v.Reason, "no reason given")
 	case OutcomeAwaitingApproval:
 		return "awaits approval of the plan " + v.Plan + v.Run.CountsSuffix()
+	case OutcomeRejected:
+		return "has a plan that was rejected"
 	case OutcomeTimedOut:
 		return fmt.Sprintf("has not settled after %s", timeout)
 	case OutcomePinned:

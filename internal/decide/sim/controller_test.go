@@ -229,8 +229,8 @@ func (w *world) observeNeighbours(m *member, seen *decide.Snapshot) {
 func (p *pass) retry() { p.m.wakeIn(p.now, 5*time.Second) }
 
 func (p *pass) record() {
-	m := p.m
-	if !reflect.DeepEqual(&p.seen.Stack.Status, &p.decided.Status) {
+	m, before := p.m, &p.seen.Stack.Status
+	if !reflect.DeepEqual(before, &p.decided.Status) {
 		if p.refused[recording] || m.stack != p.seen.Stack {
 			p.retry()
 			return
@@ -242,6 +242,7 @@ func (p *pass) record() {
 	}
 	if m.stack == p.seen.Stack {
 		p.noteRecorded()
+		p.checkPlans(before)
 	}
 	m.next = p.act
 }
@@ -411,6 +412,10 @@ func (p *pass) newRun(current *v1.CurrentUpdate) *run {
 	}}
 	r.request = protocol.Request{Purpose: r.Purpose, Operation: r.Type, Stack: r.at.stack, States: stack.Status.States, DeadRuns: stack.Status.DeadRuns,
 		Pending: stack.Status.PendingOperations, Plan: stack.Status.PlanToFollow(r.PlanID)}
+	if r.Merged != nil {
+		r.request.Plan = &r.Merged.Plan
+	}
+	r.request.Leeway.Harmless = stack.Spec.Approval == v1.ApprovalDestructive
 	r.request.Resolution, _ = stack.Resolution()
 	for _, state := range stack.Status.States {
 		if state.ID == r.StateID {
