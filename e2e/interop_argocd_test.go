@@ -137,7 +137,7 @@ var _ = Describe("Argo CD", interop, func() {
 		Expect(a.offers("network")).To(ConsistOf("approve", "reject", "retry", "suspend"))
 		Expect(a.offers("app")).To(ConsistOf("retry", "suspend"))
 		Expect(a.act("approve", "network", "plan", "0123456789ab")).To(MatchError(ContainSubstring("is not the one that waits")))
-		Expect(a.act("approve", "network", "plan", plan)).To(MatchError(ContainSubstring(`needs the verb "approve"`)))
+		Expect(a.act("approve", "network", "plan", plan)).To(MatchError(ContainSubstring("approving a plan needs the verb")))
 		must(r.Apply(ctx, strings.ReplaceAll(manualExample("gitops.md", "Who can use the actions"), "team-a", r.Name)))
 		Eventually(ctx, a.act).WithArguments("approve", "network", "plan", plan).Should(Succeed())
 		a.synced(commit)
@@ -156,6 +156,7 @@ var _ = Describe("Argo CD", interop, func() {
 	It("ends a sync that waits for a Stack when its plan is rejected", interopTimeout, early, func(ctx context.Context) {
 		r := newGitopsRepo(ctx, underArgoWaves)
 		a := argo{r.world}
+		// The approvers component is installed while another spec runs.
 		must(r.Apply(ctx, strings.ReplaceAll(manualExample("gitops.md", "Who can use the actions"), "team-a", r.Name)))
 		// Argo CD would otherwise repeat the failed sync for two and a half minutes.
 		a.patchTool(a.application(), "spec: {syncPolicy: {retry: {limit: 1}}}")
@@ -165,7 +166,7 @@ var _ = Describe("Argo CD", interop, func() {
 		a.shows(argoSync(commit, "Running"), HaveField("OperationState.Message", ContainSubstring("Stack/app")))
 
 		must(a.act("reject", "app", "plan", r.planToApprove("app"), "reason", "not before Monday"))
-		Expect(r.stalled("app", "Rejected")).To(ContainSubstring("not before Monday"))
+		Expect(r.stalled("app", v1.ReasonRejected)).To(ContainSubstring("not before Monday"))
 		a.shows(argoSync(commit, "Failed"), argoHealth("Degraded"))
 		Expect(r.existing("configmap/later")).To(BeEmpty())
 		Expect(r.effects()).To(BeEmpty())

@@ -57,7 +57,7 @@ func (w *world) emptyClaim(name string) []client.Object {
 	volume := &corev1.PersistentVolume{ObjectMeta: named(w.Name + "-" + name), Spec: model.Spec}
 	volume.Spec.ClaimRef = nil
 	volume.Spec.HostPath.Path += "/" + name
-	volume.Spec.HostPath.Type = new(corev1.HostPathDirectoryOrCreate)
+	must(w.State.Write(w.ctx, name+"/.keep", nil)) // this makes a directory that pods can write to
 	DeferCleanup(func(ctx context.Context) { must(client.IgnoreNotFound(cluster.Client.Delete(ctx, volume))) })
 	claim := w.stateClaim()
 	claim.Name, claim.Spec.VolumeName = name, volume.Name
@@ -243,13 +243,12 @@ var _ = Describe("An ordinary commit", interop, func() {
 		r.drop("role/rights", "rolebinding/rights")
 		r.put(0, accountWithRights("deployer", "new-rights")...)
 		r.sync()
-		r.allGone("role/rights", "rolebinding/rights")
 
 		r.drop("serviceaccount/deployer")
 		r.put(0, accountWithRights("new-deployer", "new-rights")...)
 		r.put(1, r.newStack("app", withAccount("new-deployer")))
 		r.sync()
-		r.allGone("serviceaccount/deployer")
+		r.allGone("serviceaccount/deployer", "role/rights", "rolebinding/rights")
 		r.ready("app")
 		Expect(r.effects()).To(HaveExactElements("create a"))
 	},

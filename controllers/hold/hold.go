@@ -14,6 +14,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -102,6 +103,9 @@ func (r *reconciler) act(ctx context.Context, namespace string, chores hold.Chor
 	}
 	r.explain(ctx, namespace, chores, objects)
 	var err error
+	for need, stack := range chores.GiveOwner {
+		err = errors.Join(err, client.IgnoreNotFound(r.giveOwner(ctx, objectFor(namespace, need), objects[need].GetUID(), stack)))
+	}
 	for _, copying := range chores.Copy {
 		err = errors.Join(err, r.copyAndRelease(ctx, namespace, copying))
 	}
@@ -130,7 +134,7 @@ func (r *reconciler) explain(ctx context.Context, namespace string, chores hold.
 	}
 	for need, stack := range chores.Waiting {
 		kube.Inform(ctx, r.events, subject(need), "Held", fmt.Sprintf(
-			"The Stack %s needs this to destroy its resources, so it goes after that Stack. %s", stack, howToRelease(namespace, need)))
+			"The Stack %s needs this to destroy its resources, so it is kept for now. %s", stack, howToRelease(namespace, need)))
 	}
 	for _, need := range chores.PrunedEarly {
 		kube.Warn(ctx, r.events, subject(need), v1.ReasonNoPruneLast, "A Stack needs this to destroy its resources, and Argo CD would "+
@@ -145,6 +149,12 @@ func howToRelease(namespace string, need v1.Need) string {
 
 func (r *reconciler) pruneLast(ctx context.Context, object client.Object) error {
 	return r.api.Patch(ctx, object, pruneLastPatch)
+}
+
+// giveOwner names the deleted object's UID. If the owner went onto a new object of that name, that object would be deleted with the Stack.
+func (r *reconciler) giveOwner(ctx context.Context, object client.Object, uid types.UID, stack hold.StackNeeds) error {
+	return r.api.Patch(ctx, object, kube.MetadataPatch(`"uid":%q,"ownerReferences":[{"apiVersion":%q,"kind":%q,"name":%q,"uid":%q}]`,
+		uid, v1.GroupVersion.String(), kube.Stack.Kind, stack.Name, stack.UID))
 }
 
 func (r *reconciler) hold(ctx context.Context, object client.Object) error {

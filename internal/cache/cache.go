@@ -117,6 +117,7 @@ func slimMetadata(object *metav1.ObjectMeta) {
 	}
 	if slices.Contains(object.Finalizers, v1.NeededFinalizer) {
 		kept.UID, kept.Finalizers = object.UID, []string{v1.NeededFinalizer}
+		kept.OwnerReferences = object.OwnerReferences
 	}
 	if object.Labels[v1.LabelComponent] != "" { // the operator has made the object
 		kept.Labels = pick(object.Labels, v1.LabelComponent, v1.LabelStackUID, v1.LabelRun, v1.LabelPurpose, v1.LabelOperation)

@@ -50,6 +50,8 @@ type Object struct {
 	Deleted    time.Time
 	Owner      gitops.Owner
 	PruneOrder gitops.PruneOrder
+	// HasOwnerReference is known only for an object that is held.
+	HasOwnerReference bool
 	// StandsInFor is set on a ServiceAccount that the operator has made to replace a deleted account, and is the deleted account's name. If
 	// it differs from this object's name, this object is only the temporary copy from which the stand-in is made.
 	StandsInFor string
@@ -71,6 +73,8 @@ type Chores struct {
 	Hold []v1.Need
 	// PruneLast lists the objects that get that option for Argo CD. PrunedEarly lists those that lack it and cannot be given it.
 	PruneLast, PrunedEarly []v1.Need
+	// GiveOwner has the held objects that Argo CD has pruned, each with the Stack that becomes its owner so that the sync goes on.
+	GiveOwner map[v1.Need]StackNeeds
 	// Copy lists the deleted Secrets and ConfigMaps to copy and then let go, and DeleteCopies the copies that have served.
 	Copy         []Copying
 	DeleteCopies []v1.Need
@@ -98,7 +102,7 @@ type users map[v1.Need][]StackNeeds
 
 // Decide says which objects of a namespace to hold and to release, and finishes the deletions that had to wait.
 func Decide(stacks []StackNeeds, objects []Object, now time.Time) Chores {
-	chores := Chores{Waiting: map[v1.Need]string{}}
+	chores := Chores{GiveOwner: map[v1.Need]StackNeeds{}, Waiting: map[v1.Need]string{}}
 	neededBy := users{}
 	for _, stack := range stacks {
 		if stack.Destroys {
@@ -177,7 +181,7 @@ func canBeHeld(need v1.Need) bool {
 	if need.Kind == refs.ServiceAccount {
 		return need.Name != defaultAccount
 	}
-	return isCopied(need.Kind) || need.Kind == refs.Role || need.Kind == refs.RoleBinding
+	return isCopied(need.Kind) || grantsRights(need.Kind)
 }
 
 // MayGetStandIn reports whether needs has a ServiceAccount that the operator would replace with a stand-in if it were deleted.

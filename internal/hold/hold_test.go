@@ -40,7 +40,10 @@ var _ = Describe("what a destroy needs", func() {
 	tracked := func(order gitops.PruneOrder) change {
 		return func(o *hold.Object) { o.Owner, o.PruneOrder = application, order }
 	}
-	inGit, ofAnotherApplication := tracked(gitops.OrderChosen), func(o *hold.Object) { o.Owner = gitops.Owner{ArgoCD: true, Name: "rights"} }
+	inGit := tracked(gitops.NoOptions)
+	owned := func(o *hold.Object) { o.HasOwnerReference = true }
+	ofFlux := func(name string) change { return func(o *hold.Object) { o.Owner = gitops.Owner{Name: name} } }
+	underFlux := []hold.StackNeeds{{Name: "app", Needs: needs, Destroys: true, Owner: gitops.Owner{Name: "flux/shop"}}}
 	copyFor := func(uid types.UID) change { return func(o *hold.Object) { o.CopyOf, o.CopyFor = "cloud", uid } }
 
 	underArgo := []hold.StackNeeds{{Name: "app", Needs: needs, Destroys: true, Owner: application}}
@@ -60,6 +63,9 @@ var _ = Describe("what a destroy needs", func() {
 		note("hold", chores.Hold...)
 		note("prune last", chores.PruneLast...)
 		note("warn", chores.PrunedEarly...)
+		for need, stack := range chores.GiveOwner {
+			note("make "+stack.Name+" own", need)
+		}
 		for _, copying := range chores.Copy {
 			for _, stack := range copying.For {
 				note("give "+stack.Name, copying.Original)
@@ -93,8 +99,8 @@ var _ = Describe("what a destroy needs", func() {
 		Entry("and goes then", live, "delete Secret/copy", object("Secret/cloud", held), object("Secret/copy", copyFor("uid"))),
 		Entry("or with its Stack, although another has the same name", live, "delete Secret/copy", object("Secret/copy", copyFor("former"))),
 
-		Entry("what Argo CD prunes is pruned last, except a Secret", underArgo,
-			"prune last Namespace/, prune last PersistentVolumeClaim/state, prune last PersistentVolume/disk, prune last Role/rights",
+		Entry("what Argo CD prunes is pruned last, except Secrets and rights", underArgo,
+			"prune last Namespace/, prune last PersistentVolumeClaim/state, prune last PersistentVolume/disk",
 			object("Namespace", tracked(gitops.NoOptions)),
 			object("PersistentVolumeClaim/state", tracked(gitops.NoOptions), func(o *hold.Object) { o.Volume = "disk" }),
 			object("PersistentVolumeClaim/other", tracked(gitops.NoOptions)), object("PersistentVolume/disk", tracked(gitops.NoOptions)),
@@ -103,11 +109,14 @@ var _ = Describe("what a destroy needs", func() {
 		Entry("but not if Argo CD would never prune the Stack", live, "", object("Namespace", tracked(gitops.NoOptions))),
 		Entry("and options from git are left alone", underArgo, "warn Namespace/", object("Namespace", tracked(gitops.OtherOptions))),
 		Entry("a binding that a person deleted stays", underArgo, "", object("RoleBinding/b", binds, held, deletedAgo(time.Hour))),
-		Entry("a pruned one stays for a pruned Stack", pruned, "", object("RoleBinding/b", binds, held, inGit, deletedAgo(time.Hour))),
-		Entry("and a moment for one that may follow", underArgo, "", object("RoleBinding/b", binds, held, inGit, deletedAgo(time.Second))),
-		Entry("and goes if the Stack stays", underArgo, "unhold RoleBinding/b", object("RoleBinding/b", binds, held, inGit, deletedAgo(time.Minute))),
-		Entry("but later if another Application has the Stack", underArgo, "",
-			object("RoleBinding/b", binds, held, ofAnotherApplication, deletedAgo(9*time.Minute))),
+		Entry("one that Argo CD has pruned gets an owner", underArgo, "make app own RoleBinding/b",
+			object("RoleBinding/b", binds, held, inGit, deletedAgo(0))),
+		Entry("and stays for a pruned Stack", pruned, "", object("RoleBinding/b", binds, held, inGit, owned, deletedAgo(2*time.Hour))),
+		Entry("and a while for a Stack that may follow", underArgo, "", object("RoleBinding/b", binds, held, inGit, owned, deletedAgo(59*time.Minute))),
+		Entry("and goes if the Stack stays", underArgo, "unhold RoleBinding/b", object("RoleBinding/b", binds, held, inGit, owned, deletedAgo(time.Hour))),
+		Entry("sooner under Flux", underFlux, "unhold RoleBinding/b", object("RoleBinding/b", binds, held, ofFlux("flux/shop"), deletedAgo(time.Minute))),
+		Entry("unless another Kustomization has the Stack", underFlux, "",
+			object("RoleBinding/b", binds, held, ofFlux("flux/rights"), deletedAgo(time.Minute))),
 
 		Entry("a binding that names the namespace", keeping, "hold RoleBinding/b", object("RoleBinding/b", also("Namespace"))),
 		Entry("which deletes nothing while it stays", nil, "unhold RoleBinding/b", object("RoleBinding/b", also("Namespace"), held)),

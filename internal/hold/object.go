@@ -31,7 +31,7 @@ func ObjectOf(kind string, object metav1.Object) Object {
 		Need:     v1.Need{Kind: kind, Name: object.GetName()},
 		Held:     slices.Contains(object.GetFinalizers(), v1.NeededFinalizer),
 		Released: annotations[v1.AnnotationRelease] == "true" || !IsUsers(object),
-		Owner:    gitops.OwnerOf(object), PruneOrder: gitops.PruneOrderOf(object),
+		Owner:    gitops.OwnerOf(object), PruneOrder: gitops.PruneOrderOf(object), HasOwnerReference: len(object.GetOwnerReferences()) > 0,
 	}
 	if kind == refs.Namespace {
 		seen.Name = ""

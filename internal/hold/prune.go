@@ -5,15 +5,21 @@ import (
 	"time"
 
 	"github.com/stackjob/stackjob/internal/gitops"
+	"github.com/stackjob/stackjob/internal/refs"
 )
 
-// orderPrune has Argo CD prune an object in the same wave as the Stack that needs it, which is the last. In an earlier wave the
-// sync would wait for a held object or fail on a guarded one, and never get to the Stack.
+// UnderArgoCD reports whether Argo CD may prune the Stack, and so start its destroy.
+func (s StackNeeds) UnderArgoCD() bool { return s.Destroys && s.Owner.ArgoCD }
+
+// orderPrune has Argo CD prune an object in the same wave as the Stack that needs it, which is the last. In an earlier wave the guard
+// would refuse the prune, and the sync would never get to the Stack.
 //
-// A Secret or a ConfigMap goes within seconds, and is left in its wave. With PruneLast, each change of a generated one would
-// make the sync wait for the whole Application to be healthy, and so for every approval, before it takes a newer commit.
+// A Secret or a ConfigMap goes within seconds, and is left in its wave. With PruneLast, each change of a generated Secret would make the
+// sync wait for the whole Application to be healthy, and so for every approval, before it takes a newer commit. A Role or a RoleBinding
+// is left in its wave too, because RBAC lets only someone who has all of its rights change its annotations.
 func (c *Chores) orderPrune(object Object, neededBy []StackNeeds) {
-	if isCopied(object.Kind) || object.Released || !object.Deleted.IsZero() || !slices.ContainsFunc(neededBy, StackNeeds.UnderArgoCD) {
+	staysInItsWave := isCopied(object.Kind) || grantsRights(object.Kind)
+	if staysInItsWave || object.Released || !object.Deleted.IsZero() || !slices.ContainsFunc(neededBy, StackNeeds.UnderArgoCD) {
 		return
 	}
 	switch object.PruneOrder {
@@ -24,28 +30,37 @@ func (c *Chores) orderPrune(object Object, neededBy []StackNeeds) {
 	}
 }
 
-// UnderArgoCD reports whether Argo CD may prune the Stack, and so start its destroy.
-func (s StackNeeds) UnderArgoCD() bool { return s.Destroys && s.Owner.ArgoCD }
+func grantsRights(kind string) bool { return kind == refs.Role || kind == refs.RoleBinding }
 
-// apartWithin is how long after an object its Stack may be pruned for the same commit, if another Application or Kustomization
-// applies the Stack. Each of those looks at git at its own times.
-const apartWithin = 10 * time.Minute
+// prunedLaterWithin is how long after an object its Stack may be pruned for the same commit. Argo CD prunes a Stack only when the rest
+// of the Application is healthy, which may take the updates of other Stacks. Two Kustomizations of Flux look at git at different times.
+const prunedLaterWithin = time.Hour
 
-// keepRights decides how long a deleted Role or RoleBinding stays held. If a commit has removed it and left its Stacks, as when the Role
-// is renamed, it is let go. It would otherwise grant its rights for ever, and its Application would never be in sync.
+// keepRights decides for a deleted Role or RoleBinding that is held.
+//
+// A sync of Argo CD waits until what it has pruned has gone, so it would never get to the Stack. Argo CD ignores an object that has an
+// owner and is not in git, and RBAC does allow the operator to add an owner.
+//
+// If a commit has removed the object and left its Stacks, as when a Role is renamed, the object is let go after a while. It would
+// otherwise grant its rights for ever.
 func (c *Chores) keepRights(object Object, neededBy []StackNeeds, now time.Time) {
+	if object.Owner.ArgoCD && !object.HasOwnerReference {
+		c.GiveOwner[object.Need] = neededBy[0]
+	}
 	pruned := object.Owner != gitops.Owner{} && len(object.AlsoDelete) == 0
 	if !pruned || slices.ContainsFunc(neededBy, func(stack StackNeeds) bool { return stack.Deleting }) {
 		c.Waiting[object.Need] = neededBy[0].Name
 		return
 	}
 	limit := togetherWithin
-	if slices.ContainsFunc(neededBy, func(stack StackNeeds) bool { return stack.Owner != object.Owner }) {
-		limit = apartWithin
+	if object.Owner.ArgoCD || slices.ContainsFunc(neededBy, func(stack StackNeeds) bool { return stack.Owner != object.Owner }) {
+		limit = prunedLaterWithin
 	}
-	if left := object.Deleted.Add(limit).Sub(now); left > 0 {
-		c.WakeAfter(left)
-	} else {
+	left := object.Deleted.Add(limit).Sub(now)
+	if left <= 0 {
 		c.Release = append(c.Release, object.Need)
+		return
 	}
+	c.Waiting[object.Need] = neededBy[0].Name
+	c.WakeAfter(left)
 }
