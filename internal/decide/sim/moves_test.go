@@ -67,10 +67,16 @@ var features = [][]move{
 	operations, operations, merges, rejections, windows, expiries, pins, crashes, holds, argoCD, {prerequisite, expiries[0], commits[0]},
 }
 
-var (
-	resyncs      = move{"STACK gets resyncs", 1, onSpec(func(s *v1.StackSpec) { s.ContinueResyncOnCommitMatch, s.ResyncFrequencySeconds = true, 120 })}
-	prerequisite = move{"app gets the prerequisite base (form CHOICE)", 2, (*world).addBase}
-)
+// resyncs leaves a personal preview alone. With resyncs it would last its full two hours, which takes more turns than comeToRest has.
+var resyncs = move{"STACK gets resyncs", 1, func(_ *world, m *member, _ int) bool {
+	if m.stack == nil || m.stack.IsPersonalPreview() {
+		return false
+	}
+	m.edit(func(s *v1.StackSpec) { s.ContinueResyncOnCommitMatch, s.ResyncFrequencySeconds = true, 120 })
+	return true
+}}
+
+var prerequisite = move{"app gets the prerequisite base (form CHOICE)", 2, (*world).addBase}
 
 var deletion = move{"STACK is deleted", 1, onLive((*world).delete)}
 
