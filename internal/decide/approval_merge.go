@@ -79,6 +79,9 @@ func (f facts) latestMergedPlan(revision string) *v1.MergedPlan {
 	if !f.Stack.Spec.ApprovesOnMerge() || len(merged) == 0 || merged[0].Plan == nil {
 		return nil
 	}
+	if f.Status.LastUpdate == nil { // a Stack that has been created again cannot know that a merge was deployed, so it plans apart
+		return nil
+	}
 	if verdict := f.Status.Merge; verdict != nil && verdict.Violated && verdict.Run == merged[0].Plan.Run {
 		return nil
 	}

@@ -47,8 +47,12 @@ var _ = Describe("an update that may need no person", func() {
 		Expect(s.Stack.Status.States).To(HaveLen(1))
 	})
 
+	It("does not go by a merge in a Stack's first run", func() {
+		Expect(newScene(onMerge).run().Purpose).To(Equal(v1.PurposePlan))
+	})
+
 	It("spends the merge that it has applied", func() {
-		s := newScene(onMerge)
+		s := deployed().after(pushed, onMerge)
 		Expect(s.run().Merged.PullRequest).To(BeEquivalentTo(7))
 		s.end(success()).after(pushed)
 		Expect(s.run().Purpose).To(Equal(v1.PurposePlan))
@@ -57,7 +61,7 @@ var _ = Describe("an update that may need no person", func() {
 	It("asks a person if only its values differ from those of the merge", func() {
 		plan := planOf("update")
 		plan.OtherValues = "The size differs."
-		Expect(newScene(onMerge).end(plan).says()).To(ContainSubstring("Pull request 7 showed other values. The size differs."))
+		Expect(deployed().after(pushed, onMerge).end(plan).says()).To(ContainSubstring("Pull request 7 showed other values. The size differs."))
 	})
 
 	DescribeTable("is planned apart, with a note, after a run that could not follow its plan", func(result *protocol.Result) {

@@ -2770,7 +2770,8 @@ spec:
               conditions:
                 description: |-
                   Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
-                  WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing and CleanupFailing.
+                  WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing, CleanupFailing,
+                  CopiesKept, PruneOrderUnsafe and PrerequisiteWaiting.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -3147,6 +3148,13 @@ spec:
                     type: string
                 required:
                 - since
+                type: object
+              keptAnnotations:
+                additionalProperties:
+                  type: string
+                description: The annotations suspend, pin, expire-at and abandon.
+                  They are put back if the Stack is replaced by a manifest without
+                  them.
                 type: object
               lastDriftCheck:
                 description: The last drift check.
@@ -6264,7 +6272,8 @@ spec:
               conditions:
                 description: |-
                   Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
-                  WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing and CleanupFailing.
+                  WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing, CleanupFailing,
+                  CopiesKept, PruneOrderUnsafe and PrerequisiteWaiting.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -6641,6 +6650,13 @@ spec:
                     type: string
                 required:
                 - since
+                type: object
+              keptAnnotations:
+                additionalProperties:
+                  type: string
+                description: The annotations suspend, pin, expire-at and abandon.
+                  They are put back if the Stack is replaced by a manifest without
+                  them.
                 type: object
               lastDriftCheck:
                 description: The last drift check.

@@ -35,6 +35,48 @@ kind: ValidatingAdmissionPolicy
 metadata:
   labels:
     app.kubernetes.io/name: stackjob
+  name: stackjob-annotate
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - expression: request.userInfo.username.startsWith('system:serviceaccount:') &&
+      authorizer.requestResource.check('annotate').allowed() && !authorizer.requestResource.check('update').allowed()
+    name: only-annotates
+  matchConstraints:
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - UPDATE
+      resources:
+      - namespaces
+      - persistentvolumeclaims
+      - persistentvolumes
+  validations:
+  - expression: object.spec == oldObject.spec && object.metadata.?labels == oldObject.metadata.?labels
+      && object.metadata.?finalizers == oldObject.metadata.?finalizers && object.metadata.?ownerReferences
+      == oldObject.metadata.?ownerReferences && variables.before.all(key, key in variables.after
+      && variables.after[key] == variables.before[key]) && variables.after.all(key,
+      key in variables.before || (key == variables.key && variables.after[key] ==
+      'PruneLast=true'))
+    message: 'this account may only add the annotation argocd.argoproj.io/sync-options:
+      PruneLast=true'
+    reason: Forbidden
+  variables:
+  - expression: '''argocd.argoproj.io/sync-options'''
+    name: key
+  - expression: oldObject.metadata.?annotations.orValue({})
+    name: before
+  - expression: object.metadata.?annotations.orValue({})
+    name: after
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/name: stackjob
   name: stackjob-approved-by
 spec:
   failurePolicy: Fail
@@ -87,6 +129,7 @@ spec:
         - plan
         - backup
         - retained
+        - copy
     resourceRules:
     - apiGroups:
       - ""
@@ -113,11 +156,11 @@ spec:
     kind: Stack
   validations:
   - expression: variables.held || !variables.guarding || !variables.needed
-    message: A Stack needs this to destroy its resources. Delete the Stack first.
+    message: A Stack needs this to destroy its resources. To delete it anyway, annotate
+      it with stackjob.io/release=true
     messageExpression: '''the Stack '' + params.metadata.name + '' needs this '' +
-      variables.kind + '' to destroy its resources. '' + (has(params.metadata.deletionTimestamp)
-      ? ''It is being deleted: try again when it has gone. '' : ''Delete the Stack
-      first. '') + ''To delete this anyway, annotate it with stackjob.io/release=true'''
+      variables.kind + '' to destroy its resources. '' + variables.wayOut + ''To delete
+      this anyway, annotate it with stackjob.io/release=true'''
     reason: Forbidden
   variables:
   - expression: params.?spec.?destroyOnFinalize.orValue(false) && !params.spec.?preview.orValue(false)
@@ -168,6 +211,9 @@ spec:
   - expression: params.spec.?cache.?claimName.orValue('') == variables.name || variables.volumes.exists(v,
       v.?persistentVolumeClaim.?claimName.orValue('') == variables.name)
     name: specNamesClaim
+  - expression: size(params.status.?states.orValue([])) == 0 || params.status.states.exists(s,
+      s.?backend.orValue('').startsWith('file:'))
+    name: claimMayHaveState
   - expression: 'params.status.needs.filter(n, n.kind == ''ServiceAccount'').map(n,
       n.name) + (variables.edited ? [params.spec, variables.workspace, variables.pod].map(holder,
       holder.?serviceAccountName.orValue('''')) : [])'
@@ -183,13 +229,19 @@ spec:
       variables.bindsAccount : variables.kind == ''Secret'' ? (variables.listed &&
       !variables.edited || variables.specNamesSecret) : variables.kind == ''ConfigMap''
       ? (variables.listed && !variables.edited || variables.specNamesConfigMap) :
-      variables.listed || variables.specNamesClaim'
+      variables.listed && (!variables.edited || variables.claimMayHaveState) || variables.specNamesClaim'
     name: needed
   - expression: |-
       'stackjob.io/needed' in oldObject.metadata.?finalizers.orValue([]) && (variables.kind != 'ServiceAccount' ||
 
         params.?status.?currentUpdate.?purpose.orValue('plan') in ['plan', 'operation-plan', 'drift-check', 'inspect'])
     name: held
+  - expression: |-
+      has(params.metadata.deletionTimestamp) ? 'It is being deleted: try again when it has gone. ' : variables.kind == 'Namespace' ? 'To destroy them and delete the namespace, run stackjob teardown. ' : variables.kind == 'PersistentVolumeClaim' && !variables.specNamesClaim ?
+
+        'The claim may hold its state, and can be deleted once a run has succeeded without it. ' :
+      'To replace it, first change the Stack to use another. '
+    name: wayOut
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -265,6 +317,17 @@ metadata:
   name: stackjob-also-delete
 spec:
   policyName: stackjob-also-delete
+  validationActions:
+  - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: stackjob
+  name: stackjob-annotate
+spec:
+  policyName: stackjob-annotate
   validationActions:
   - Deny
 ---

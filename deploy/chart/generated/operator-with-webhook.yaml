@@ -178,6 +178,25 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - annotate
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - persistentvolumes
+  verbs:
+  - get
+  - patch
+  - annotate
+- apiGroups:
   - policy
   resources:
   - poddisruptionbudgets
