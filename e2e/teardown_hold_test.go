@@ -112,8 +112,10 @@ var _ = Describe("an object that is deleted while a Stack needs it", func() {
 	It("is held or copied until it is released, or until the Stack has gone or no longer names it", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		must(w.Apply(ctx, helpers))
-		w.deployUnstartable("app", withHelpers)
-		w.deployUnstartable("other", func(s *v1.Stack) { s.Spec.EnvSecrets = []string{"cloud"} })
+		w.deploy("app", fixture.Items("one", "a"), withHelpers)
+		w.deploy("other", fixture.Items("one", "b"), func(s *v1.Stack) { s.Spec.EnvSecrets = []string{"cloud"} })
+		w.ready("app")
+		w.ready("other")
 		Eventually(ctx, func() []string { return get[corev1.ConfigMap](w, "settings").Finalizers }).Should(ConsistOf(v1.NeededFinalizer))
 		w.kubectl("delete", "--wait=false", "secret/cloud", "configmap/settings", "role/deployer", "rolebinding/deployer")
 
@@ -127,6 +129,7 @@ var _ = Describe("an object that is deleted while a Stack needs it", func() {
 
 		w.deleteStack("app")
 		w.gone("app")
+		Expect(w.cloud()).To(ConsistOf("b=one"))
 		Eventually(ctx, func() []string { return w.existing(helperNames...) }).Should(ConsistOf("serviceaccount/deployer"))
 		Eventually(ctx, func() metav1.ObjectMeta { return get[corev1.ServiceAccount](w, "deployer").ObjectMeta }).Should(HaveField("Finalizers", BeEmpty()))
 		Eventually(ctx, w.copies).Should(ConsistOf(HavePrefix("secret/other-")))

@@ -180,7 +180,8 @@ var _ = Describe("teardown", func() {
 		w.expectGuard(append(w.guardBasics()[:3], "rolebinding/teardown"))
 
 		w.kubectl("delete", "--wait=false", "rolebinding/teardown")
-		Expect(w.Kubectl(ctx, "delete", "--wait=false", "-k", overlay)).Error().To(MatchError(And(
+		_, refusals := w.Kubectl(ctx, "delete", "--wait=false", "-k", overlay)
+		Expect(refusals).To(MatchError(And(
 			ContainSubstring("needs this Namespace"), ContainSubstring("needs this PersistentVolumeClaim"), ContainSubstring("needs this ServiceAccount"))))
 		w.release(ledger.Update, "a")
 		w.namespaceGone()
