@@ -174,7 +174,7 @@ var _ = Describe("Argo CD", interop, func() {
 
 	It("shows a misspelt prerequisite as Degraded", interopTimeout, func(ctx context.Context) {
 		r := newGitopsRepo(ctx, underArgo)
-		r.put(0, fixture.Program("app", fixture.Items("one", "a")), r.newStack("app", withPrerequisiteStacks("netwrok")))
+		r.put(0, fixture.Program("app", fixture.Items("one", "a")), r.newStack("app", withPrerequisiteStacks("no-such-stack")))
 		argo{r.world}.shows(argoSync(r.push(), "Succeeded"), argoHealth("Degraded"))
 	})
 

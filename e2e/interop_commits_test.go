@@ -204,7 +204,11 @@ var _ = Describe("An ordinary commit", interop, func() {
 		r.gone("app")
 		r.tool.refresh() // Flux repeats a refused prune only when it next looks
 		r.allGone(storage("large")...)
-		Expect(len(r.cloud()) == 0).To(Equal(destroys))
+		if destroys {
+			Expect(r.cloud()).To(BeEmpty())
+		} else {
+			Expect(r.cloud()).To(ConsistOf("a=one"))
+		}
 	},
 		Entry("under Argo CD", interopTimeout, underArgo, true),
 		Entry("under Argo CD, in waves", interopTimeout, underArgoWaves, true),

@@ -19,7 +19,11 @@ var _ = DescribeTable("The pod of a run, when the claim old has been deleted,",
 			Status:     corev1.PodStatus{Phase: phase},
 		}
 		names, moreToCome := hold.PodsInTheWay([]corev1.Pod{pod}, []string{"old"})
-		Expect(len(names) > 0).To(Equal(wantDeleted))
+		if wantDeleted {
+			Expect(names).To(ConsistOf("run"))
+		} else {
+			Expect(names).To(BeEmpty())
+		}
 		Expect(moreToCome).To(Equal(wantMore))
 	},
 	Entry("is deleted if its run is over", "old", corev1.PodSucceeded, "", true, false),
