@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 30m
-  build-tags: [packaging]
+  build-tags: [interop, packaging]
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, ginkgolinter, lll, misspell, nilerr, nolintlint, unconvert, usestdlibvars]
@@ -28,6 +28,7 @@ linters:
           files:
             - "**/internal/bom/**"
             - "**/internal/egress/**"
+            - "**/internal/gitops/**"
             - "**/internal/lenient/**"
             - "**/internal/pods/**"
             - "**/internal/protocol/**"
@@ -54,6 +55,7 @@ linters:
           allow:
             - github.com/stackjob/stackjob/apis
             - github.com/stackjob/stackjob/internal/decide
+            - github.com/stackjob/stackjob/internal/gitops
             - github.com/stackjob/stackjob/internal/hold
             - github.com/stackjob/stackjob/internal/notices
             - github.com/stackjob/stackjob/internal/pods
@@ -166,6 +168,7 @@ linters:
             - github.com/stackjob/stackjob/internal/bom
             - github.com/stackjob/stackjob/internal/decide
             - github.com/stackjob/stackjob/internal/forge
+            - github.com/stackjob/stackjob/internal/gitops
             - github.com/stackjob/stackjob/internal/hold
             - github.com/stackjob/stackjob/internal/kube
             - github.com/stackjob/stackjob/internal/lenient
@@ -189,6 +192,7 @@ linters:
             - github.com/stackjob/stackjob/internal/decide
             - github.com/stackjob/stackjob/internal/egress
             - github.com/stackjob/stackjob/internal/forge
+            - github.com/stackjob/stackjob/internal/gitops
             - github.com/stackjob/stackjob/internal/hold
             - github.com/stackjob/stackjob/internal/kube
             - github.com/stackjob/stackjob/internal/lenient

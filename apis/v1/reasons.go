@@ -28,6 +28,12 @@ const (
 	ConditionNotifyFailing = "NotifyFailing"
 	// ConditionCleanupFailing is on a Stack for which the operator cannot remove the objects of old runs, such as Jobs and ConfigMaps.
 	ConditionCleanupFailing = "CleanupFailing"
+	// ConditionCopiesKept is on a Stack for whose destroy the operator keeps copies of deleted Secrets or ConfigMaps.
+	ConditionCopiesKept = "CopiesKept"
+	// ConditionPruneOrderUnsafe is on a Stack that Argo CD would prune before it applies a successor.
+	ConditionPruneOrderUnsafe = "PruneOrderUnsafe"
+	// ConditionPrerequisiteWaiting is on a Stack that waits for a prerequisite which in turn waits for a person.
+	ConditionPrerequisiteWaiting = "PrerequisiteWaiting"
 )
 
 // Reasons of Ready.
@@ -134,4 +140,6 @@ const (
 	ReasonForgeUnavailable  = "ForgeUnavailable"
 	ReasonDeliveryFailed    = "DeliveryFailed"
 	ReasonNoCredentials     = "NoPreviewCredentials"
+	ReasonOriginalDeleted   = "OriginalDeleted"
+	ReasonNoPruneLast       = "NoPruneLast"
 )

@@ -13,7 +13,8 @@ type StackStatus struct {
 	// The value of the annotation pulumi.com/reconciliation-request that the conditions describe.
 	ObservedReconcileRequest string `json:"observedReconcileRequest,omitempty"`
 	// Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
-	// WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing and CleanupFailing.
+	// WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing, CleanupFailing,
+	// CopiesKept, PruneOrderUnsafe and PrerequisiteWaiting.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -33,6 +34,8 @@ type StackStatus struct {
 	LastSeen *LastSeen `json:"lastSeen,omitempty"`
 	// When the Stack first asked a prerequisite to run again for the run that is now due. Each prerequisite is asked only once per run.
 	PrerequisitesAsked *metav1.Time `json:"prerequisitesAsked,omitempty"`
+	// The annotations suspend, pin, expire-at and abandon. They are put back if the Stack is replaced by a manifest without them.
+	KeptAnnotations map[string]string `json:"keptAnnotations,omitempty"`
 
 	// The number of the latest run. Runs are numbered from 1, and a run's name ends in its number.
 	Sequence int64 `json:"sequence,omitempty"`

@@ -61,6 +61,15 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     verbs: [create]
+  # The operator watches claims, because the pods of past runs would keep a deleted claim from going. patch is for the annotation
+  # by which Argo CD prunes these objects together with their Stacks. The verb annotate grants nothing: it makes the policy
+  # stackjob-annotate refuse the operator any other change.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, patch, annotate]
+  - apiGroups: [""]
+    resources: [namespaces, persistentvolumes]
+    verbs: [get, patch, annotate]
   # spec.onEviction: Block.
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

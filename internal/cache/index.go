@@ -42,9 +42,9 @@ const (
 // Is selects the objects that have the given value in the index.
 func (i Index) Is(value string) client.MatchingFields { return client.MatchingFields{string(i): value} }
 
-// OfInterestToHolds selects the objects that the hold controller has to see even if no Stack names them: the objects that it keeps
-// with its finalizer for a destroy, the ServiceAccounts that the operator made in place of deleted ones, and every RoleBinding that
-// the operator did not make.
+// OfInterestToHolds selects the objects that the hold controller has to see even if no Stack names them: the objects that are held, the
+// ServiceAccounts that stand in for deleted ones, the copies of deleted Secrets and ConfigMaps, the deleted PersistentVolumeClaims, and
+// every RoleBinding that the operator did not make.
 func OfInterestToHolds() client.MatchingFields { return byHoldInterest.Is("true") }
 
 // HoldableKind makes an empty object and an empty list in the form in which the cache has them.
@@ -53,11 +53,15 @@ type HoldableKind struct {
 	List   func() client.ObjectList
 }
 
-// HoldableKinds has, by name, each kind of object that the hold controller can keep with a finalizer until no destroy needs it.
+// HoldableKinds has each kind of object that the hold controller watches.
 var HoldableKinds = map[string]HoldableKind{
 	refs.Secret:         metadataKind(kube.Secret),
 	refs.ConfigMap:      metadataKind(kube.ConfigMap),
 	refs.ServiceAccount: metadataKind(kube.ServiceAccount),
+	refs.PersistentVolumeClaim: {
+		Object: func() client.Object { return &corev1.PersistentVolumeClaim{} },
+		List:   func() client.ObjectList { return &corev1.PersistentVolumeClaimList{} },
+	},
 	refs.Role: {
 		Object: func() client.Object { return &rbacv1.Role{} },
 		List:   func() client.ObjectList { return &rbacv1.RoleList{} },
@@ -108,7 +112,8 @@ func ifSet(value string) []string {
 
 func holdInterest(kind string, object client.Object) []string {
 	seen := hold.ObjectOf(kind, object)
-	if seen.Held || (hold.IsUsers(object) && (kind == refs.RoleBinding || seen.StandsInFor != "")) {
+	deletedClaim := kind == refs.PersistentVolumeClaim && !seen.Deleted.IsZero()
+	if seen.Held || seen.CopyOf != "" || deletedClaim || (hold.IsUsers(object) && (kind == refs.RoleBinding || seen.StandsInFor != "")) {
 		return []string{"true"}
 	}
 	return nil

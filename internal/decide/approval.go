@@ -32,7 +32,8 @@ const (
 // approvalOf returns the phase of a run that is due, and the plan that was made for that run. The plan is nil in the phases
 // approvalNotNeeded and planNeeded.
 func (f facts) approvalOf(run v1.CurrentUpdate) (approvalPhase, *v1.Plan) {
-	if !f.Stack.Spec.RequiresApproval() || !protocol.KindOf(&run).ChangesState() {
+	required := f.Stack.Spec.RequiresApproval() || f.mayBePrunedEarly(run)
+	if !required || !protocol.KindOf(&run).ChangesState() {
 		return approvalNotNeeded, nil
 	}
 	plan := f.planFor(run)
@@ -84,6 +85,7 @@ func awaitApproval(f facts, run v1.CurrentUpdate) *ruling {
 	}
 	message := fmt.Sprintf("The %s (%s) waits for approval.%s The plan is in summary.md of the ConfigMap %s. To approve it: %s",
 		plan.Operation, protocol.DescribeChanges(plan.Changes), whyNotByMerge, plan.Run, f.annotate(v1.AnnotationApprove, plan.ID))
+	message += f.explainEarlyPrune(run)
 	return progress(v1.ReasonAwaitingApproval, message).settle(v1.OutcomeAwaitingApproval, plan.Run, plan.Revision)
 }
 

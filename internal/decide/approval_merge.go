@@ -63,7 +63,12 @@ func (d *draft) spendMerge(merge v1.SpentMerge) {
 // lostTrackOfMerges reports whether the status cannot tell which merges have been deployed, as after a restore.
 func (f facts) lostTrackOfMerges() bool {
 	last := f.Status.LastUpdate
-	return len(f.Status.States) > 0 && (last == nil || last.Restored())
+	if last == nil || last.Restored() {
+		return len(f.Status.States) > 0
+	}
+	// A run that fails after a restore becomes the last update. Until a run writes to it, a restored state has no revision.
+	isRestored := func(state v1.State) bool { return state.Revision == "" }
+	return last.LastSuccessfulCommit == "" && slices.ContainsFunc(f.Status.States, isRestored)
 }
 
 // unspentMerges lists the merges that may still approve a plan of this revision: those that are not spent, and those that were spent on a

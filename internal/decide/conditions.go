@@ -80,12 +80,17 @@ func (d *draft) showWarnings() {
 // showWarning sets a condition to true, and adds a Warning Event if the Stack did not have that condition. An empty
 // message removes the condition.
 func (d *draft) showWarning(conditionType, reason, message string) {
+	if message != "" && d.condition(conditionType) == nil {
+		d.warn(reason, message)
+	}
+	d.showNote(conditionType, reason, message)
+}
+
+// showNote is like showWarning, without the Event.
+func (d *draft) showNote(conditionType, reason, message string) {
 	if message == "" {
 		d.unset(conditionType)
 		return
-	}
-	if d.condition(conditionType) == nil {
-		d.warn(reason, message)
 	}
 	d.set(conditionType, metav1.ConditionTrue, reason, message)
 }

@@ -3,6 +3,7 @@ package decide
 import (
 	"time"
 
+	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
@@ -29,7 +30,9 @@ func (d *draft) complete(next *ruling) Decision {
 		d.Status.CurrentUpdate = next.start
 	}
 	d.notePrerequisitesAsked(next)
+	d.warnOfStuckDeletion(next)
 	d.show(next)
+	d.showNote(v1.ConditionPrerequisiteWaiting, next.prerequisiteWaits.Reason, next.prerequisiteWaits.message())
 	d.Status.Settled = next.settled
 	if settled := d.Status.Settled; settled != nil {
 		settled.Generation, settled.Request = d.Stack.Generation, d.Stack.Request()
@@ -48,17 +51,6 @@ func (d *draft) complete(next *ruling) Decision {
 		Status: d.Status, StackOperations: d.stackOpStatuses(next), Events: d.events, Ended: d.ended,
 		Action: next.action, Result: next.result, Steps: next.steps,
 		WantsSlot: next.wantsSlot, Requests: next.requests, Wake: next.wakeAfter(d.now),
-	}
-}
-
-// listNeeds writes status.needs: the Secrets, ConfigMaps and other objects that the Stack's runs use, which the guard keeps from being
-// deleted. The list is empty while the Stack has neither a state nor a run. It stays as it was if this pass could not work it out.
-func (d *draft) listNeeds() {
-	switch {
-	case len(d.Status.States) == 0 && d.Status.CurrentUpdate == nil:
-		d.Status.Needs = nil
-	case d.Inputs.Needs != nil && !d.Failures.Incomplete():
-		d.Status.Needs = d.Inputs.Needs
 	}
 }
 

@@ -24,8 +24,9 @@ type Outline struct {
 	Behind string
 	// NeedsPerson says that the Stack's dependents will go on waiting until a person acts.
 	NeedsPerson bool
-	// Settled says that the Stack has an outcome in status.settled for its present spec and request annotation, so nothing more will happen
-	// by itself. Expired says that this outcome is expired: spec.expireAfter has destroyed the resources.
+	// WaitsFor is AwaitingApproval or Suspended if the Stack waits for that reason, or waits for a prerequisite that does.
+	WaitsFor string
+	// Settled says that status.settled is about the present input, and Expired that its outcome is expired.
 	Settled, Expired bool
 	// LastRun and LastRunEnd are the name and the end time of the run in status.lastUpdate.
 	LastRun    string
@@ -42,6 +43,7 @@ func OutlineOf(stack *v1.Stack) Outline {
 	failedAndKept := keptForDependents(stack) && last != nil && last.State == v1.OutcomeFailed
 	failed := verdict != nil && verdict.Outcome == v1.OutcomeFailed
 	outline.NeedsPerson = stack.Deleting() || expiryBegun(stack) || failedAndKept || failed || hasRejectedPlan(stack)
+	outline.WaitsFor = waitsFor(stack)
 	for _, prerequisite := range stack.Spec.Prerequisites {
 		outline.Prerequisites = append(outline.Prerequisites, prerequisite.Name)
 		if prerequisite.RerunOnChange {
@@ -58,6 +60,19 @@ func OutlineOf(stack *v1.Stack) Outline {
 		outline.LastRun, outline.LastRunEnd = last.Name, last.LastResyncTime.Time
 	}
 	return outline
+}
+
+func waitsFor(stack *v1.Stack) string {
+	if stack.Unobserved() {
+		return ""
+	}
+	for _, reason := range []string{v1.ReasonAwaitingApproval, v1.ReasonSuspended} {
+		status := &stack.Status
+		if showsReason(status, v1.ConditionReconciling, reason) || showsReason(status, v1.ConditionPrerequisiteWaiting, reason) {
+			return reason
+		}
+	}
+	return ""
 }
 
 func outputsTakenBy(stack *v1.Stack) (taken []v1.OutputRef) {

@@ -15,32 +15,29 @@ import (
 // togetherWithin is how much later than a RoleBinding its Stacks may be deleted, and still count as deleted together with it.
 const togetherWithin = time.Minute
 
-// followAlsoDelete returns the name of a Stack that needs one of the objects which the RoleBinding lists, so that the binding has to stay.
+// followAlsoDelete returns the Stacks that need one of the objects which the RoleBinding lists, so that the binding has to stay.
 // Once the binding has been deleted and all such Stacks have gone, it adds the listed objects to c.Delete.
-func (c *Chores) followAlsoDelete(binding Object, stacks []StackNeeds, now time.Time) (user string) {
-	if binding.Released {
-		return ""
-	}
+func (c *Chores) followAlsoDelete(binding Object, stacks []StackNeeds, now time.Time) (users []StackNeeds) {
 	aStackStays := false
 	for _, stack := range stacks {
 		if binding.listsAnyOf(stack.Needs) {
-			user = stack.Name
+			users = append(users, stack)
 			aStackStays = aStackStays || !stack.Deleting
 		}
 	}
 	if binding.Deleted.IsZero() {
-		return user
+		return users
 	}
 	left := binding.Deleted.Add(togetherWithin).Sub(now)
 	switch {
 	case aStackStays && left <= 0:
-		return "" // the binding was deleted alone, so it goes and nothing else does
+		return nil // the binding was deleted alone, so it goes and nothing else does
 	case aStackStays:
-		c.Wake = max(c.Wake, left)
-	case user == "" && binding.Held:
+		c.WakeAfter(left)
+	case len(users) == 0 && binding.Held:
 		c.Delete = append(c.Delete, binding.AlsoDelete...)
 	}
-	return user
+	return users
 }
 
 // listsAnyOf reports whether deleting the objects in a RoleBinding's also-delete annotation would remove any of

@@ -2,21 +2,27 @@ package hold
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/gitops"
 	"github.com/stackjob/stackjob/internal/refs"
 )
 
 // IsUsers reports whether an object belongs to a user, as opposed to one that the operator has made. Only users' objects are held.
 func IsUsers(object metav1.Object) bool { return object.GetLabels()[v1.LabelComponent] == "" }
 
-// Concerns reports whether an object may have to be held, or released.
-func Concerns(object metav1.Object) bool { return IsUsers(object) || len(object.GetFinalizers()) > 0 }
+// Concerns reports whether an object may have to be held or released, or is a copy.
+func Concerns(object metav1.Object) bool {
+	return IsUsers(object) || len(object.GetFinalizers()) > 0 || object.GetLabels()[v1.LabelComponent] == v1.ComponentCopy
+}
 
 // ObjectOf converts a Kubernetes object of the given kind to an Object, which has just the fields that Decide needs.
 func ObjectOf(kind string, object metav1.Object) Object {
@@ -25,6 +31,16 @@ func ObjectOf(kind string, object metav1.Object) Object {
 		Need:     v1.Need{Kind: kind, Name: object.GetName()},
 		Held:     slices.Contains(object.GetFinalizers(), v1.NeededFinalizer),
 		Released: annotations[v1.AnnotationRelease] == "true" || !IsUsers(object),
+		Owner:    gitops.OwnerOf(object), PruneOrder: gitops.PruneOrderOf(object), HasOwnerReference: len(object.GetOwnerReferences()) > 0,
+	}
+	if kind == refs.Namespace {
+		seen.Name = ""
+	}
+	if object.GetLabels()[v1.LabelComponent] == v1.ComponentCopy {
+		seen.CopyOf, seen.CopyFor = originalOf(object)
+	}
+	if claim, isClaim := object.(*corev1.PersistentVolumeClaim); isClaim && !provisioned.MatchString(claim.Spec.VolumeName) {
+		seen.Volume = claim.Spec.VolumeName
 	}
 	if kind == refs.ServiceAccount {
 		seen.StandsInFor = annotations[v1.AnnotationStandsInFor]
@@ -40,6 +56,21 @@ func ObjectOf(kind string, object metav1.Object) Object {
 		}
 	}
 	return seen
+}
+
+// provisioned matches the name that a provisioner gives to a volume. Such a volume is not in git, so Argo CD never prunes it.
+var provisioned = regexp.MustCompile(`^pvc-[-0-9a-f]{36}$`)
+
+// originalOf returns the name of the object that was copied, and the Stack that the copy is for. It returns nothing if the object has a
+// copy's labels under another name, since a person has made such an object and the operator must not delete it.
+func originalOf(theCopy metav1.Object) (name string, forStack types.UID) {
+	annotations := theCopy.GetAnnotations()
+	uid := types.UID(theCopy.GetLabels()[v1.LabelStackUID])
+	stack := v1.Stack{ObjectMeta: metav1.ObjectMeta{Name: annotations[v1.AnnotationStack], UID: uid}}
+	if theCopy.GetName() != stack.CopyName(annotations[v1.AnnotationCopyOf]) {
+		return "", ""
+	}
+	return annotations[v1.AnnotationCopyOf], stack.UID
 }
 
 // localAccounts names the ServiceAccounts that a RoleBinding has as subjects, if they are in the binding's namespace. A subject may name

@@ -4,10 +4,12 @@ import (
 	"context"
 	"math"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/gitops"
 	"github.com/stackjob/stackjob/internal/lenient"
 )
 
@@ -18,8 +20,10 @@ import (
 // an unreadable spec.destroyOnFinalize counts as true, for example. It also removes the managed fields from the object, so that writing the
 // object back leaves the stored ones alone.
 func DecodeStack(object map[string]any) (*v1.Stack, lenient.Problems) {
+	managers := argoManagers(object)
 	unstructured.RemoveNestedField(object, "metadata", "managedFields")
 	stack, unread := lenient.Decode[v1.Stack](object)
+	stack.ManagedFields = managers
 	if len(unread.Touching("spec.destroyOnFinalize")) > 0 {
 		stack.Spec.DestroyOnFinalize = true
 	}
@@ -31,6 +35,19 @@ func DecodeStack(object map[string]any) (*v1.Stack, lenient.Problems) {
 		stack.Status.Conditions = nil
 	}
 	return stack, unread
+}
+
+// argoManagers reads only the names in the managed fields, since the rest is large and nothing needs it.
+func argoManagers(object map[string]any) []metav1.ManagedFieldsEntry {
+	field, _, _ := unstructured.NestedFieldNoCopy(object, "metadata", "managedFields")
+	entries, _ := field.([]any)
+	var named metav1.ObjectMeta
+	for _, entry := range entries {
+		fields, _ := entry.(map[string]any)
+		manager, _ := fields["manager"].(string)
+		named.ManagedFields = append(named.ManagedFields, metav1.ManagedFieldsEntry{Manager: manager})
+	}
+	return gitops.ArgoManagers(&named)
 }
 
 // FindProgram reads a Program, and returns nil if it does not exist. It ignores values that cannot be read, because only the Program's

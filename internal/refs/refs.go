@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -18,6 +19,7 @@ const (
 	ConfigMap             = "ConfigMap"
 	ServiceAccount        = "ServiceAccount"
 	PersistentVolumeClaim = "PersistentVolumeClaim"
+	PersistentVolume      = "PersistentVolume"
 	Namespace             = "Namespace"
 	Role                  = "Role"
 	RoleBinding           = "RoleBinding"
@@ -92,8 +94,17 @@ func (o Objects) Check(refs []Ref) error {
 	return nil
 }
 
-// ToSecret returns a reference to a key of a Secret. It counts as a Credential, so a change of the value starts a run only if the Stack is
-// failing.
+// Describe lists objects in a fixed order, as in "ConfigMap settings, Secret cloud".
+func Describe(needs []v1.Need) string {
+	var names []string
+	for _, need := range needs {
+		names = append(names, need.Kind+" "+need.Name)
+	}
+	slices.Sort(names)
+	return strings.Join(names, ", ")
+}
+
+// ToSecret returns a reference to a key of a Secret.
 func ToSecret(path *field.Path, name, key string) Ref {
 	return Ref{Need: v1.Need{Kind: Secret, Name: name}, Key: key, Field: path.String(), Use: Credential}
 }

@@ -44,8 +44,9 @@ func (s *sweeper) sweepLogbooks() {
 // sweepLeftLogbook prunes a logbook whose Stack has gone. If the Stack's newest run was the destroy at its deletion, that run is kept for
 // an hour, so that people can still read its result.
 func (s *sweeper) sweepLeftLogbook(logbook *metav1.ObjectMeta, isNewest bool) {
+	isJob := func(owner metav1.OwnerReference) bool { return owner.Kind == "Job" }
 	switch {
-	case len(logbook.OwnerReferences) > 0: // an earlier sweep has made the Job its owner, so it is deleted with the Job
+	case slices.ContainsFunc(logbook.OwnerReferences, isJob): // an earlier sweep has made the Job its owner, so it is deleted with the Job
 	case isNewest && protocol.KindByLabels(logbook.Labels).Keep == protocol.KeepBeyondStack:
 		s.PruneLater = append(s.PruneLater, logbook.Name)
 	default:

@@ -63,12 +63,20 @@ func (w *world) workFor(turns int) (moved bool) {
 var faults = slices.Concat(edits, outages, mishaps, stateChanges, restores, commits, loops, slices.Concat(features...))
 
 // features are moves that lead somewhere only together.
-var features = [][]move{operations, operations, merges, rejections, windows, expiries, pins, crashes, holds, {prerequisite, expiries[0], commits[0]}}
+var features = [][]move{
+	operations, operations, merges, rejections, windows, expiries, pins, crashes, holds, argoCD, {prerequisite, expiries[0], commits[0]},
+}
 
-var (
-	resyncs      = move{"STACK gets resyncs", 1, onSpec(func(s *v1.StackSpec) { s.ContinueResyncOnCommitMatch, s.ResyncFrequencySeconds = true, 120 })}
-	prerequisite = move{"app gets the prerequisite base (form CHOICE)", 2, (*world).addBase}
-)
+// resyncs leaves a personal preview alone. With resyncs it would last its full two hours, which takes more turns than comeToRest has.
+var resyncs = move{"STACK gets resyncs", 1, func(_ *world, m *member, _ int) bool {
+	if m.stack == nil || m.stack.IsPersonalPreview() {
+		return false
+	}
+	m.edit(func(s *v1.StackSpec) { s.ContinueResyncOnCommitMatch, s.ResyncFrequencySeconds = true, 120 })
+	return true
+}}
+
+var prerequisite = move{"app gets the prerequisite base (form CHOICE)", 2, (*world).addBase}
 
 var deletion = move{"STACK is deleted", 1, onLive((*world).delete)}
 
@@ -119,13 +127,15 @@ func (w *world) addTwin() bool {
 	return true
 }
 
+var suspension = move{"STACK is suspended", 1, func(_ *world, m *member, _ int) bool {
+	return m.stack != nil && m.annotate(v1.AnnotationSuspend, "true")
+}}
+
 var outages = slices.Concat([]move{
 	{"git goes down", 1, func(w *world, _ *member, _ int) bool { return raise(&w.gitDown) }},
 	{"the slots are all taken", 1, func(w *world, _ *member, _ int) bool { return raise(&w.noSlot) }},
 	{"the Secret of STACK goes missing", 1, func(_ *world, m *member, _ int) bool { return m.stack != nil && raise(&m.secretMissing) }},
-	{"STACK is suspended", 1, func(_ *world, m *member, _ int) bool {
-		return m.stack != nil && m.annotate(v1.AnnotationSuspend, "true")
-	}},
+	suspension,
 	{"the operator restarts", 1, always(func(w *world, _ int) {
 		for _, m := range w.members {
 			m.restart()
