@@ -57,7 +57,8 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: What the operator has seen.
+            description: The revision of the Program that the operator last saw, and
+              the Pulumi.yaml that it renders to.
             properties:
               artifact:
                 description: The Pulumi.yaml that the Program renders to.
@@ -85,7 +86,7 @@ spec:
                     format: int64
                     type: integer
                   url:
-                    description: The Program in the Kubernetes API.
+                    description: The address of the Program in the Kubernetes API.
                     type: string
                 required:
                 - lastUpdateTime

@@ -128,8 +128,8 @@ spec:
                 type: string
               config:
                 description: |-
-                  Plain configuration: strings or structured values. A key is literal, not a path; without a
-                  colon it belongs to the project.
+                  Pulumi configuration that is not secret: strings or structured values. A key such as `a.b` is taken literally, not as a path. A key
+                  without a colon is in the project's namespace.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               configRef:
@@ -147,8 +147,8 @@ spec:
                       description: Name of the ConfigMap.
                       type: string
                     path:
-                      description: Read the configuration key as a path into a structured
-                        value, such as `db.hosts[0]`.
+                      description: Read the name of this entry in configRef as a path
+                        into a structured value, such as `db.hosts[0]`.
                       type: boolean
                   required:
                   - key
@@ -158,8 +158,8 @@ spec:
                   starts a run.
                 type: object
               continueResyncOnCommitMatch:
-                description: Repeat the operation every resync period, also when nothing
-                  has changed.
+                description: Repeat the operation every resyncFrequencySeconds, even
+                  when nothing has changed. Such a run is called a resync.
                 type: boolean
               destroyOnFinalize:
                 description: Destroy the resources when the Stack is deleted.
@@ -201,7 +201,7 @@ spec:
                       - value
                       type: object
                     path:
-                      description: 'Only in secretsRef: read the configuration key
+                      description: 'Only in secretsRef: read the name of this entry
                         as a path into a structured value, such as `db.password`.'
                       type: boolean
                     secret:
@@ -256,9 +256,9 @@ spec:
                   would find a difference.'
                 type: boolean
               expireAfter:
-                description: Destroy the resources this long after the last update
-                  that had a new input. The Stack stays, and a new input brings them
-                  back.
+                description: |-
+                  Destroy the resources this long after the last update that had something new: a revision, a spec, configuration or a request
+                  annotation. The Stack stays, and the next such change brings the resources back.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
               fluxSource:
@@ -269,7 +269,8 @@ spec:
                     description: The project's directory in the artifact.
                     type: string
                   sourceRef:
-                    description: Any object in this namespace that has `status.artifact`.
+                    description: The Flux source, such as a GitRepository. It may
+                      be any object in this namespace that has `status.artifact`.
                     properties:
                       apiVersion:
                         description: Such as `source.toolkit.fluxcd.io/v1`.
@@ -289,12 +290,13 @@ spec:
                 - sourceRef
                 type: object
               forge:
-                description: Where to report on commits and pull requests.
+                description: The GitHub, GitLab or Gitea server to which results are
+                  posted, as commit statuses and as comments on pull requests.
                 properties:
                   name:
                     description: |-
-                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`.
-                      Use a different name in each cluster.
+                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`. If
+                      several clusters report to one repository, use a different name in each.
                     maxLength: 40
                     pattern: ^\w+([-.]\w+)*$
                     type: string
@@ -358,7 +360,7 @@ spec:
                         - value
                         type: object
                       path:
-                        description: 'Only in secretsRef: read the configuration key
+                        description: 'Only in secretsRef: read the name of this entry
                           as a path into a structured value, such as `db.password`.'
                         type: boolean
                       secret:
@@ -424,8 +426,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -487,8 +489,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -557,8 +559,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -620,8 +622,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -683,8 +685,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -756,8 +758,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -819,8 +821,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -882,8 +884,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -924,8 +926,8 @@ spec:
                   and `password`. gitAuth wins over it.
                 type: string
               historyLimit:
-                description: Finished runs to keep. The default is 5. A run that the
-                  status names is always kept.
+                description: How many finished runs keep their Job and ConfigMap.
+                  The default is 5. A run that the status names is always kept.
                 format: int32
                 minimum: 0
                 type: integer
@@ -959,8 +961,9 @@ spec:
                         type: string
                       type: array
                     secretName:
-                      description: A Secret with the key `url`, and optionally the
-                        key `key` to sign messages with.
+                      description: A Secret whose entry `url` is the address to send
+                        to. If it also has an entry named `key`, messages are signed
+                        with that value.
                       minLength: 1
                       type: string
                     "true":
@@ -1053,8 +1056,8 @@ spec:
                 type: array
               planMatch:
                 description: |-
-                  What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
-                  must change, but their values may differ, as a timestamp does.
+                  How closely an approved update must match its plan. `Values` (the default): it must have the plan's steps and values. `Steps`: the
+                  same resources and properties must change, but their values may differ, as a timestamp does.
                 enum:
                 - Values
                 - Steps
@@ -1151,8 +1154,8 @@ spec:
                           - value
                           type: object
                         path:
-                          description: 'Only in secretsRef: read the configuration
-                            key as a path into a structured value, such as `db.password`.'
+                          description: 'Only in secretsRef: read the name of this
+                            entry as a path into a structured value, such as `db.password`.'
                           type: boolean
                         secret:
                           description: For type Secret.
@@ -1311,8 +1314,8 @@ spec:
                           - value
                           type: object
                         path:
-                          description: 'Only in secretsRef: read the configuration
-                            key as a path into a structured value, such as `db.password`.'
+                          description: 'Only in secretsRef: read the name of this
+                            entry as a path into a structured value, such as `db.password`.'
                           type: boolean
                         secret:
                           description: For type Secret.
@@ -1344,12 +1347,12 @@ spec:
                       - type
                       type: object
                     description: |-
-                      Secret configuration of previews. Each secret key of the Stack, and each key of its outputsRef, needs an entry here or
-                      in outputsRef.
+                      Secret configuration of previews. Unless trustBranches is set, each key of the Stack's secret configuration and of spec.outputsRef
+                      needs an entry here or in spec.pullRequests.outputsRef.
                     type: object
                   serviceAccountName:
-                    description: The ServiceAccount of previews. It is required, unless
-                      trustBranches is set.
+                    description: The ServiceAccount that the pods of previews run
+                      as. It is required, unless trustBranches is set.
                     type: string
                   trustBranches:
                     description: |-
@@ -1421,7 +1424,7 @@ spec:
                       - value
                       type: object
                     path:
-                      description: 'Only in secretsRef: read the configuration key
+                      description: 'Only in secretsRef: read the name of this entry
                         as a path into a structured value, such as `db.password`.'
                       type: boolean
                     secret:
@@ -1453,7 +1456,8 @@ spec:
                   required:
                   - type
                   type: object
-                description: Secret configuration. A change to a value starts a run.
+                description: Secret configuration, usually from Secrets. A change
+                  to a value starts a run.
                 type: object
               serviceAccountName:
                 description: The ServiceAccount of the pod. The default is `default`.
@@ -1470,11 +1474,12 @@ spec:
                 minLength: 1
                 type: string
               suspend:
-                description: Start no new run, not even a destroy. A run that has
-                  begun its operation goes on, and a run that has not is withdrawn.
+                description: |-
+                  Start no new run, not even a destroy, unless a StackOperation asks for it. A run that has begun its operation goes on, and a run that
+                  has not is withdrawn.
                 type: boolean
               targetDependents:
-                description: Include what depends on the targets.
+                description: Also include the resources that depend on those in targets.
                 type: boolean
               targets:
                 description: URNs to which an update or a preview is limited.
@@ -1543,7 +1548,9 @@ spec:
                           has emptied it.
                         type: boolean
                       replace:
-                        description: URNs that an update or a preview replaces.
+                        description: URNs of resources that each update replaces even
+                          if they have not changed. Previews show those replacements
+                          too.
                         items:
                           type: string
                         type: array
@@ -1563,8 +1570,9 @@ spec:
                         description: Include what depends on the targets.
                         type: boolean
                       ttlAfterCompleted:
-                        description: Remove a finished Job and its pod after this
-                          long. Its results stay, up to historyLimit.
+                        description: |-
+                          Remove a finished Job and its pod after this long. The run's ConfigMap with its results stays, up to historyLimit. It does not apply
+                          to the destroy of a deleted Stack.
                         pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         type: string
                       type:
@@ -1596,8 +1604,8 @@ spec:
               windows:
                 description: When updates and destroys may start.
                 items:
-                  description: Window is a period in which runs that change resources
-                    are allowed to start, or are forbidden to.
+                  description: Window is a period in which updates and destroys are
+                    allowed to start, or are forbidden to.
                   properties:
                     duration:
                       description: How long the window stays open each time.
@@ -2022,9 +2030,9 @@ spec:
                                     - value
                                     type: object
                                   path:
-                                    description: 'Only in secretsRef: read the configuration
-                                      key as a path into a structured value, such
-                                      as `db.password`.'
+                                    description: 'Only in secretsRef: read the name
+                                      of this entry as a path into a structured value,
+                                      such as `db.password`.'
                                     type: boolean
                                   secret:
                                     description: For type Secret.
@@ -2332,7 +2340,9 @@ spec:
                                     description: The value, of any JSON type.
                                     x-kubernetes-preserve-unknown-fields: true
                                   valueFrom:
-                                    description: Where in the pod the value is.
+                                    description: Read the value from an environment
+                                      variable or a file of the pulumi container,
+                                      in place of value.
                                     properties:
                                       env:
                                         description: An environment variable.
@@ -2349,7 +2359,9 @@ spec:
                                 type: object
                               type: array
                             create:
-                              description: False means the same as useLocalStackOnly.
+                              description: Whether to create the stack if the backend
+                                does not have it. The default is true, and false means
+                                the same as spec.useLocalStackOnly.
                               type: boolean
                             environment:
                               description: Pulumi ESC environments.
@@ -2481,8 +2493,9 @@ spec:
                               seen.
                             type: boolean
                           id:
-                            description: A digest of backend, project and stack; `adopted`
-                              for what another operator deployed.
+                            description: |-
+                              A digest of backend, project and stack. It is `adopted` until a run has identified the state, as for a stack that another operator
+                              deployed.
                             type: string
                           identity:
                             description: The creation time of the stack's root resource,
@@ -2490,21 +2503,25 @@ spec:
                             type: string
                           mayBeCopyOf:
                             description: |-
-                              The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
-                              be listed here, the state was moved, and this stale copy is not destroyed.
+                              The identities of the states that the Stack wrote to later. They are kept while this state's own identity is unknown. If it turns out
+                              to be one of them, this is a stale copy of a state that was moved, and its resources are not destroyed from here.
                             items:
                               type: string
                             type: array
                           mismatch:
                             description: Present if the last run that looked for the
-                              state did not find it.
+                              state found no stack, an unexpectedly empty one, or
+                              another state in its place.
                             properties:
                               identity:
                                 description: The identity of the state that the run
-                                  found instead. Empty if the run found no stack.
+                                  found instead. Empty if the run found no stack,
+                                  or a stack without an identity.
                                 type: string
                               run:
-                                description: The run to name in the accept-state annotation.
+                                description: The run that found the mismatch. Set
+                                  the annotation stackjob.io/accept-state to this
+                                  name to accept what it found.
                                 type: string
                             required:
                             - run
@@ -2514,8 +2531,8 @@ spec:
                             type: string
                           proven:
                             description: |-
-                              The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
-                              does not find it, the Stack stalls.
+                              The state is known to exist, although this entry was taken over from another operator or restored from a backup. If a run does not
+                              find the state, the Stack stalls.
                             type: boolean
                           revision:
                             description: The revision that was last applied to the
@@ -2539,21 +2556,23 @@ spec:
                     description: The revision of the source.
                     type: string
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   merged:
-                    description: 'For the purpose plan-and-apply: the merged pull
-                      request that approves the run''s plan, if that plan is what
-                      it showed.'
+                    description: |-
+                      For the purpose plan-and-apply: a merged pull request and the plan that it showed. If the run's own plan is the same, the merge
+                      counts as its approval.
                     properties:
                       plan:
                         description: The plan of the pull request's preview.
@@ -2569,12 +2588,14 @@ spec:
                               A plan without changes needs no approval.
                             type: object
                           configDigest:
-                            description: A digest of the Program and of the referenced
-                              values that count as configuration.
+                            description: |-
+                              A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                              outputsRef.
                             type: string
                           credentialsDigest:
-                            description: A digest of the referenced credentials, and
-                              of the answer to pending operations.
+                            description: |-
+                              A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                              the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                             type: string
                           digest:
                             description: A digest of the changes.
@@ -2584,7 +2605,8 @@ spec:
                             format: int64
                             type: integer
                           id:
-                            description: The value for the approve annotation.
+                            description: Identifies the plan. Set the annotation stackjob.io/approve
+                              to this value to approve it.
                             type: string
                           note:
                             description: Why the plan before this one, for the same
@@ -2599,7 +2621,7 @@ spec:
                             format: int32
                             type: integer
                           reconcileRequest:
-                            description: The request annotation.
+                            description: The value of the annotation pulumi.com/reconciliation-request.
                             type: string
                           rejection:
                             description: Present if a person has rejected the plan.
@@ -2658,7 +2680,7 @@ spec:
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   sourceID:
                     description: A digest of the source's location.
@@ -2683,7 +2705,8 @@ spec:
                 description: Runs that were killed and may have left a lock, each
                   with the proof that it is dead.
                 items:
-                  description: DeadRun is a run that was killed after it had begun.
+                  description: DeadRun is a run that was killed after it had begun
+                    its operation, and so may have left a lock on Pulumi's state.
                   properties:
                     hostname:
                       description: The name that Pulumi writes into its locks.
@@ -2695,7 +2718,9 @@ spec:
                       description: Name of the pod.
                       type: string
                     proof:
-                      description: ContainerEnded, NodeOutOfService or Confirmed.
+                      description: |-
+                        Why the run is known to be dead: ContainerEnded (the kubelet reported it), NodeOutOfService (its node has that taint) or Confirmed (a
+                        person said so with the annotation stackjob.io/unlock).
                       type: string
                     run:
                       description: Name of the run.
@@ -2714,8 +2739,8 @@ spec:
                       type: string
                     visited:
                       description: |-
-                        No recovery is due for this run, because a later run has tried to clean up, or because it only read or edited
-                        the state, or was itself a recovery.
+                        No separate run is needed to clean up after this one. Either a later run has already tried to, or this run only read or edited
+                        Pulumi's state, or was itself such a cleanup.
                       type: boolean
                   required:
                   - pod
@@ -2726,7 +2751,7 @@ spec:
                 type: array
               deployed:
                 description: The revisions that updates have deployed, oldest first.
-                  A rollback to one of them removes the later ones from the list.
+                  A rollback to one of them removes the later revisions from the list.
                 items:
                   description: Deployment is a revision that an update has deployed.
                   properties:
@@ -2760,11 +2785,13 @@ spec:
                       the expiry.
                     type: boolean
                   failedRun:
-                    description: The last attempt at the destroy, if it failed.
+                    description: The name of the run that last tried the destroy,
+                      if it failed.
                     type: string
                   since:
-                    description: When the clock started, which is at the end of the
-                      last update that had a new input.
+                    description: |-
+                      The time from which spec.expireAfter counts. It is usually the end of the last update that had a new revision, spec, configuration or
+                      request annotation. Retries and resyncs do not move it.
                     format: date-time
                     type: string
                 required:
@@ -2803,7 +2830,8 @@ spec:
                     format: int64
                     type: integer
                   reconcileRequest:
-                    description: The request annotation when the revision was seen.
+                    description: The value of the annotation pulumi.com/reconciliation-request
+                      when the revision was seen.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -2821,20 +2849,23 @@ spec:
                       type: string
                     type: array
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   failures:
-                    description: 'Retries of this input that have failed: 0 after
-                      a first failure.'
+                    description: How many retries of the same spec, configuration
+                      and revision have failed. It is 0 after the first failure.
                     format: int64
                     type: integer
                   final:
-                    description: A retry with the same input cannot succeed.
+                    description: The run is not retried, because it cannot succeed
+                      until something changes, such as the spec or the source.
                     type: boolean
                   generation:
                     description: The Stack's generation.
@@ -2862,17 +2893,19 @@ spec:
                       too.
                     type: string
                   permalink:
-                    description: The update in Pulumi Cloud.
+                    description: A link to the update in Pulumi Cloud.
                     type: string
                   reason:
-                    description: Why the run failed, in a word.
+                    description: The reason for which the run failed, such as UpdateFailed
+                      or TimedOut.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   resourcesAdded:
-                    description: A StackOperation has since put resources into the
-                      state that do not come from this run's input.
+                    description: |-
+                      Since this run, a StackOperation has put resources into the state that may differ from what this run deployed. A full update is
+                      therefore due.
                     type: boolean
                   state:
                     description: succeeded or failed.
@@ -2903,12 +2936,14 @@ spec:
                     format: int64
                     type: integer
                   run:
-                    description: The preview that the pull request last showed. The
-                      update must follow that preview's plan, including its values.
+                    description: The run of the last preview that the pull request
+                      showed. If the merge counts, the update must follow that preview's
+                      plan.
                     type: string
                   violated:
-                    description: Pulumi has refused an update because it departed
-                      from the plan that the pull request showed.
+                    description: The merge does not count, because the update turned
+                      out to differ from the plan that the pull request showed, for
+                      example in a value.
                     type: boolean
                 required:
                 - plan
@@ -2936,8 +2971,8 @@ spec:
                 format: date-time
                 type: string
               notices:
-                description: The notifications that have been sent under spec.notify,
-                  and those that are still to be delivered.
+                description: What was last announced under spec.notify, and the notifications
+                  that are still to be delivered.
                 properties:
                   drift:
                     description: A digest of the last notice about drift.
@@ -3009,7 +3044,8 @@ spec:
                 format: int64
                 type: integer
               observedReconcileRequest:
-                description: The request annotation that the conditions describe.
+                description: The value of the annotation pulumi.com/reconciliation-request
+                  that the conditions describe.
                 type: string
               operation:
                 description: The StackOperation that is being carried out. It stays
@@ -3040,12 +3076,14 @@ spec:
                           A plan without changes needs no approval.
                         type: object
                       configDigest:
-                        description: A digest of the Program and of the referenced
-                          values that count as configuration.
+                        description: |-
+                          A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                          outputsRef.
                         type: string
                       credentialsDigest:
-                        description: A digest of the referenced credentials, and of
-                          the answer to pending operations.
+                        description: |-
+                          A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                          the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                         type: string
                       digest:
                         description: A digest of the changes.
@@ -3055,7 +3093,8 @@ spec:
                         format: int64
                         type: integer
                       id:
-                        description: The value for the approve annotation.
+                        description: Identifies the plan. Set the annotation stackjob.io/approve
+                          to this value to approve it.
                         type: string
                       note:
                         description: Why the plan before this one, for the same input,
@@ -3070,7 +3109,7 @@ spec:
                         format: int32
                         type: integer
                       reconcileRequest:
-                        description: The request annotation.
+                        description: The value of the annotation pulumi.com/reconciliation-request.
                         type: string
                       rejection:
                         description: Present if a person has rejected the plan.
@@ -3105,14 +3144,16 @@ spec:
                     - run
                     type: object
                   reason:
-                    description: How the StackOperation ended, in a word.
+                    description: The reason with which the StackOperation ended, such
+                      as Succeeded or UpdateFailed.
                     type: string
                   run:
                     description: The latest run of the StackOperation.
                     type: string
                   stalePlans:
-                    description: How many of the StackOperation's plans in a row were
-                      out of date as soon as they were made.
+                    description: |-
+                      How many of the StackOperation's plans in a row were out of date as soon as they were made, because a referenced value had changed
+                      meanwhile. After ten, the StackOperation fails.
                     format: int64
                     type: integer
                   uid:
@@ -3149,7 +3190,9 @@ spec:
                         asked for.
                       type: string
                     outcome:
-                      description: applied, failed, rejected, replaced or dropped.
+                      description: |-
+                        applied, failed, rejected, replaced (it went out of date before it was applied) or dropped (it was given up for another reason, as
+                        when its StackOperation was deleted).
                       type: string
                     rejection:
                       description: Present if the plan was rejected.
@@ -3182,10 +3225,12 @@ spec:
                   type: object
                 type: array
               pendingOperations:
-                description: Resource operations that began and whose end is unknown.
+                description: Operations on resources, such as a create, that were
+                  interrupted, so that it is not known whether they took effect.
                 items:
-                  description: PendingOperation is a resource operation whose end
-                    is unknown.
+                  description: PendingOperation is an operation on a resource, such
+                    as a create, that was interrupted. It is not known whether it
+                    took effect.
                   properties:
                     parent:
                       description: URN of the resource's parent.
@@ -3194,12 +3239,12 @@ spec:
                       description: URN of the resource's provider.
                       type: string
                     run:
-                      description: The run to name in the resolve-pending annotation.
+                      description: The run to name in the annotation stackjob.io/resolve-pending.
                       type: string
                     type:
                       description: |-
-                        creating, updating, deleting, reading or importing; or imported, if a run was killed while it carried out a person's
-                        answer. Only a create needs an answer.
+                        creating, updating, deleting, reading or importing. It is imported if a run was killed while it imported the resource as the
+                        annotation stackjob.io/resolve-pending asked. Only for creating does a person have to say whether the resource exists.
                       type: string
                     unlisted:
                       description: Pulumi's state does not list this pending operation,
@@ -3228,12 +3273,14 @@ spec:
                       plan without changes needs no approval.
                     type: object
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   digest:
                     description: A digest of the changes.
@@ -3243,7 +3290,8 @@ spec:
                     format: int64
                     type: integer
                   id:
-                    description: The value for the approve annotation.
+                    description: Identifies the plan. Set the annotation stackjob.io/approve
+                      to this value to approve it.
                     type: string
                   note:
                     description: Why the plan before this one, for the same input,
@@ -3258,7 +3306,7 @@ spec:
                     format: int32
                     type: integer
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   rejection:
                     description: Present if a person has rejected the plan.
@@ -3291,23 +3339,26 @@ spec:
                 - run
                 type: object
               planNote:
-                description: Why the last plan was not carried out in full. The next
-                  plan takes this over as its note.
+                description: |-
+                  Why the last plan was not carried out in full. The text is kept here until the next plan is made. It becomes that plan's note if the
+                  spec, the configuration and the revision are still the same.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -3339,8 +3390,9 @@ spec:
                   values change after each run.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   count:
                     description: How many times in a row the referenced values have
@@ -3348,8 +3400,9 @@ spec:
                     format: int64
                     type: integer
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   differing:
                     description: The referenced objects that changed.
@@ -3367,7 +3420,7 @@ spec:
                       change, by its kind and name.
                     type: object
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -3386,12 +3439,14 @@ spec:
                 - sequence
                 type: object
               sequence:
-                description: The number of the latest run.
+                description: The number of the latest run. Runs are numbered from
+                  1, and a run's name ends in its number.
                 format: int64
                 type: integer
               settled:
-                description: Present when nothing more will happen for the current
-                  input without a person. Pipelines wait for it.
+                description: |-
+                  The outcome of the latest change to the Stack or its source. It is present only once nothing more will happen by itself, such as a
+                  retry. Pipelines wait for it.
                 properties:
                   generation:
                     description: The Stack's generation.
@@ -3403,25 +3458,28 @@ spec:
                       has `expired`.
                     type: string
                   request:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
                     type: string
                   run:
                     description: The run whose ConfigMap has the details. Empty if
-                      the input failed before any run.
+                      the Stack failed before a run could start, as with an invalid
+                      spec.
                     type: string
                 required:
                 - generation
                 - outcome
                 type: object
               spentMerges:
-                description: The merges that approve nothing more, because an update
-                  has used their approval or deployed their commit.
+                description: |-
+                  The merged pull requests that can approve no further plan, because an update has already used their approval or deployed their
+                  commit.
                 items:
-                  description: SpentMerge is a merge that approves nothing more, because
-                    an update has used its approval or deployed its commit.
+                  description: |-
+                    SpentMerge is a merged pull request that can approve no further plan, because an update has already used its approval or deployed its
+                    commit.
                   properties:
                     pullRequest:
                       description: The number of the pull request.
@@ -3454,8 +3512,9 @@ spec:
                       description: The state had no resources when it was last seen.
                       type: boolean
                     id:
-                      description: A digest of backend, project and stack; `adopted`
-                        for what another operator deployed.
+                      description: |-
+                        A digest of backend, project and stack. It is `adopted` until a run has identified the state, as for a stack that another operator
+                        deployed.
                       type: string
                     identity:
                       description: The creation time of the stack's root resource,
@@ -3463,21 +3522,25 @@ spec:
                       type: string
                     mayBeCopyOf:
                       description: |-
-                        The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
-                        be listed here, the state was moved, and this stale copy is not destroyed.
+                        The identities of the states that the Stack wrote to later. They are kept while this state's own identity is unknown. If it turns out
+                        to be one of them, this is a stale copy of a state that was moved, and its resources are not destroyed from here.
                       items:
                         type: string
                       type: array
                     mismatch:
                       description: Present if the last run that looked for the state
-                        did not find it.
+                        found no stack, an unexpectedly empty one, or another state
+                        in its place.
                       properties:
                         identity:
                           description: The identity of the state that the run found
-                            instead. Empty if the run found no stack.
+                            instead. Empty if the run found no stack, or a stack without
+                            an identity.
                           type: string
                         run:
-                          description: The run to name in the accept-state annotation.
+                          description: The run that found the mismatch. Set the annotation
+                            stackjob.io/accept-state to this name to accept what it
+                            found.
                           type: string
                       required:
                       - run
@@ -3487,8 +3550,8 @@ spec:
                       type: string
                     proven:
                       description: |-
-                        The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
-                        does not find it, the Stack stalls.
+                        The state is known to exist, although this entry was taken over from another operator or restored from a backup. If a run does not
+                        find the state, the Stack stalls.
                       type: boolean
                     revision:
                       description: The revision that was last applied to the state.
@@ -3509,26 +3572,28 @@ spec:
                   as by a drain, before they changed anything.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   count:
                     description: How many runs in a row were stopped.
                     format: int64
                     type: integer
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   message:
-                    description: What happened to the last run.
+                    description: What happened to the last run that was stopped.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   run:
                     description: Name of the last run that was stopped.
@@ -3543,10 +3608,12 @@ spec:
                 - time
                 type: object
               window:
-                description: Present while a run waits for a window.
+                description: Present while an update or a destroy waits for spec.windows
+                  to allow it.
                 properties:
                   input:
-                    description: The value for the override-window annotation.
+                    description: Set the annotation stackjob.io/override-window to
+                      this value to start the waiting run now.
                     type: string
                   opensAt:
                     description: When the run may start. It is absent if no such time
@@ -3635,8 +3702,8 @@ spec:
                 type: string
               config:
                 description: |-
-                  Plain configuration: strings or structured values. A key is literal, not a path; without a
-                  colon it belongs to the project.
+                  Pulumi configuration that is not secret: strings or structured values. A key such as `a.b` is taken literally, not as a path. A key
+                  without a colon is in the project's namespace.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               configRef:
@@ -3654,8 +3721,8 @@ spec:
                       description: Name of the ConfigMap.
                       type: string
                     path:
-                      description: Read the configuration key as a path into a structured
-                        value, such as `db.hosts[0]`.
+                      description: Read the name of this entry in configRef as a path
+                        into a structured value, such as `db.hosts[0]`.
                       type: boolean
                   required:
                   - key
@@ -3665,8 +3732,8 @@ spec:
                   starts a run.
                 type: object
               continueResyncOnCommitMatch:
-                description: Repeat the operation every resync period, also when nothing
-                  has changed.
+                description: Repeat the operation every resyncFrequencySeconds, even
+                  when nothing has changed. Such a run is called a resync.
                 type: boolean
               destroyOnFinalize:
                 description: Destroy the resources when the Stack is deleted.
@@ -3708,7 +3775,7 @@ spec:
                       - value
                       type: object
                     path:
-                      description: 'Only in secretsRef: read the configuration key
+                      description: 'Only in secretsRef: read the name of this entry
                         as a path into a structured value, such as `db.password`.'
                       type: boolean
                     secret:
@@ -3763,9 +3830,9 @@ spec:
                   would find a difference.'
                 type: boolean
               expireAfter:
-                description: Destroy the resources this long after the last update
-                  that had a new input. The Stack stays, and a new input brings them
-                  back.
+                description: |-
+                  Destroy the resources this long after the last update that had something new: a revision, a spec, configuration or a request
+                  annotation. The Stack stays, and the next such change brings the resources back.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
               fluxSource:
@@ -3776,7 +3843,8 @@ spec:
                     description: The project's directory in the artifact.
                     type: string
                   sourceRef:
-                    description: Any object in this namespace that has `status.artifact`.
+                    description: The Flux source, such as a GitRepository. It may
+                      be any object in this namespace that has `status.artifact`.
                     properties:
                       apiVersion:
                         description: Such as `source.toolkit.fluxcd.io/v1`.
@@ -3796,12 +3864,13 @@ spec:
                 - sourceRef
                 type: object
               forge:
-                description: Where to report on commits and pull requests.
+                description: The GitHub, GitLab or Gitea server to which results are
+                  posted, as commit statuses and as comments on pull requests.
                 properties:
                   name:
                     description: |-
-                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`.
-                      Use a different name in each cluster.
+                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`. If
+                      several clusters report to one repository, use a different name in each.
                     maxLength: 40
                     pattern: ^\w+([-.]\w+)*$
                     type: string
@@ -3865,7 +3934,7 @@ spec:
                         - value
                         type: object
                       path:
-                        description: 'Only in secretsRef: read the configuration key
+                        description: 'Only in secretsRef: read the name of this entry
                           as a path into a structured value, such as `db.password`.'
                         type: boolean
                       secret:
@@ -3931,8 +4000,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -3994,8 +4063,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4064,8 +4133,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4127,8 +4196,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4190,8 +4259,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4263,8 +4332,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4326,8 +4395,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4389,8 +4458,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4431,8 +4500,8 @@ spec:
                   and `password`. gitAuth wins over it.
                 type: string
               historyLimit:
-                description: Finished runs to keep. The default is 5. A run that the
-                  status names is always kept.
+                description: How many finished runs keep their Job and ConfigMap.
+                  The default is 5. A run that the status names is always kept.
                 format: int32
                 minimum: 0
                 type: integer
@@ -4466,8 +4535,9 @@ spec:
                         type: string
                       type: array
                     secretName:
-                      description: A Secret with the key `url`, and optionally the
-                        key `key` to sign messages with.
+                      description: A Secret whose entry `url` is the address to send
+                        to. If it also has an entry named `key`, messages are signed
+                        with that value.
                       minLength: 1
                       type: string
                     "true":
@@ -4560,8 +4630,8 @@ spec:
                 type: array
               planMatch:
                 description: |-
-                  What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
-                  must change, but their values may differ, as a timestamp does.
+                  How closely an approved update must match its plan. `Values` (the default): it must have the plan's steps and values. `Steps`: the
+                  same resources and properties must change, but their values may differ, as a timestamp does.
                 enum:
                 - Values
                 - Steps
@@ -4658,8 +4728,8 @@ spec:
                           - value
                           type: object
                         path:
-                          description: 'Only in secretsRef: read the configuration
-                            key as a path into a structured value, such as `db.password`.'
+                          description: 'Only in secretsRef: read the name of this
+                            entry as a path into a structured value, such as `db.password`.'
                           type: boolean
                         secret:
                           description: For type Secret.
@@ -4818,8 +4888,8 @@ spec:
                           - value
                           type: object
                         path:
-                          description: 'Only in secretsRef: read the configuration
-                            key as a path into a structured value, such as `db.password`.'
+                          description: 'Only in secretsRef: read the name of this
+                            entry as a path into a structured value, such as `db.password`.'
                           type: boolean
                         secret:
                           description: For type Secret.
@@ -4851,12 +4921,12 @@ spec:
                       - type
                       type: object
                     description: |-
-                      Secret configuration of previews. Each secret key of the Stack, and each key of its outputsRef, needs an entry here or
-                      in outputsRef.
+                      Secret configuration of previews. Unless trustBranches is set, each key of the Stack's secret configuration and of spec.outputsRef
+                      needs an entry here or in spec.pullRequests.outputsRef.
                     type: object
                   serviceAccountName:
-                    description: The ServiceAccount of previews. It is required, unless
-                      trustBranches is set.
+                    description: The ServiceAccount that the pods of previews run
+                      as. It is required, unless trustBranches is set.
                     type: string
                   trustBranches:
                     description: |-
@@ -4928,7 +4998,7 @@ spec:
                       - value
                       type: object
                     path:
-                      description: 'Only in secretsRef: read the configuration key
+                      description: 'Only in secretsRef: read the name of this entry
                         as a path into a structured value, such as `db.password`.'
                       type: boolean
                     secret:
@@ -4960,7 +5030,8 @@ spec:
                   required:
                   - type
                   type: object
-                description: Secret configuration. A change to a value starts a run.
+                description: Secret configuration, usually from Secrets. A change
+                  to a value starts a run.
                 type: object
               serviceAccountName:
                 description: The ServiceAccount of the pod. The default is `default`.
@@ -4977,11 +5048,12 @@ spec:
                 minLength: 1
                 type: string
               suspend:
-                description: Start no new run, not even a destroy. A run that has
-                  begun its operation goes on, and a run that has not is withdrawn.
+                description: |-
+                  Start no new run, not even a destroy, unless a StackOperation asks for it. A run that has begun its operation goes on, and a run that
+                  has not is withdrawn.
                 type: boolean
               targetDependents:
-                description: Include what depends on the targets.
+                description: Also include the resources that depend on those in targets.
                 type: boolean
               targets:
                 description: URNs to which an update or a preview is limited.
@@ -5050,7 +5122,9 @@ spec:
                           has emptied it.
                         type: boolean
                       replace:
-                        description: URNs that an update or a preview replaces.
+                        description: URNs of resources that each update replaces even
+                          if they have not changed. Previews show those replacements
+                          too.
                         items:
                           type: string
                         type: array
@@ -5070,8 +5144,9 @@ spec:
                         description: Include what depends on the targets.
                         type: boolean
                       ttlAfterCompleted:
-                        description: Remove a finished Job and its pod after this
-                          long. Its results stay, up to historyLimit.
+                        description: |-
+                          Remove a finished Job and its pod after this long. The run's ConfigMap with its results stays, up to historyLimit. It does not apply
+                          to the destroy of a deleted Stack.
                         pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         type: string
                       type:
@@ -5103,8 +5178,8 @@ spec:
               windows:
                 description: When updates and destroys may start.
                 items:
-                  description: Window is a period in which runs that change resources
-                    are allowed to start, or are forbidden to.
+                  description: Window is a period in which updates and destroys are
+                    allowed to start, or are forbidden to.
                   properties:
                     duration:
                       description: How long the window stays open each time.
@@ -5529,9 +5604,9 @@ spec:
                                     - value
                                     type: object
                                   path:
-                                    description: 'Only in secretsRef: read the configuration
-                                      key as a path into a structured value, such
-                                      as `db.password`.'
+                                    description: 'Only in secretsRef: read the name
+                                      of this entry as a path into a structured value,
+                                      such as `db.password`.'
                                     type: boolean
                                   secret:
                                     description: For type Secret.
@@ -5839,7 +5914,9 @@ spec:
                                     description: The value, of any JSON type.
                                     x-kubernetes-preserve-unknown-fields: true
                                   valueFrom:
-                                    description: Where in the pod the value is.
+                                    description: Read the value from an environment
+                                      variable or a file of the pulumi container,
+                                      in place of value.
                                     properties:
                                       env:
                                         description: An environment variable.
@@ -5856,7 +5933,9 @@ spec:
                                 type: object
                               type: array
                             create:
-                              description: False means the same as useLocalStackOnly.
+                              description: Whether to create the stack if the backend
+                                does not have it. The default is true, and false means
+                                the same as spec.useLocalStackOnly.
                               type: boolean
                             environment:
                               description: Pulumi ESC environments.
@@ -5987,8 +6066,9 @@ spec:
                               seen.
                             type: boolean
                           id:
-                            description: A digest of backend, project and stack; `adopted`
-                              for what another operator deployed.
+                            description: |-
+                              A digest of backend, project and stack. It is `adopted` until a run has identified the state, as for a stack that another operator
+                              deployed.
                             type: string
                           identity:
                             description: The creation time of the stack's root resource,
@@ -5996,21 +6076,25 @@ spec:
                             type: string
                           mayBeCopyOf:
                             description: |-
-                              The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
-                              be listed here, the state was moved, and this stale copy is not destroyed.
+                              The identities of the states that the Stack wrote to later. They are kept while this state's own identity is unknown. If it turns out
+                              to be one of them, this is a stale copy of a state that was moved, and its resources are not destroyed from here.
                             items:
                               type: string
                             type: array
                           mismatch:
                             description: Present if the last run that looked for the
-                              state did not find it.
+                              state found no stack, an unexpectedly empty one, or
+                              another state in its place.
                             properties:
                               identity:
                                 description: The identity of the state that the run
-                                  found instead. Empty if the run found no stack.
+                                  found instead. Empty if the run found no stack,
+                                  or a stack without an identity.
                                 type: string
                               run:
-                                description: The run to name in the accept-state annotation.
+                                description: The run that found the mismatch. Set
+                                  the annotation stackjob.io/accept-state to this
+                                  name to accept what it found.
                                 type: string
                             required:
                             - run
@@ -6020,8 +6104,8 @@ spec:
                             type: string
                           proven:
                             description: |-
-                              The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
-                              does not find it, the Stack stalls.
+                              The state is known to exist, although this entry was taken over from another operator or restored from a backup. If a run does not
+                              find the state, the Stack stalls.
                             type: boolean
                           revision:
                             description: The revision that was last applied to the
@@ -6045,21 +6129,23 @@ spec:
                     description: The revision of the source.
                     type: string
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   merged:
-                    description: 'For the purpose plan-and-apply: the merged pull
-                      request that approves the run''s plan, if that plan is what
-                      it showed.'
+                    description: |-
+                      For the purpose plan-and-apply: a merged pull request and the plan that it showed. If the run's own plan is the same, the merge
+                      counts as its approval.
                     properties:
                       plan:
                         description: The plan of the pull request's preview.
@@ -6075,12 +6161,14 @@ spec:
                               A plan without changes needs no approval.
                             type: object
                           configDigest:
-                            description: A digest of the Program and of the referenced
-                              values that count as configuration.
+                            description: |-
+                              A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                              outputsRef.
                             type: string
                           credentialsDigest:
-                            description: A digest of the referenced credentials, and
-                              of the answer to pending operations.
+                            description: |-
+                              A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                              the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                             type: string
                           digest:
                             description: A digest of the changes.
@@ -6090,7 +6178,8 @@ spec:
                             format: int64
                             type: integer
                           id:
-                            description: The value for the approve annotation.
+                            description: Identifies the plan. Set the annotation stackjob.io/approve
+                              to this value to approve it.
                             type: string
                           note:
                             description: Why the plan before this one, for the same
@@ -6105,7 +6194,7 @@ spec:
                             format: int32
                             type: integer
                           reconcileRequest:
-                            description: The request annotation.
+                            description: The value of the annotation pulumi.com/reconciliation-request.
                             type: string
                           rejection:
                             description: Present if a person has rejected the plan.
@@ -6164,7 +6253,7 @@ spec:
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   sourceID:
                     description: A digest of the source's location.
@@ -6189,7 +6278,8 @@ spec:
                 description: Runs that were killed and may have left a lock, each
                   with the proof that it is dead.
                 items:
-                  description: DeadRun is a run that was killed after it had begun.
+                  description: DeadRun is a run that was killed after it had begun
+                    its operation, and so may have left a lock on Pulumi's state.
                   properties:
                     hostname:
                       description: The name that Pulumi writes into its locks.
@@ -6201,7 +6291,9 @@ spec:
                       description: Name of the pod.
                       type: string
                     proof:
-                      description: ContainerEnded, NodeOutOfService or Confirmed.
+                      description: |-
+                        Why the run is known to be dead: ContainerEnded (the kubelet reported it), NodeOutOfService (its node has that taint) or Confirmed (a
+                        person said so with the annotation stackjob.io/unlock).
                       type: string
                     run:
                       description: Name of the run.
@@ -6220,8 +6312,8 @@ spec:
                       type: string
                     visited:
                       description: |-
-                        No recovery is due for this run, because a later run has tried to clean up, or because it only read or edited
-                        the state, or was itself a recovery.
+                        No separate run is needed to clean up after this one. Either a later run has already tried to, or this run only read or edited
+                        Pulumi's state, or was itself such a cleanup.
                       type: boolean
                   required:
                   - pod
@@ -6232,7 +6324,7 @@ spec:
                 type: array
               deployed:
                 description: The revisions that updates have deployed, oldest first.
-                  A rollback to one of them removes the later ones from the list.
+                  A rollback to one of them removes the later revisions from the list.
                 items:
                   description: Deployment is a revision that an update has deployed.
                   properties:
@@ -6266,11 +6358,13 @@ spec:
                       the expiry.
                     type: boolean
                   failedRun:
-                    description: The last attempt at the destroy, if it failed.
+                    description: The name of the run that last tried the destroy,
+                      if it failed.
                     type: string
                   since:
-                    description: When the clock started, which is at the end of the
-                      last update that had a new input.
+                    description: |-
+                      The time from which spec.expireAfter counts. It is usually the end of the last update that had a new revision, spec, configuration or
+                      request annotation. Retries and resyncs do not move it.
                     format: date-time
                     type: string
                 required:
@@ -6309,7 +6403,8 @@ spec:
                     format: int64
                     type: integer
                   reconcileRequest:
-                    description: The request annotation when the revision was seen.
+                    description: The value of the annotation pulumi.com/reconciliation-request
+                      when the revision was seen.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -6327,20 +6422,23 @@ spec:
                       type: string
                     type: array
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   failures:
-                    description: 'Retries of this input that have failed: 0 after
-                      a first failure.'
+                    description: How many retries of the same spec, configuration
+                      and revision have failed. It is 0 after the first failure.
                     format: int64
                     type: integer
                   final:
-                    description: A retry with the same input cannot succeed.
+                    description: The run is not retried, because it cannot succeed
+                      until something changes, such as the spec or the source.
                     type: boolean
                   generation:
                     description: The Stack's generation.
@@ -6368,17 +6466,19 @@ spec:
                       too.
                     type: string
                   permalink:
-                    description: The update in Pulumi Cloud.
+                    description: A link to the update in Pulumi Cloud.
                     type: string
                   reason:
-                    description: Why the run failed, in a word.
+                    description: The reason for which the run failed, such as UpdateFailed
+                      or TimedOut.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   resourcesAdded:
-                    description: A StackOperation has since put resources into the
-                      state that do not come from this run's input.
+                    description: |-
+                      Since this run, a StackOperation has put resources into the state that may differ from what this run deployed. A full update is
+                      therefore due.
                     type: boolean
                   state:
                     description: succeeded or failed.
@@ -6409,12 +6509,14 @@ spec:
                     format: int64
                     type: integer
                   run:
-                    description: The preview that the pull request last showed. The
-                      update must follow that preview's plan, including its values.
+                    description: The run of the last preview that the pull request
+                      showed. If the merge counts, the update must follow that preview's
+                      plan.
                     type: string
                   violated:
-                    description: Pulumi has refused an update because it departed
-                      from the plan that the pull request showed.
+                    description: The merge does not count, because the update turned
+                      out to differ from the plan that the pull request showed, for
+                      example in a value.
                     type: boolean
                 required:
                 - plan
@@ -6442,8 +6544,8 @@ spec:
                 format: date-time
                 type: string
               notices:
-                description: The notifications that have been sent under spec.notify,
-                  and those that are still to be delivered.
+                description: What was last announced under spec.notify, and the notifications
+                  that are still to be delivered.
                 properties:
                   drift:
                     description: A digest of the last notice about drift.
@@ -6515,7 +6617,8 @@ spec:
                 format: int64
                 type: integer
               observedReconcileRequest:
-                description: The request annotation that the conditions describe.
+                description: The value of the annotation pulumi.com/reconciliation-request
+                  that the conditions describe.
                 type: string
               operation:
                 description: The StackOperation that is being carried out. It stays
@@ -6546,12 +6649,14 @@ spec:
                           A plan without changes needs no approval.
                         type: object
                       configDigest:
-                        description: A digest of the Program and of the referenced
-                          values that count as configuration.
+                        description: |-
+                          A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                          outputsRef.
                         type: string
                       credentialsDigest:
-                        description: A digest of the referenced credentials, and of
-                          the answer to pending operations.
+                        description: |-
+                          A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                          the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                         type: string
                       digest:
                         description: A digest of the changes.
@@ -6561,7 +6666,8 @@ spec:
                         format: int64
                         type: integer
                       id:
-                        description: The value for the approve annotation.
+                        description: Identifies the plan. Set the annotation stackjob.io/approve
+                          to this value to approve it.
                         type: string
                       note:
                         description: Why the plan before this one, for the same input,
@@ -6576,7 +6682,7 @@ spec:
                         format: int32
                         type: integer
                       reconcileRequest:
-                        description: The request annotation.
+                        description: The value of the annotation pulumi.com/reconciliation-request.
                         type: string
                       rejection:
                         description: Present if a person has rejected the plan.
@@ -6611,14 +6717,16 @@ spec:
                     - run
                     type: object
                   reason:
-                    description: How the StackOperation ended, in a word.
+                    description: The reason with which the StackOperation ended, such
+                      as Succeeded or UpdateFailed.
                     type: string
                   run:
                     description: The latest run of the StackOperation.
                     type: string
                   stalePlans:
-                    description: How many of the StackOperation's plans in a row were
-                      out of date as soon as they were made.
+                    description: |-
+                      How many of the StackOperation's plans in a row were out of date as soon as they were made, because a referenced value had changed
+                      meanwhile. After ten, the StackOperation fails.
                     format: int64
                     type: integer
                   uid:
@@ -6655,7 +6763,9 @@ spec:
                         asked for.
                       type: string
                     outcome:
-                      description: applied, failed, rejected, replaced or dropped.
+                      description: |-
+                        applied, failed, rejected, replaced (it went out of date before it was applied) or dropped (it was given up for another reason, as
+                        when its StackOperation was deleted).
                       type: string
                     rejection:
                       description: Present if the plan was rejected.
@@ -6688,10 +6798,12 @@ spec:
                   type: object
                 type: array
               pendingOperations:
-                description: Resource operations that began and whose end is unknown.
+                description: Operations on resources, such as a create, that were
+                  interrupted, so that it is not known whether they took effect.
                 items:
-                  description: PendingOperation is a resource operation whose end
-                    is unknown.
+                  description: PendingOperation is an operation on a resource, such
+                    as a create, that was interrupted. It is not known whether it
+                    took effect.
                   properties:
                     parent:
                       description: URN of the resource's parent.
@@ -6700,12 +6812,12 @@ spec:
                       description: URN of the resource's provider.
                       type: string
                     run:
-                      description: The run to name in the resolve-pending annotation.
+                      description: The run to name in the annotation stackjob.io/resolve-pending.
                       type: string
                     type:
                       description: |-
-                        creating, updating, deleting, reading or importing; or imported, if a run was killed while it carried out a person's
-                        answer. Only a create needs an answer.
+                        creating, updating, deleting, reading or importing. It is imported if a run was killed while it imported the resource as the
+                        annotation stackjob.io/resolve-pending asked. Only for creating does a person have to say whether the resource exists.
                       type: string
                     unlisted:
                       description: Pulumi's state does not list this pending operation,
@@ -6734,12 +6846,14 @@ spec:
                       plan without changes needs no approval.
                     type: object
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   digest:
                     description: A digest of the changes.
@@ -6749,7 +6863,8 @@ spec:
                     format: int64
                     type: integer
                   id:
-                    description: The value for the approve annotation.
+                    description: Identifies the plan. Set the annotation stackjob.io/approve
+                      to this value to approve it.
                     type: string
                   note:
                     description: Why the plan before this one, for the same input,
@@ -6764,7 +6879,7 @@ spec:
                     format: int32
                     type: integer
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   rejection:
                     description: Present if a person has rejected the plan.
@@ -6797,23 +6912,26 @@ spec:
                 - run
                 type: object
               planNote:
-                description: Why the last plan was not carried out in full. The next
-                  plan takes this over as its note.
+                description: |-
+                  Why the last plan was not carried out in full. The text is kept here until the next plan is made. It becomes that plan's note if the
+                  spec, the configuration and the revision are still the same.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -6845,8 +6963,9 @@ spec:
                   values change after each run.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   count:
                     description: How many times in a row the referenced values have
@@ -6854,8 +6973,9 @@ spec:
                     format: int64
                     type: integer
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   differing:
                     description: The referenced objects that changed.
@@ -6873,7 +6993,7 @@ spec:
                       change, by its kind and name.
                     type: object
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -6892,12 +7012,14 @@ spec:
                 - sequence
                 type: object
               sequence:
-                description: The number of the latest run.
+                description: The number of the latest run. Runs are numbered from
+                  1, and a run's name ends in its number.
                 format: int64
                 type: integer
               settled:
-                description: Present when nothing more will happen for the current
-                  input without a person. Pipelines wait for it.
+                description: |-
+                  The outcome of the latest change to the Stack or its source. It is present only once nothing more will happen by itself, such as a
+                  retry. Pipelines wait for it.
                 properties:
                   generation:
                     description: The Stack's generation.
@@ -6909,25 +7031,28 @@ spec:
                       has `expired`.
                     type: string
                   request:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
                     type: string
                   run:
                     description: The run whose ConfigMap has the details. Empty if
-                      the input failed before any run.
+                      the Stack failed before a run could start, as with an invalid
+                      spec.
                     type: string
                 required:
                 - generation
                 - outcome
                 type: object
               spentMerges:
-                description: The merges that approve nothing more, because an update
-                  has used their approval or deployed their commit.
+                description: |-
+                  The merged pull requests that can approve no further plan, because an update has already used their approval or deployed their
+                  commit.
                 items:
-                  description: SpentMerge is a merge that approves nothing more, because
-                    an update has used its approval or deployed its commit.
+                  description: |-
+                    SpentMerge is a merged pull request that can approve no further plan, because an update has already used its approval or deployed its
+                    commit.
                   properties:
                     pullRequest:
                       description: The number of the pull request.
@@ -6960,8 +7085,9 @@ spec:
                       description: The state had no resources when it was last seen.
                       type: boolean
                     id:
-                      description: A digest of backend, project and stack; `adopted`
-                        for what another operator deployed.
+                      description: |-
+                        A digest of backend, project and stack. It is `adopted` until a run has identified the state, as for a stack that another operator
+                        deployed.
                       type: string
                     identity:
                       description: The creation time of the stack's root resource,
@@ -6969,21 +7095,25 @@ spec:
                       type: string
                     mayBeCopyOf:
                       description: |-
-                        The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
-                        be listed here, the state was moved, and this stale copy is not destroyed.
+                        The identities of the states that the Stack wrote to later. They are kept while this state's own identity is unknown. If it turns out
+                        to be one of them, this is a stale copy of a state that was moved, and its resources are not destroyed from here.
                       items:
                         type: string
                       type: array
                     mismatch:
                       description: Present if the last run that looked for the state
-                        did not find it.
+                        found no stack, an unexpectedly empty one, or another state
+                        in its place.
                       properties:
                         identity:
                           description: The identity of the state that the run found
-                            instead. Empty if the run found no stack.
+                            instead. Empty if the run found no stack, or a stack without
+                            an identity.
                           type: string
                         run:
-                          description: The run to name in the accept-state annotation.
+                          description: The run that found the mismatch. Set the annotation
+                            stackjob.io/accept-state to this name to accept what it
+                            found.
                           type: string
                       required:
                       - run
@@ -6993,8 +7123,8 @@ spec:
                       type: string
                     proven:
                       description: |-
-                        The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
-                        does not find it, the Stack stalls.
+                        The state is known to exist, although this entry was taken over from another operator or restored from a backup. If a run does not
+                        find the state, the Stack stalls.
                       type: boolean
                     revision:
                       description: The revision that was last applied to the state.
@@ -7015,26 +7145,28 @@ spec:
                   as by a drain, before they changed anything.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   count:
                     description: How many runs in a row were stopped.
                     format: int64
                     type: integer
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   message:
-                    description: What happened to the last run.
+                    description: What happened to the last run that was stopped.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   run:
                     description: Name of the last run that was stopped.
@@ -7049,10 +7181,12 @@ spec:
                 - time
                 type: object
               window:
-                description: Present while a run waits for a window.
+                description: Present while an update or a destroy waits for spec.windows
+                  to allow it.
                 properties:
                   input:
-                    description: The value for the override-window annotation.
+                    description: Set the annotation stackjob.io/override-window to
+                      this value to start the waiting run now.
                     type: string
                   opensAt:
                     description: When the run may start. It is absent if no such time

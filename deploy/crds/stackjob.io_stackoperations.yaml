@@ -44,7 +44,8 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
-        description: StackOperation asks for one thing to be done once to a Stack.
+        description: StackOperation asks for a one-time operation on a Stack, such
+          as a refresh, an import or the removal of a lock.
         properties:
           apiVersion:
             description: |-
@@ -64,11 +65,13 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what to do. It cannot be changed. A resource is
-              given by its URN, or by a name that only one resource has.
+            description: |-
+              Spec says what to do. It cannot be changed. Wherever it refers to a resource in Pulumi's state, give the resource's URN, or just its name
+              if no other resource has that name.
             properties:
               exclude:
-                description: The resources that an update leaves alone. At most 200.
+                description: The resources that the verb update leaves alone while
+                  it updates the others. At most 200.
                 items:
                   maxLength: 2048
                   minLength: 1
@@ -77,7 +80,8 @@ spec:
                 minItems: 1
                 type: array
               holder:
-                description: Whose lock to remove, as user@host.
+                description: 'For unlock: the holder of the Pulumi lock to remove,
+                  as user@host.'
                 maxLength: 1024
                 minLength: 1
                 type: string
@@ -103,8 +107,9 @@ spec:
                 maxLength: 2048
                 type: string
               requestedBy:
-                description: Who asks for the operation. The policy stackjob-requester
-                  accepts only the name of the user who creates the object.
+                description: |-
+                  Who asks for the operation. If the admission policy stackjob-requester is installed, this can only be the name of the user who
+                  creates the object.
                 maxLength: 1024
                 type: string
               resources:
@@ -118,9 +123,9 @@ spec:
                 minItems: 1
                 type: array
               run:
-                description: The run of the edit to undo, by its name or by the number
-                  that ends its name. The copy of the state that this run saved is
-                  restored.
+                description: |-
+                  For restore: the run to undo, by its name or by the number that ends its name. It must be a run that edited Pulumi's state, as
+                  protect or forget do. The copy of the state that it saved before its edit is restored.
                 maxLength: 63
                 minLength: 1
                 type: string

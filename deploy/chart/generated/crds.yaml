@@ -57,7 +57,8 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: What the operator has seen.
+            description: The revision of the Program that the operator last saw, and
+              the Pulumi.yaml that it renders to.
             properties:
               artifact:
                 description: The Pulumi.yaml that the Program renders to.
@@ -85,7 +86,7 @@ spec:
                     format: int64
                     type: integer
                   url:
-                    description: The Program in the Kubernetes API.
+                    description: The address of the Program in the Kubernetes API.
                     type: string
                 required:
                 - lastUpdateTime
@@ -149,7 +150,8 @@ spec:
     name: v1
     schema:
       openAPIV3Schema:
-        description: StackOperation asks for one thing to be done once to a Stack.
+        description: StackOperation asks for a one-time operation on a Stack, such
+          as a refresh, an import or the removal of a lock.
         properties:
           apiVersion:
             description: |-
@@ -169,11 +171,13 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what to do. It cannot be changed. A resource is
-              given by its URN, or by a name that only one resource has.
+            description: |-
+              Spec says what to do. It cannot be changed. Wherever it refers to a resource in Pulumi's state, give the resource's URN, or just its name
+              if no other resource has that name.
             properties:
               exclude:
-                description: The resources that an update leaves alone. At most 200.
+                description: The resources that the verb update leaves alone while
+                  it updates the others. At most 200.
                 items:
                   maxLength: 2048
                   minLength: 1
@@ -182,7 +186,8 @@ spec:
                 minItems: 1
                 type: array
               holder:
-                description: Whose lock to remove, as user@host.
+                description: 'For unlock: the holder of the Pulumi lock to remove,
+                  as user@host.'
                 maxLength: 1024
                 minLength: 1
                 type: string
@@ -208,8 +213,9 @@ spec:
                 maxLength: 2048
                 type: string
               requestedBy:
-                description: Who asks for the operation. The policy stackjob-requester
-                  accepts only the name of the user who creates the object.
+                description: |-
+                  Who asks for the operation. If the admission policy stackjob-requester is installed, this can only be the name of the user who
+                  creates the object.
                 maxLength: 1024
                 type: string
               resources:
@@ -223,9 +229,9 @@ spec:
                 minItems: 1
                 type: array
               run:
-                description: The run of the edit to undo, by its name or by the number
-                  that ends its name. The copy of the state that this run saved is
-                  restored.
+                description: |-
+                  For restore: the run to undo, by its name or by the number that ends its name. It must be a run that edited Pulumi's state, as
+                  protect or forget do. The copy of the state that it saved before its edit is restored.
                 maxLength: 63
                 minLength: 1
                 type: string
@@ -507,8 +513,8 @@ spec:
                 type: string
               config:
                 description: |-
-                  Plain configuration: strings or structured values. A key is literal, not a path; without a
-                  colon it belongs to the project.
+                  Pulumi configuration that is not secret: strings or structured values. A key such as `a.b` is taken literally, not as a path. A key
+                  without a colon is in the project's namespace.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               configRef:
@@ -526,8 +532,8 @@ spec:
                       description: Name of the ConfigMap.
                       type: string
                     path:
-                      description: Read the configuration key as a path into a structured
-                        value, such as `db.hosts[0]`.
+                      description: Read the name of this entry in configRef as a path
+                        into a structured value, such as `db.hosts[0]`.
                       type: boolean
                   required:
                   - key
@@ -537,8 +543,8 @@ spec:
                   starts a run.
                 type: object
               continueResyncOnCommitMatch:
-                description: Repeat the operation every resync period, also when nothing
-                  has changed.
+                description: Repeat the operation every resyncFrequencySeconds, even
+                  when nothing has changed. Such a run is called a resync.
                 type: boolean
               destroyOnFinalize:
                 description: Destroy the resources when the Stack is deleted.
@@ -580,7 +586,7 @@ spec:
                       - value
                       type: object
                     path:
-                      description: 'Only in secretsRef: read the configuration key
+                      description: 'Only in secretsRef: read the name of this entry
                         as a path into a structured value, such as `db.password`.'
                       type: boolean
                     secret:
@@ -635,9 +641,9 @@ spec:
                   would find a difference.'
                 type: boolean
               expireAfter:
-                description: Destroy the resources this long after the last update
-                  that had a new input. The Stack stays, and a new input brings them
-                  back.
+                description: |-
+                  Destroy the resources this long after the last update that had something new: a revision, a spec, configuration or a request
+                  annotation. The Stack stays, and the next such change brings the resources back.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
               fluxSource:
@@ -648,7 +654,8 @@ spec:
                     description: The project's directory in the artifact.
                     type: string
                   sourceRef:
-                    description: Any object in this namespace that has `status.artifact`.
+                    description: The Flux source, such as a GitRepository. It may
+                      be any object in this namespace that has `status.artifact`.
                     properties:
                       apiVersion:
                         description: Such as `source.toolkit.fluxcd.io/v1`.
@@ -668,12 +675,13 @@ spec:
                 - sourceRef
                 type: object
               forge:
-                description: Where to report on commits and pull requests.
+                description: The GitHub, GitLab or Gitea server to which results are
+                  posted, as commit statuses and as comments on pull requests.
                 properties:
                   name:
                     description: |-
-                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`.
-                      Use a different name in each cluster.
+                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`. If
+                      several clusters report to one repository, use a different name in each.
                     maxLength: 40
                     pattern: ^\w+([-.]\w+)*$
                     type: string
@@ -737,7 +745,7 @@ spec:
                         - value
                         type: object
                       path:
-                        description: 'Only in secretsRef: read the configuration key
+                        description: 'Only in secretsRef: read the name of this entry
                           as a path into a structured value, such as `db.password`.'
                         type: boolean
                       secret:
@@ -803,8 +811,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -866,8 +874,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -936,8 +944,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -999,8 +1007,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -1062,8 +1070,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -1135,8 +1143,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -1198,8 +1206,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -1261,8 +1269,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -1303,8 +1311,8 @@ spec:
                   and `password`. gitAuth wins over it.
                 type: string
               historyLimit:
-                description: Finished runs to keep. The default is 5. A run that the
-                  status names is always kept.
+                description: How many finished runs keep their Job and ConfigMap.
+                  The default is 5. A run that the status names is always kept.
                 format: int32
                 minimum: 0
                 type: integer
@@ -1338,8 +1346,9 @@ spec:
                         type: string
                       type: array
                     secretName:
-                      description: A Secret with the key `url`, and optionally the
-                        key `key` to sign messages with.
+                      description: A Secret whose entry `url` is the address to send
+                        to. If it also has an entry named `key`, messages are signed
+                        with that value.
                       minLength: 1
                       type: string
                     "true":
@@ -1432,8 +1441,8 @@ spec:
                 type: array
               planMatch:
                 description: |-
-                  What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
-                  must change, but their values may differ, as a timestamp does.
+                  How closely an approved update must match its plan. `Values` (the default): it must have the plan's steps and values. `Steps`: the
+                  same resources and properties must change, but their values may differ, as a timestamp does.
                 enum:
                 - Values
                 - Steps
@@ -1530,8 +1539,8 @@ spec:
                           - value
                           type: object
                         path:
-                          description: 'Only in secretsRef: read the configuration
-                            key as a path into a structured value, such as `db.password`.'
+                          description: 'Only in secretsRef: read the name of this
+                            entry as a path into a structured value, such as `db.password`.'
                           type: boolean
                         secret:
                           description: For type Secret.
@@ -1690,8 +1699,8 @@ spec:
                           - value
                           type: object
                         path:
-                          description: 'Only in secretsRef: read the configuration
-                            key as a path into a structured value, such as `db.password`.'
+                          description: 'Only in secretsRef: read the name of this
+                            entry as a path into a structured value, such as `db.password`.'
                           type: boolean
                         secret:
                           description: For type Secret.
@@ -1723,12 +1732,12 @@ spec:
                       - type
                       type: object
                     description: |-
-                      Secret configuration of previews. Each secret key of the Stack, and each key of its outputsRef, needs an entry here or
-                      in outputsRef.
+                      Secret configuration of previews. Unless trustBranches is set, each key of the Stack's secret configuration and of spec.outputsRef
+                      needs an entry here or in spec.pullRequests.outputsRef.
                     type: object
                   serviceAccountName:
-                    description: The ServiceAccount of previews. It is required, unless
-                      trustBranches is set.
+                    description: The ServiceAccount that the pods of previews run
+                      as. It is required, unless trustBranches is set.
                     type: string
                   trustBranches:
                     description: |-
@@ -1800,7 +1809,7 @@ spec:
                       - value
                       type: object
                     path:
-                      description: 'Only in secretsRef: read the configuration key
+                      description: 'Only in secretsRef: read the name of this entry
                         as a path into a structured value, such as `db.password`.'
                       type: boolean
                     secret:
@@ -1832,7 +1841,8 @@ spec:
                   required:
                   - type
                   type: object
-                description: Secret configuration. A change to a value starts a run.
+                description: Secret configuration, usually from Secrets. A change
+                  to a value starts a run.
                 type: object
               serviceAccountName:
                 description: The ServiceAccount of the pod. The default is `default`.
@@ -1849,11 +1859,12 @@ spec:
                 minLength: 1
                 type: string
               suspend:
-                description: Start no new run, not even a destroy. A run that has
-                  begun its operation goes on, and a run that has not is withdrawn.
+                description: |-
+                  Start no new run, not even a destroy, unless a StackOperation asks for it. A run that has begun its operation goes on, and a run that
+                  has not is withdrawn.
                 type: boolean
               targetDependents:
-                description: Include what depends on the targets.
+                description: Also include the resources that depend on those in targets.
                 type: boolean
               targets:
                 description: URNs to which an update or a preview is limited.
@@ -1922,7 +1933,9 @@ spec:
                           has emptied it.
                         type: boolean
                       replace:
-                        description: URNs that an update or a preview replaces.
+                        description: URNs of resources that each update replaces even
+                          if they have not changed. Previews show those replacements
+                          too.
                         items:
                           type: string
                         type: array
@@ -1942,8 +1955,9 @@ spec:
                         description: Include what depends on the targets.
                         type: boolean
                       ttlAfterCompleted:
-                        description: Remove a finished Job and its pod after this
-                          long. Its results stay, up to historyLimit.
+                        description: |-
+                          Remove a finished Job and its pod after this long. The run's ConfigMap with its results stays, up to historyLimit. It does not apply
+                          to the destroy of a deleted Stack.
                         pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         type: string
                       type:
@@ -1975,8 +1989,8 @@ spec:
               windows:
                 description: When updates and destroys may start.
                 items:
-                  description: Window is a period in which runs that change resources
-                    are allowed to start, or are forbidden to.
+                  description: Window is a period in which updates and destroys are
+                    allowed to start, or are forbidden to.
                   properties:
                     duration:
                       description: How long the window stays open each time.
@@ -2401,9 +2415,9 @@ spec:
                                     - value
                                     type: object
                                   path:
-                                    description: 'Only in secretsRef: read the configuration
-                                      key as a path into a structured value, such
-                                      as `db.password`.'
+                                    description: 'Only in secretsRef: read the name
+                                      of this entry as a path into a structured value,
+                                      such as `db.password`.'
                                     type: boolean
                                   secret:
                                     description: For type Secret.
@@ -2711,7 +2725,9 @@ spec:
                                     description: The value, of any JSON type.
                                     x-kubernetes-preserve-unknown-fields: true
                                   valueFrom:
-                                    description: Where in the pod the value is.
+                                    description: Read the value from an environment
+                                      variable or a file of the pulumi container,
+                                      in place of value.
                                     properties:
                                       env:
                                         description: An environment variable.
@@ -2728,7 +2744,9 @@ spec:
                                 type: object
                               type: array
                             create:
-                              description: False means the same as useLocalStackOnly.
+                              description: Whether to create the stack if the backend
+                                does not have it. The default is true, and false means
+                                the same as spec.useLocalStackOnly.
                               type: boolean
                             environment:
                               description: Pulumi ESC environments.
@@ -2860,8 +2878,9 @@ spec:
                               seen.
                             type: boolean
                           id:
-                            description: A digest of backend, project and stack; `adopted`
-                              for what another operator deployed.
+                            description: |-
+                              A digest of backend, project and stack. It is `adopted` until a run has identified the state, as for a stack that another operator
+                              deployed.
                             type: string
                           identity:
                             description: The creation time of the stack's root resource,
@@ -2869,21 +2888,25 @@ spec:
                             type: string
                           mayBeCopyOf:
                             description: |-
-                              The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
-                              be listed here, the state was moved, and this stale copy is not destroyed.
+                              The identities of the states that the Stack wrote to later. They are kept while this state's own identity is unknown. If it turns out
+                              to be one of them, this is a stale copy of a state that was moved, and its resources are not destroyed from here.
                             items:
                               type: string
                             type: array
                           mismatch:
                             description: Present if the last run that looked for the
-                              state did not find it.
+                              state found no stack, an unexpectedly empty one, or
+                              another state in its place.
                             properties:
                               identity:
                                 description: The identity of the state that the run
-                                  found instead. Empty if the run found no stack.
+                                  found instead. Empty if the run found no stack,
+                                  or a stack without an identity.
                                 type: string
                               run:
-                                description: The run to name in the accept-state annotation.
+                                description: The run that found the mismatch. Set
+                                  the annotation stackjob.io/accept-state to this
+                                  name to accept what it found.
                                 type: string
                             required:
                             - run
@@ -2893,8 +2916,8 @@ spec:
                             type: string
                           proven:
                             description: |-
-                              The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
-                              does not find it, the Stack stalls.
+                              The state is known to exist, although this entry was taken over from another operator or restored from a backup. If a run does not
+                              find the state, the Stack stalls.
                             type: boolean
                           revision:
                             description: The revision that was last applied to the
@@ -2918,21 +2941,23 @@ spec:
                     description: The revision of the source.
                     type: string
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   merged:
-                    description: 'For the purpose plan-and-apply: the merged pull
-                      request that approves the run''s plan, if that plan is what
-                      it showed.'
+                    description: |-
+                      For the purpose plan-and-apply: a merged pull request and the plan that it showed. If the run's own plan is the same, the merge
+                      counts as its approval.
                     properties:
                       plan:
                         description: The plan of the pull request's preview.
@@ -2948,12 +2973,14 @@ spec:
                               A plan without changes needs no approval.
                             type: object
                           configDigest:
-                            description: A digest of the Program and of the referenced
-                              values that count as configuration.
+                            description: |-
+                              A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                              outputsRef.
                             type: string
                           credentialsDigest:
-                            description: A digest of the referenced credentials, and
-                              of the answer to pending operations.
+                            description: |-
+                              A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                              the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                             type: string
                           digest:
                             description: A digest of the changes.
@@ -2963,7 +2990,8 @@ spec:
                             format: int64
                             type: integer
                           id:
-                            description: The value for the approve annotation.
+                            description: Identifies the plan. Set the annotation stackjob.io/approve
+                              to this value to approve it.
                             type: string
                           note:
                             description: Why the plan before this one, for the same
@@ -2978,7 +3006,7 @@ spec:
                             format: int32
                             type: integer
                           reconcileRequest:
-                            description: The request annotation.
+                            description: The value of the annotation pulumi.com/reconciliation-request.
                             type: string
                           rejection:
                             description: Present if a person has rejected the plan.
@@ -3037,7 +3065,7 @@ spec:
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   sourceID:
                     description: A digest of the source's location.
@@ -3062,7 +3090,8 @@ spec:
                 description: Runs that were killed and may have left a lock, each
                   with the proof that it is dead.
                 items:
-                  description: DeadRun is a run that was killed after it had begun.
+                  description: DeadRun is a run that was killed after it had begun
+                    its operation, and so may have left a lock on Pulumi's state.
                   properties:
                     hostname:
                       description: The name that Pulumi writes into its locks.
@@ -3074,7 +3103,9 @@ spec:
                       description: Name of the pod.
                       type: string
                     proof:
-                      description: ContainerEnded, NodeOutOfService or Confirmed.
+                      description: |-
+                        Why the run is known to be dead: ContainerEnded (the kubelet reported it), NodeOutOfService (its node has that taint) or Confirmed (a
+                        person said so with the annotation stackjob.io/unlock).
                       type: string
                     run:
                       description: Name of the run.
@@ -3093,8 +3124,8 @@ spec:
                       type: string
                     visited:
                       description: |-
-                        No recovery is due for this run, because a later run has tried to clean up, or because it only read or edited
-                        the state, or was itself a recovery.
+                        No separate run is needed to clean up after this one. Either a later run has already tried to, or this run only read or edited
+                        Pulumi's state, or was itself such a cleanup.
                       type: boolean
                   required:
                   - pod
@@ -3105,7 +3136,7 @@ spec:
                 type: array
               deployed:
                 description: The revisions that updates have deployed, oldest first.
-                  A rollback to one of them removes the later ones from the list.
+                  A rollback to one of them removes the later revisions from the list.
                 items:
                   description: Deployment is a revision that an update has deployed.
                   properties:
@@ -3139,11 +3170,13 @@ spec:
                       the expiry.
                     type: boolean
                   failedRun:
-                    description: The last attempt at the destroy, if it failed.
+                    description: The name of the run that last tried the destroy,
+                      if it failed.
                     type: string
                   since:
-                    description: When the clock started, which is at the end of the
-                      last update that had a new input.
+                    description: |-
+                      The time from which spec.expireAfter counts. It is usually the end of the last update that had a new revision, spec, configuration or
+                      request annotation. Retries and resyncs do not move it.
                     format: date-time
                     type: string
                 required:
@@ -3182,7 +3215,8 @@ spec:
                     format: int64
                     type: integer
                   reconcileRequest:
-                    description: The request annotation when the revision was seen.
+                    description: The value of the annotation pulumi.com/reconciliation-request
+                      when the revision was seen.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -3200,20 +3234,23 @@ spec:
                       type: string
                     type: array
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   failures:
-                    description: 'Retries of this input that have failed: 0 after
-                      a first failure.'
+                    description: How many retries of the same spec, configuration
+                      and revision have failed. It is 0 after the first failure.
                     format: int64
                     type: integer
                   final:
-                    description: A retry with the same input cannot succeed.
+                    description: The run is not retried, because it cannot succeed
+                      until something changes, such as the spec or the source.
                     type: boolean
                   generation:
                     description: The Stack's generation.
@@ -3241,17 +3278,19 @@ spec:
                       too.
                     type: string
                   permalink:
-                    description: The update in Pulumi Cloud.
+                    description: A link to the update in Pulumi Cloud.
                     type: string
                   reason:
-                    description: Why the run failed, in a word.
+                    description: The reason for which the run failed, such as UpdateFailed
+                      or TimedOut.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   resourcesAdded:
-                    description: A StackOperation has since put resources into the
-                      state that do not come from this run's input.
+                    description: |-
+                      Since this run, a StackOperation has put resources into the state that may differ from what this run deployed. A full update is
+                      therefore due.
                     type: boolean
                   state:
                     description: succeeded or failed.
@@ -3282,12 +3321,14 @@ spec:
                     format: int64
                     type: integer
                   run:
-                    description: The preview that the pull request last showed. The
-                      update must follow that preview's plan, including its values.
+                    description: The run of the last preview that the pull request
+                      showed. If the merge counts, the update must follow that preview's
+                      plan.
                     type: string
                   violated:
-                    description: Pulumi has refused an update because it departed
-                      from the plan that the pull request showed.
+                    description: The merge does not count, because the update turned
+                      out to differ from the plan that the pull request showed, for
+                      example in a value.
                     type: boolean
                 required:
                 - plan
@@ -3315,8 +3356,8 @@ spec:
                 format: date-time
                 type: string
               notices:
-                description: The notifications that have been sent under spec.notify,
-                  and those that are still to be delivered.
+                description: What was last announced under spec.notify, and the notifications
+                  that are still to be delivered.
                 properties:
                   drift:
                     description: A digest of the last notice about drift.
@@ -3388,7 +3429,8 @@ spec:
                 format: int64
                 type: integer
               observedReconcileRequest:
-                description: The request annotation that the conditions describe.
+                description: The value of the annotation pulumi.com/reconciliation-request
+                  that the conditions describe.
                 type: string
               operation:
                 description: The StackOperation that is being carried out. It stays
@@ -3419,12 +3461,14 @@ spec:
                           A plan without changes needs no approval.
                         type: object
                       configDigest:
-                        description: A digest of the Program and of the referenced
-                          values that count as configuration.
+                        description: |-
+                          A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                          outputsRef.
                         type: string
                       credentialsDigest:
-                        description: A digest of the referenced credentials, and of
-                          the answer to pending operations.
+                        description: |-
+                          A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                          the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                         type: string
                       digest:
                         description: A digest of the changes.
@@ -3434,7 +3478,8 @@ spec:
                         format: int64
                         type: integer
                       id:
-                        description: The value for the approve annotation.
+                        description: Identifies the plan. Set the annotation stackjob.io/approve
+                          to this value to approve it.
                         type: string
                       note:
                         description: Why the plan before this one, for the same input,
@@ -3449,7 +3494,7 @@ spec:
                         format: int32
                         type: integer
                       reconcileRequest:
-                        description: The request annotation.
+                        description: The value of the annotation pulumi.com/reconciliation-request.
                         type: string
                       rejection:
                         description: Present if a person has rejected the plan.
@@ -3484,14 +3529,16 @@ spec:
                     - run
                     type: object
                   reason:
-                    description: How the StackOperation ended, in a word.
+                    description: The reason with which the StackOperation ended, such
+                      as Succeeded or UpdateFailed.
                     type: string
                   run:
                     description: The latest run of the StackOperation.
                     type: string
                   stalePlans:
-                    description: How many of the StackOperation's plans in a row were
-                      out of date as soon as they were made.
+                    description: |-
+                      How many of the StackOperation's plans in a row were out of date as soon as they were made, because a referenced value had changed
+                      meanwhile. After ten, the StackOperation fails.
                     format: int64
                     type: integer
                   uid:
@@ -3528,7 +3575,9 @@ spec:
                         asked for.
                       type: string
                     outcome:
-                      description: applied, failed, rejected, replaced or dropped.
+                      description: |-
+                        applied, failed, rejected, replaced (it went out of date before it was applied) or dropped (it was given up for another reason, as
+                        when its StackOperation was deleted).
                       type: string
                     rejection:
                       description: Present if the plan was rejected.
@@ -3561,10 +3610,12 @@ spec:
                   type: object
                 type: array
               pendingOperations:
-                description: Resource operations that began and whose end is unknown.
+                description: Operations on resources, such as a create, that were
+                  interrupted, so that it is not known whether they took effect.
                 items:
-                  description: PendingOperation is a resource operation whose end
-                    is unknown.
+                  description: PendingOperation is an operation on a resource, such
+                    as a create, that was interrupted. It is not known whether it
+                    took effect.
                   properties:
                     parent:
                       description: URN of the resource's parent.
@@ -3573,12 +3624,12 @@ spec:
                       description: URN of the resource's provider.
                       type: string
                     run:
-                      description: The run to name in the resolve-pending annotation.
+                      description: The run to name in the annotation stackjob.io/resolve-pending.
                       type: string
                     type:
                       description: |-
-                        creating, updating, deleting, reading or importing; or imported, if a run was killed while it carried out a person's
-                        answer. Only a create needs an answer.
+                        creating, updating, deleting, reading or importing. It is imported if a run was killed while it imported the resource as the
+                        annotation stackjob.io/resolve-pending asked. Only for creating does a person have to say whether the resource exists.
                       type: string
                     unlisted:
                       description: Pulumi's state does not list this pending operation,
@@ -3607,12 +3658,14 @@ spec:
                       plan without changes needs no approval.
                     type: object
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   digest:
                     description: A digest of the changes.
@@ -3622,7 +3675,8 @@ spec:
                     format: int64
                     type: integer
                   id:
-                    description: The value for the approve annotation.
+                    description: Identifies the plan. Set the annotation stackjob.io/approve
+                      to this value to approve it.
                     type: string
                   note:
                     description: Why the plan before this one, for the same input,
@@ -3637,7 +3691,7 @@ spec:
                     format: int32
                     type: integer
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   rejection:
                     description: Present if a person has rejected the plan.
@@ -3670,23 +3724,26 @@ spec:
                 - run
                 type: object
               planNote:
-                description: Why the last plan was not carried out in full. The next
-                  plan takes this over as its note.
+                description: |-
+                  Why the last plan was not carried out in full. The text is kept here until the next plan is made. It becomes that plan's note if the
+                  spec, the configuration and the revision are still the same.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -3718,8 +3775,9 @@ spec:
                   values change after each run.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   count:
                     description: How many times in a row the referenced values have
@@ -3727,8 +3785,9 @@ spec:
                     format: int64
                     type: integer
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   differing:
                     description: The referenced objects that changed.
@@ -3746,7 +3805,7 @@ spec:
                       change, by its kind and name.
                     type: object
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -3765,12 +3824,14 @@ spec:
                 - sequence
                 type: object
               sequence:
-                description: The number of the latest run.
+                description: The number of the latest run. Runs are numbered from
+                  1, and a run's name ends in its number.
                 format: int64
                 type: integer
               settled:
-                description: Present when nothing more will happen for the current
-                  input without a person. Pipelines wait for it.
+                description: |-
+                  The outcome of the latest change to the Stack or its source. It is present only once nothing more will happen by itself, such as a
+                  retry. Pipelines wait for it.
                 properties:
                   generation:
                     description: The Stack's generation.
@@ -3782,25 +3843,28 @@ spec:
                       has `expired`.
                     type: string
                   request:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
                     type: string
                   run:
                     description: The run whose ConfigMap has the details. Empty if
-                      the input failed before any run.
+                      the Stack failed before a run could start, as with an invalid
+                      spec.
                     type: string
                 required:
                 - generation
                 - outcome
                 type: object
               spentMerges:
-                description: The merges that approve nothing more, because an update
-                  has used their approval or deployed their commit.
+                description: |-
+                  The merged pull requests that can approve no further plan, because an update has already used their approval or deployed their
+                  commit.
                 items:
-                  description: SpentMerge is a merge that approves nothing more, because
-                    an update has used its approval or deployed its commit.
+                  description: |-
+                    SpentMerge is a merged pull request that can approve no further plan, because an update has already used its approval or deployed its
+                    commit.
                   properties:
                     pullRequest:
                       description: The number of the pull request.
@@ -3833,8 +3897,9 @@ spec:
                       description: The state had no resources when it was last seen.
                       type: boolean
                     id:
-                      description: A digest of backend, project and stack; `adopted`
-                        for what another operator deployed.
+                      description: |-
+                        A digest of backend, project and stack. It is `adopted` until a run has identified the state, as for a stack that another operator
+                        deployed.
                       type: string
                     identity:
                       description: The creation time of the stack's root resource,
@@ -3842,21 +3907,25 @@ spec:
                       type: string
                     mayBeCopyOf:
                       description: |-
-                        The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
-                        be listed here, the state was moved, and this stale copy is not destroyed.
+                        The identities of the states that the Stack wrote to later. They are kept while this state's own identity is unknown. If it turns out
+                        to be one of them, this is a stale copy of a state that was moved, and its resources are not destroyed from here.
                       items:
                         type: string
                       type: array
                     mismatch:
                       description: Present if the last run that looked for the state
-                        did not find it.
+                        found no stack, an unexpectedly empty one, or another state
+                        in its place.
                       properties:
                         identity:
                           description: The identity of the state that the run found
-                            instead. Empty if the run found no stack.
+                            instead. Empty if the run found no stack, or a stack without
+                            an identity.
                           type: string
                         run:
-                          description: The run to name in the accept-state annotation.
+                          description: The run that found the mismatch. Set the annotation
+                            stackjob.io/accept-state to this name to accept what it
+                            found.
                           type: string
                       required:
                       - run
@@ -3866,8 +3935,8 @@ spec:
                       type: string
                     proven:
                       description: |-
-                        The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
-                        does not find it, the Stack stalls.
+                        The state is known to exist, although this entry was taken over from another operator or restored from a backup. If a run does not
+                        find the state, the Stack stalls.
                       type: boolean
                     revision:
                       description: The revision that was last applied to the state.
@@ -3888,26 +3957,28 @@ spec:
                   as by a drain, before they changed anything.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   count:
                     description: How many runs in a row were stopped.
                     format: int64
                     type: integer
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   message:
-                    description: What happened to the last run.
+                    description: What happened to the last run that was stopped.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   run:
                     description: Name of the last run that was stopped.
@@ -3922,10 +3993,12 @@ spec:
                 - time
                 type: object
               window:
-                description: Present while a run waits for a window.
+                description: Present while an update or a destroy waits for spec.windows
+                  to allow it.
                 properties:
                   input:
-                    description: The value for the override-window annotation.
+                    description: Set the annotation stackjob.io/override-window to
+                      this value to start the waiting run now.
                     type: string
                   opensAt:
                     description: When the run may start. It is absent if no such time
@@ -4014,8 +4087,8 @@ spec:
                 type: string
               config:
                 description: |-
-                  Plain configuration: strings or structured values. A key is literal, not a path; without a
-                  colon it belongs to the project.
+                  Pulumi configuration that is not secret: strings or structured values. A key such as `a.b` is taken literally, not as a path. A key
+                  without a colon is in the project's namespace.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               configRef:
@@ -4033,8 +4106,8 @@ spec:
                       description: Name of the ConfigMap.
                       type: string
                     path:
-                      description: Read the configuration key as a path into a structured
-                        value, such as `db.hosts[0]`.
+                      description: Read the name of this entry in configRef as a path
+                        into a structured value, such as `db.hosts[0]`.
                       type: boolean
                   required:
                   - key
@@ -4044,8 +4117,8 @@ spec:
                   starts a run.
                 type: object
               continueResyncOnCommitMatch:
-                description: Repeat the operation every resync period, also when nothing
-                  has changed.
+                description: Repeat the operation every resyncFrequencySeconds, even
+                  when nothing has changed. Such a run is called a resync.
                 type: boolean
               destroyOnFinalize:
                 description: Destroy the resources when the Stack is deleted.
@@ -4087,7 +4160,7 @@ spec:
                       - value
                       type: object
                     path:
-                      description: 'Only in secretsRef: read the configuration key
+                      description: 'Only in secretsRef: read the name of this entry
                         as a path into a structured value, such as `db.password`.'
                       type: boolean
                     secret:
@@ -4142,9 +4215,9 @@ spec:
                   would find a difference.'
                 type: boolean
               expireAfter:
-                description: Destroy the resources this long after the last update
-                  that had a new input. The Stack stays, and a new input brings them
-                  back.
+                description: |-
+                  Destroy the resources this long after the last update that had something new: a revision, a spec, configuration or a request
+                  annotation. The Stack stays, and the next such change brings the resources back.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
               fluxSource:
@@ -4155,7 +4228,8 @@ spec:
                     description: The project's directory in the artifact.
                     type: string
                   sourceRef:
-                    description: Any object in this namespace that has `status.artifact`.
+                    description: The Flux source, such as a GitRepository. It may
+                      be any object in this namespace that has `status.artifact`.
                     properties:
                       apiVersion:
                         description: Such as `source.toolkit.fluxcd.io/v1`.
@@ -4175,12 +4249,13 @@ spec:
                 - sourceRef
                 type: object
               forge:
-                description: Where to report on commits and pull requests.
+                description: The GitHub, GitLab or Gitea server to which results are
+                  posted, as commit statuses and as comments on pull requests.
                 properties:
                   name:
                     description: |-
-                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`.
-                      Use a different name in each cluster.
+                      The name of the commit status that sums up all Stacks, and the prefix of each Stack's commit status. The default is `stackjob`. If
+                      several clusters report to one repository, use a different name in each.
                     maxLength: 40
                     pattern: ^\w+([-.]\w+)*$
                     type: string
@@ -4244,7 +4319,7 @@ spec:
                         - value
                         type: object
                       path:
-                        description: 'Only in secretsRef: read the configuration key
+                        description: 'Only in secretsRef: read the name of this entry
                           as a path into a structured value, such as `db.password`.'
                         type: boolean
                       secret:
@@ -4310,8 +4385,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4373,8 +4448,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4443,8 +4518,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4506,8 +4581,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4569,8 +4644,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4642,8 +4717,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4705,8 +4780,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4768,8 +4843,8 @@ spec:
                             - value
                             type: object
                           path:
-                            description: 'Only in secretsRef: read the configuration
-                              key as a path into a structured value, such as `db.password`.'
+                            description: 'Only in secretsRef: read the name of this
+                              entry as a path into a structured value, such as `db.password`.'
                             type: boolean
                           secret:
                             description: For type Secret.
@@ -4810,8 +4885,8 @@ spec:
                   and `password`. gitAuth wins over it.
                 type: string
               historyLimit:
-                description: Finished runs to keep. The default is 5. A run that the
-                  status names is always kept.
+                description: How many finished runs keep their Job and ConfigMap.
+                  The default is 5. A run that the status names is always kept.
                 format: int32
                 minimum: 0
                 type: integer
@@ -4845,8 +4920,9 @@ spec:
                         type: string
                       type: array
                     secretName:
-                      description: A Secret with the key `url`, and optionally the
-                        key `key` to sign messages with.
+                      description: A Secret whose entry `url` is the address to send
+                        to. If it also has an entry named `key`, messages are signed
+                        with that value.
                       minLength: 1
                       type: string
                     "true":
@@ -4939,8 +5015,8 @@ spec:
                 type: array
               planMatch:
                 description: |-
-                  What an approved update is held to. `Values` (the default): the plan's steps and values. `Steps`: the same resources and properties
-                  must change, but their values may differ, as a timestamp does.
+                  How closely an approved update must match its plan. `Values` (the default): it must have the plan's steps and values. `Steps`: the
+                  same resources and properties must change, but their values may differ, as a timestamp does.
                 enum:
                 - Values
                 - Steps
@@ -5037,8 +5113,8 @@ spec:
                           - value
                           type: object
                         path:
-                          description: 'Only in secretsRef: read the configuration
-                            key as a path into a structured value, such as `db.password`.'
+                          description: 'Only in secretsRef: read the name of this
+                            entry as a path into a structured value, such as `db.password`.'
                           type: boolean
                         secret:
                           description: For type Secret.
@@ -5197,8 +5273,8 @@ spec:
                           - value
                           type: object
                         path:
-                          description: 'Only in secretsRef: read the configuration
-                            key as a path into a structured value, such as `db.password`.'
+                          description: 'Only in secretsRef: read the name of this
+                            entry as a path into a structured value, such as `db.password`.'
                           type: boolean
                         secret:
                           description: For type Secret.
@@ -5230,12 +5306,12 @@ spec:
                       - type
                       type: object
                     description: |-
-                      Secret configuration of previews. Each secret key of the Stack, and each key of its outputsRef, needs an entry here or
-                      in outputsRef.
+                      Secret configuration of previews. Unless trustBranches is set, each key of the Stack's secret configuration and of spec.outputsRef
+                      needs an entry here or in spec.pullRequests.outputsRef.
                     type: object
                   serviceAccountName:
-                    description: The ServiceAccount of previews. It is required, unless
-                      trustBranches is set.
+                    description: The ServiceAccount that the pods of previews run
+                      as. It is required, unless trustBranches is set.
                     type: string
                   trustBranches:
                     description: |-
@@ -5307,7 +5383,7 @@ spec:
                       - value
                       type: object
                     path:
-                      description: 'Only in secretsRef: read the configuration key
+                      description: 'Only in secretsRef: read the name of this entry
                         as a path into a structured value, such as `db.password`.'
                       type: boolean
                     secret:
@@ -5339,7 +5415,8 @@ spec:
                   required:
                   - type
                   type: object
-                description: Secret configuration. A change to a value starts a run.
+                description: Secret configuration, usually from Secrets. A change
+                  to a value starts a run.
                 type: object
               serviceAccountName:
                 description: The ServiceAccount of the pod. The default is `default`.
@@ -5356,11 +5433,12 @@ spec:
                 minLength: 1
                 type: string
               suspend:
-                description: Start no new run, not even a destroy. A run that has
-                  begun its operation goes on, and a run that has not is withdrawn.
+                description: |-
+                  Start no new run, not even a destroy, unless a StackOperation asks for it. A run that has begun its operation goes on, and a run that
+                  has not is withdrawn.
                 type: boolean
               targetDependents:
-                description: Include what depends on the targets.
+                description: Also include the resources that depend on those in targets.
                 type: boolean
               targets:
                 description: URNs to which an update or a preview is limited.
@@ -5429,7 +5507,9 @@ spec:
                           has emptied it.
                         type: boolean
                       replace:
-                        description: URNs that an update or a preview replaces.
+                        description: URNs of resources that each update replaces even
+                          if they have not changed. Previews show those replacements
+                          too.
                         items:
                           type: string
                         type: array
@@ -5449,8 +5529,9 @@ spec:
                         description: Include what depends on the targets.
                         type: boolean
                       ttlAfterCompleted:
-                        description: Remove a finished Job and its pod after this
-                          long. Its results stay, up to historyLimit.
+                        description: |-
+                          Remove a finished Job and its pod after this long. The run's ConfigMap with its results stays, up to historyLimit. It does not apply
+                          to the destroy of a deleted Stack.
                         pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                         type: string
                       type:
@@ -5482,8 +5563,8 @@ spec:
               windows:
                 description: When updates and destroys may start.
                 items:
-                  description: Window is a period in which runs that change resources
-                    are allowed to start, or are forbidden to.
+                  description: Window is a period in which updates and destroys are
+                    allowed to start, or are forbidden to.
                   properties:
                     duration:
                       description: How long the window stays open each time.
@@ -5908,9 +5989,9 @@ spec:
                                     - value
                                     type: object
                                   path:
-                                    description: 'Only in secretsRef: read the configuration
-                                      key as a path into a structured value, such
-                                      as `db.password`.'
+                                    description: 'Only in secretsRef: read the name
+                                      of this entry as a path into a structured value,
+                                      such as `db.password`.'
                                     type: boolean
                                   secret:
                                     description: For type Secret.
@@ -6218,7 +6299,9 @@ spec:
                                     description: The value, of any JSON type.
                                     x-kubernetes-preserve-unknown-fields: true
                                   valueFrom:
-                                    description: Where in the pod the value is.
+                                    description: Read the value from an environment
+                                      variable or a file of the pulumi container,
+                                      in place of value.
                                     properties:
                                       env:
                                         description: An environment variable.
@@ -6235,7 +6318,9 @@ spec:
                                 type: object
                               type: array
                             create:
-                              description: False means the same as useLocalStackOnly.
+                              description: Whether to create the stack if the backend
+                                does not have it. The default is true, and false means
+                                the same as spec.useLocalStackOnly.
                               type: boolean
                             environment:
                               description: Pulumi ESC environments.
@@ -6366,8 +6451,9 @@ spec:
                               seen.
                             type: boolean
                           id:
-                            description: A digest of backend, project and stack; `adopted`
-                              for what another operator deployed.
+                            description: |-
+                              A digest of backend, project and stack. It is `adopted` until a run has identified the state, as for a stack that another operator
+                              deployed.
                             type: string
                           identity:
                             description: The creation time of the stack's root resource,
@@ -6375,21 +6461,25 @@ spec:
                             type: string
                           mayBeCopyOf:
                             description: |-
-                              The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
-                              be listed here, the state was moved, and this stale copy is not destroyed.
+                              The identities of the states that the Stack wrote to later. They are kept while this state's own identity is unknown. If it turns out
+                              to be one of them, this is a stale copy of a state that was moved, and its resources are not destroyed from here.
                             items:
                               type: string
                             type: array
                           mismatch:
                             description: Present if the last run that looked for the
-                              state did not find it.
+                              state found no stack, an unexpectedly empty one, or
+                              another state in its place.
                             properties:
                               identity:
                                 description: The identity of the state that the run
-                                  found instead. Empty if the run found no stack.
+                                  found instead. Empty if the run found no stack,
+                                  or a stack without an identity.
                                 type: string
                               run:
-                                description: The run to name in the accept-state annotation.
+                                description: The run that found the mismatch. Set
+                                  the annotation stackjob.io/accept-state to this
+                                  name to accept what it found.
                                 type: string
                             required:
                             - run
@@ -6399,8 +6489,8 @@ spec:
                             type: string
                           proven:
                             description: |-
-                              The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
-                              does not find it, the Stack stalls.
+                              The state is known to exist, although this entry was taken over from another operator or restored from a backup. If a run does not
+                              find the state, the Stack stalls.
                             type: boolean
                           revision:
                             description: The revision that was last applied to the
@@ -6424,21 +6514,23 @@ spec:
                     description: The revision of the source.
                     type: string
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   merged:
-                    description: 'For the purpose plan-and-apply: the merged pull
-                      request that approves the run''s plan, if that plan is what
-                      it showed.'
+                    description: |-
+                      For the purpose plan-and-apply: a merged pull request and the plan that it showed. If the run's own plan is the same, the merge
+                      counts as its approval.
                     properties:
                       plan:
                         description: The plan of the pull request's preview.
@@ -6454,12 +6546,14 @@ spec:
                               A plan without changes needs no approval.
                             type: object
                           configDigest:
-                            description: A digest of the Program and of the referenced
-                              values that count as configuration.
+                            description: |-
+                              A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                              outputsRef.
                             type: string
                           credentialsDigest:
-                            description: A digest of the referenced credentials, and
-                              of the answer to pending operations.
+                            description: |-
+                              A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                              the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                             type: string
                           digest:
                             description: A digest of the changes.
@@ -6469,7 +6563,8 @@ spec:
                             format: int64
                             type: integer
                           id:
-                            description: The value for the approve annotation.
+                            description: Identifies the plan. Set the annotation stackjob.io/approve
+                              to this value to approve it.
                             type: string
                           note:
                             description: Why the plan before this one, for the same
@@ -6484,7 +6579,7 @@ spec:
                             format: int32
                             type: integer
                           reconcileRequest:
-                            description: The request annotation.
+                            description: The value of the annotation pulumi.com/reconciliation-request.
                             type: string
                           rejection:
                             description: Present if a person has rejected the plan.
@@ -6543,7 +6638,7 @@ spec:
                       Empty if another operator started the update.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   sourceID:
                     description: A digest of the source's location.
@@ -6568,7 +6663,8 @@ spec:
                 description: Runs that were killed and may have left a lock, each
                   with the proof that it is dead.
                 items:
-                  description: DeadRun is a run that was killed after it had begun.
+                  description: DeadRun is a run that was killed after it had begun
+                    its operation, and so may have left a lock on Pulumi's state.
                   properties:
                     hostname:
                       description: The name that Pulumi writes into its locks.
@@ -6580,7 +6676,9 @@ spec:
                       description: Name of the pod.
                       type: string
                     proof:
-                      description: ContainerEnded, NodeOutOfService or Confirmed.
+                      description: |-
+                        Why the run is known to be dead: ContainerEnded (the kubelet reported it), NodeOutOfService (its node has that taint) or Confirmed (a
+                        person said so with the annotation stackjob.io/unlock).
                       type: string
                     run:
                       description: Name of the run.
@@ -6599,8 +6697,8 @@ spec:
                       type: string
                     visited:
                       description: |-
-                        No recovery is due for this run, because a later run has tried to clean up, or because it only read or edited
-                        the state, or was itself a recovery.
+                        No separate run is needed to clean up after this one. Either a later run has already tried to, or this run only read or edited
+                        Pulumi's state, or was itself such a cleanup.
                       type: boolean
                   required:
                   - pod
@@ -6611,7 +6709,7 @@ spec:
                 type: array
               deployed:
                 description: The revisions that updates have deployed, oldest first.
-                  A rollback to one of them removes the later ones from the list.
+                  A rollback to one of them removes the later revisions from the list.
                 items:
                   description: Deployment is a revision that an update has deployed.
                   properties:
@@ -6645,11 +6743,13 @@ spec:
                       the expiry.
                     type: boolean
                   failedRun:
-                    description: The last attempt at the destroy, if it failed.
+                    description: The name of the run that last tried the destroy,
+                      if it failed.
                     type: string
                   since:
-                    description: When the clock started, which is at the end of the
-                      last update that had a new input.
+                    description: |-
+                      The time from which spec.expireAfter counts. It is usually the end of the last update that had a new revision, spec, configuration or
+                      request annotation. Retries and resyncs do not move it.
                     format: date-time
                     type: string
                 required:
@@ -6688,7 +6788,8 @@ spec:
                     format: int64
                     type: integer
                   reconcileRequest:
-                    description: The request annotation when the revision was seen.
+                    description: The value of the annotation pulumi.com/reconciliation-request
+                      when the revision was seen.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -6706,20 +6807,23 @@ spec:
                       type: string
                     type: array
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   failures:
-                    description: 'Retries of this input that have failed: 0 after
-                      a first failure.'
+                    description: How many retries of the same spec, configuration
+                      and revision have failed. It is 0 after the first failure.
                     format: int64
                     type: integer
                   final:
-                    description: A retry with the same input cannot succeed.
+                    description: The run is not retried, because it cannot succeed
+                      until something changes, such as the spec or the source.
                     type: boolean
                   generation:
                     description: The Stack's generation.
@@ -6747,17 +6851,19 @@ spec:
                       too.
                     type: string
                   permalink:
-                    description: The update in Pulumi Cloud.
+                    description: A link to the update in Pulumi Cloud.
                     type: string
                   reason:
-                    description: Why the run failed, in a word.
+                    description: The reason for which the run failed, such as UpdateFailed
+                      or TimedOut.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   resourcesAdded:
-                    description: A StackOperation has since put resources into the
-                      state that do not come from this run's input.
+                    description: |-
+                      Since this run, a StackOperation has put resources into the state that may differ from what this run deployed. A full update is
+                      therefore due.
                     type: boolean
                   state:
                     description: succeeded or failed.
@@ -6788,12 +6894,14 @@ spec:
                     format: int64
                     type: integer
                   run:
-                    description: The preview that the pull request last showed. The
-                      update must follow that preview's plan, including its values.
+                    description: The run of the last preview that the pull request
+                      showed. If the merge counts, the update must follow that preview's
+                      plan.
                     type: string
                   violated:
-                    description: Pulumi has refused an update because it departed
-                      from the plan that the pull request showed.
+                    description: The merge does not count, because the update turned
+                      out to differ from the plan that the pull request showed, for
+                      example in a value.
                     type: boolean
                 required:
                 - plan
@@ -6821,8 +6929,8 @@ spec:
                 format: date-time
                 type: string
               notices:
-                description: The notifications that have been sent under spec.notify,
-                  and those that are still to be delivered.
+                description: What was last announced under spec.notify, and the notifications
+                  that are still to be delivered.
                 properties:
                   drift:
                     description: A digest of the last notice about drift.
@@ -6894,7 +7002,8 @@ spec:
                 format: int64
                 type: integer
               observedReconcileRequest:
-                description: The request annotation that the conditions describe.
+                description: The value of the annotation pulumi.com/reconciliation-request
+                  that the conditions describe.
                 type: string
               operation:
                 description: The StackOperation that is being carried out. It stays
@@ -6925,12 +7034,14 @@ spec:
                           A plan without changes needs no approval.
                         type: object
                       configDigest:
-                        description: A digest of the Program and of the referenced
-                          values that count as configuration.
+                        description: |-
+                          A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                          outputsRef.
                         type: string
                       credentialsDigest:
-                        description: A digest of the referenced credentials, and of
-                          the answer to pending operations.
+                        description: |-
+                          A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                          the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                         type: string
                       digest:
                         description: A digest of the changes.
@@ -6940,7 +7051,8 @@ spec:
                         format: int64
                         type: integer
                       id:
-                        description: The value for the approve annotation.
+                        description: Identifies the plan. Set the annotation stackjob.io/approve
+                          to this value to approve it.
                         type: string
                       note:
                         description: Why the plan before this one, for the same input,
@@ -6955,7 +7067,7 @@ spec:
                         format: int32
                         type: integer
                       reconcileRequest:
-                        description: The request annotation.
+                        description: The value of the annotation pulumi.com/reconciliation-request.
                         type: string
                       rejection:
                         description: Present if a person has rejected the plan.
@@ -6990,14 +7102,16 @@ spec:
                     - run
                     type: object
                   reason:
-                    description: How the StackOperation ended, in a word.
+                    description: The reason with which the StackOperation ended, such
+                      as Succeeded or UpdateFailed.
                     type: string
                   run:
                     description: The latest run of the StackOperation.
                     type: string
                   stalePlans:
-                    description: How many of the StackOperation's plans in a row were
-                      out of date as soon as they were made.
+                    description: |-
+                      How many of the StackOperation's plans in a row were out of date as soon as they were made, because a referenced value had changed
+                      meanwhile. After ten, the StackOperation fails.
                     format: int64
                     type: integer
                   uid:
@@ -7034,7 +7148,9 @@ spec:
                         asked for.
                       type: string
                     outcome:
-                      description: applied, failed, rejected, replaced or dropped.
+                      description: |-
+                        applied, failed, rejected, replaced (it went out of date before it was applied) or dropped (it was given up for another reason, as
+                        when its StackOperation was deleted).
                       type: string
                     rejection:
                       description: Present if the plan was rejected.
@@ -7067,10 +7183,12 @@ spec:
                   type: object
                 type: array
               pendingOperations:
-                description: Resource operations that began and whose end is unknown.
+                description: Operations on resources, such as a create, that were
+                  interrupted, so that it is not known whether they took effect.
                 items:
-                  description: PendingOperation is a resource operation whose end
-                    is unknown.
+                  description: PendingOperation is an operation on a resource, such
+                    as a create, that was interrupted. It is not known whether it
+                    took effect.
                   properties:
                     parent:
                       description: URN of the resource's parent.
@@ -7079,12 +7197,12 @@ spec:
                       description: URN of the resource's provider.
                       type: string
                     run:
-                      description: The run to name in the resolve-pending annotation.
+                      description: The run to name in the annotation stackjob.io/resolve-pending.
                       type: string
                     type:
                       description: |-
-                        creating, updating, deleting, reading or importing; or imported, if a run was killed while it carried out a person's
-                        answer. Only a create needs an answer.
+                        creating, updating, deleting, reading or importing. It is imported if a run was killed while it imported the resource as the
+                        annotation stackjob.io/resolve-pending asked. Only for creating does a person have to say whether the resource exists.
                       type: string
                     unlisted:
                       description: Pulumi's state does not list this pending operation,
@@ -7113,12 +7231,14 @@ spec:
                       plan without changes needs no approval.
                     type: object
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   digest:
                     description: A digest of the changes.
@@ -7128,7 +7248,8 @@ spec:
                     format: int64
                     type: integer
                   id:
-                    description: The value for the approve annotation.
+                    description: Identifies the plan. Set the annotation stackjob.io/approve
+                      to this value to approve it.
                     type: string
                   note:
                     description: Why the plan before this one, for the same input,
@@ -7143,7 +7264,7 @@ spec:
                     format: int32
                     type: integer
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   rejection:
                     description: Present if a person has rejected the plan.
@@ -7176,23 +7297,26 @@ spec:
                 - run
                 type: object
               planNote:
-                description: Why the last plan was not carried out in full. The next
-                  plan takes this over as its note.
+                description: |-
+                  Why the last plan was not carried out in full. The text is kept here until the next plan is made. It becomes that plan's note if the
+                  spec, the configuration and the revision are still the same.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -7224,8 +7348,9 @@ spec:
                   values change after each run.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   count:
                     description: How many times in a row the referenced values have
@@ -7233,8 +7358,9 @@ spec:
                     format: int64
                     type: integer
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   differing:
                     description: The referenced objects that changed.
@@ -7252,7 +7378,7 @@ spec:
                       change, by its kind and name.
                     type: object
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
@@ -7271,12 +7397,14 @@ spec:
                 - sequence
                 type: object
               sequence:
-                description: The number of the latest run.
+                description: The number of the latest run. Runs are numbered from
+                  1, and a run's name ends in its number.
                 format: int64
                 type: integer
               settled:
-                description: Present when nothing more will happen for the current
-                  input without a person. Pipelines wait for it.
+                description: |-
+                  The outcome of the latest change to the Stack or its source. It is present only once nothing more will happen by itself, such as a
+                  retry. Pipelines wait for it.
                 properties:
                   generation:
                     description: The Stack's generation.
@@ -7288,25 +7416,28 @@ spec:
                       has `expired`.
                     type: string
                   request:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   revision:
                     description: The revision of the source.
                     type: string
                   run:
                     description: The run whose ConfigMap has the details. Empty if
-                      the input failed before any run.
+                      the Stack failed before a run could start, as with an invalid
+                      spec.
                     type: string
                 required:
                 - generation
                 - outcome
                 type: object
               spentMerges:
-                description: The merges that approve nothing more, because an update
-                  has used their approval or deployed their commit.
+                description: |-
+                  The merged pull requests that can approve no further plan, because an update has already used their approval or deployed their
+                  commit.
                 items:
-                  description: SpentMerge is a merge that approves nothing more, because
-                    an update has used its approval or deployed its commit.
+                  description: |-
+                    SpentMerge is a merged pull request that can approve no further plan, because an update has already used its approval or deployed its
+                    commit.
                   properties:
                     pullRequest:
                       description: The number of the pull request.
@@ -7339,8 +7470,9 @@ spec:
                       description: The state had no resources when it was last seen.
                       type: boolean
                     id:
-                      description: A digest of backend, project and stack; `adopted`
-                        for what another operator deployed.
+                      description: |-
+                        A digest of backend, project and stack. It is `adopted` until a run has identified the state, as for a stack that another operator
+                        deployed.
                       type: string
                     identity:
                       description: The creation time of the stack's root resource,
@@ -7348,21 +7480,25 @@ spec:
                       type: string
                     mayBeCopyOf:
                       description: |-
-                        The identities of the states that the Stack wrote to later, kept while this state's identity is unknown. If its identity turns out to
-                        be listed here, the state was moved, and this stale copy is not destroyed.
+                        The identities of the states that the Stack wrote to later. They are kept while this state's own identity is unknown. If it turns out
+                        to be one of them, this is a stale copy of a state that was moved, and its resources are not destroyed from here.
                       items:
                         type: string
                       type: array
                     mismatch:
                       description: Present if the last run that looked for the state
-                        did not find it.
+                        found no stack, an unexpectedly empty one, or another state
+                        in its place.
                       properties:
                         identity:
                           description: The identity of the state that the run found
-                            instead. Empty if the run found no stack.
+                            instead. Empty if the run found no stack, or a stack without
+                            an identity.
                           type: string
                         run:
-                          description: The run to name in the accept-state annotation.
+                          description: The run that found the mismatch. Set the annotation
+                            stackjob.io/accept-state to this name to accept what it
+                            found.
                           type: string
                       required:
                       - run
@@ -7372,8 +7508,8 @@ spec:
                       type: string
                     proven:
                       description: |-
-                        The state is known to exist, even though it was adopted or restored and may have no retained files. If a run
-                        does not find it, the Stack stalls.
+                        The state is known to exist, although this entry was taken over from another operator or restored from a backup. If a run does not
+                        find the state, the Stack stalls.
                       type: boolean
                     revision:
                       description: The revision that was last applied to the state.
@@ -7394,26 +7530,28 @@ spec:
                   as by a drain, before they changed anything.
                 properties:
                   configDigest:
-                    description: A digest of the Program and of the referenced values
-                      that count as configuration.
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
                     type: string
                   count:
                     description: How many runs in a row were stopped.
                     format: int64
                     type: integer
                   credentialsDigest:
-                    description: A digest of the referenced credentials, and of the
-                      answer to pending operations.
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
                     type: string
                   generation:
                     description: The Stack's generation.
                     format: int64
                     type: integer
                   message:
-                    description: What happened to the last run.
+                    description: What happened to the last run that was stopped.
                     type: string
                   reconcileRequest:
-                    description: The request annotation.
+                    description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
                   run:
                     description: Name of the last run that was stopped.
@@ -7428,10 +7566,12 @@ spec:
                 - time
                 type: object
               window:
-                description: Present while a run waits for a window.
+                description: Present while an update or a destroy waits for spec.windows
+                  to allow it.
                 properties:
                   input:
-                    description: The value for the override-window annotation.
+                    description: Set the annotation stackjob.io/override-window to
+                      this value to start the waiting run now.
                     type: string
                   opensAt:
                     description: When the run may start. It is absent if no such time
