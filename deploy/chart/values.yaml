@@ -52,7 +52,8 @@ monitoring:
 # Install and upgrade the CRDs. `helm uninstall` leaves them, and with them every Stack.
 crds: true
 
-# Refuse to delete what a destroyOnFinalize Stack needs for its destroy.
+# Install the admission policies. They refuse to delete what a destroyOnFinalize Stack needs for its destroy, check the names in
+# approvals, and limit the operator's patches of namespaces, claims and volumes to one annotation.
 guard: true
 
 # Add Stacks, Programs and StackOperations to Kubernetes' own roles view, edit and admin.
