@@ -249,9 +249,9 @@ var _ = Describe("a pull request", early, func() {
 		g.statuses("broken", "stackjob failure", "stackjob/network failure")
 
 		g.setSecretKey("forge", "token", "revoked")
-		broken.close()
-		Expect(g.condition("network", v1.ConditionForgeFailing, v1.ReasonForgeUnavailable)).To(ContainSubstring("401"))
 		g.push("main", "main", networkWord("two"))
+		Expect(g.condition("network", v1.ConditionForgeFailing, v1.ReasonForgeUnavailable)).To(ContainSubstring("401"))
+		broken.close() // not sooner, or a poll that began with the old token could see it
 		g.asksThenApplies("The forge cannot be asked", "a=two")
 		Expect(g.previews()).To(HaveLen(1))
 
