@@ -184,9 +184,12 @@ func (r *Reconciler) pruneLater(ctx context.Context, run metav1.ObjectMeta) (wak
 		}
 		return 0, r.api.Delete(ctx, logbook)
 	}
-	ttl := fmt.Appendf(nil, `{"spec":{"ttlSecondsAfterFinished":%.0f}}`, jobtemplate.DestroyRecordTTL.Seconds())
-	if err := r.api.Patch(ctx, job, client.RawPatch(types.MergePatchType, ttl)); err != nil {
-		return 0, err
+	// A sweep that works from a stale cache comes here a second time, and must not undo a time to live that someone has changed since.
+	if job.Spec.TTLSecondsAfterFinished == nil {
+		ttl := fmt.Appendf(nil, `{"spec":{"ttlSecondsAfterFinished":%.0f}}`, jobtemplate.DestroyRecordTTL.Seconds())
+		if err := r.api.Patch(ctx, job, client.RawPatch(types.MergePatchType, ttl)); err != nil {
+			return 0, err
+		}
 	}
 	// Unlike a strategic patch, a merge patch removes the other owners, which would keep the logbook after its Job.
 	owned := fmt.Appendf(nil, `{"metadata":{"ownerReferences":[{"apiVersion":"batch/v1","kind":"Job","name":%q,"uid":%q}]}}`,
