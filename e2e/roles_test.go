@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"context"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -36,7 +37,7 @@ func (w *world) allowedVerbs(user, group, resource string, verbs ...string) (all
 }
 
 var _ = Describe("The roles view, edit and admin", func() {
-	It("reach Stacks, and a Stack gives an editor no right that a pod would not", specTimeout, func(ctx context.Context) {
+	It("reach Stacks, and a Stack gives an editor no right that a pod would not", teardownTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		read := []string{"get", "list", "watch"}
 		readAndWrite := []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
@@ -52,7 +53,8 @@ var _ = Describe("The roles view, edit and admin", func() {
 		}
 
 		By("deploying as an editor, with an account that an administrator has bound to a role")
-		w.kubectl("create", "rolebinding", "deployer", "--clusterrole=view", "--serviceaccount="+w.Name+":default", "--user=leaver")
+		w.kubectl("create", "rolebinding", "deployer", "--clusterrole=view", "--serviceaccount="+w.Name+":default")
+		w.kubectl("create", "rolebinding", "team", "--clusterrole=view", "--serviceaccount="+w.Name+":default", "--user=leaver")
 		config := rest.CopyConfig(cluster.Config)
 		config.Impersonate.UserName = "edit"
 		editor := client.NewNamespacedClient(value(client.New(config, client.Options{Scheme: cluster.Client.Scheme()})), w.Name)
@@ -72,14 +74,18 @@ var _ = Describe("The roles view, edit and admin", func() {
 			}
 		}
 
-		By("taking rights away through a RoleBinding that is held for the editor's Stack, in the two ways that the manual gives")
-		Eventually(ctx, func() []string { return get[rbacv1.RoleBinding](w, "deployer").Finalizers }).ShouldNot(BeEmpty())
-		Expect(w.Kubectl(ctx, "--as=edit", "annotate", "rolebinding", "deployer", v1.AnnotationRelease+"=false")).
-			Error().To(MatchError(ContainSubstring("forbidden")))
+		By("taking a person's rights away by deleting a RoleBinding that is held for the editor's Stack")
+		for _, binding := range []string{"deployer", "team"} {
+			Eventually(ctx, func() []string { return get[rbacv1.RoleBinding](w, binding).Finalizers }).ShouldNot(BeEmpty())
+		}
 		rightsOf := func(user string) []string { return w.allowedVerbs(user, "", "pods", "get") }
 		Expect(rightsOf("leaver")).NotTo(BeEmpty())
-		edit(w, "deployer", func(binding *rbacv1.RoleBinding) { binding.Subjects = binding.Subjects[1:] })
-		Eventually(ctx, rightsOf).WithArguments("leaver").Should(BeEmpty())
+		w.kubectl("--as=admin", "delete", "rolebinding", "team", "--wait=false")
+		Eventually(ctx, rightsOf).WithArguments("leaver").WithTimeout(2 * time.Minute).Should(BeEmpty())
+
+		By("taking the account's rights away, which the editor cannot prevent")
+		Expect(w.Kubectl(ctx, "--as=edit", "annotate", "rolebinding", "deployer", v1.AnnotationRelease+"=false")).
+			Error().To(MatchError(ContainSubstring("forbidden")))
 		account := "system:serviceaccount:" + w.Name + ":default"
 		Expect(rightsOf(account)).NotTo(BeEmpty())
 		w.kubectl("--as=admin", "annotate", "rolebinding", "deployer", v1.AnnotationRelease+"=true")

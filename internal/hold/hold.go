@@ -63,6 +63,8 @@ type Object struct {
 	Accounts   []string
 	Role       string
 	AlsoDelete []v1.Need
+	// ServesOthers is set for a RoleBinding that has a subject besides the ServiceAccounts of its namespace, such as a person.
+	ServesOthers bool
 	// Volume is set for a claim that is bound to a PersistentVolume which no provisioner has made for it.
 	Volume string
 }
@@ -129,6 +131,9 @@ func Decide(stacks []StackNeeds, objects []Object, now time.Time) Chores {
 	for _, object := range objects {
 		if object.CopyOf != "" {
 			chores.followCopy(object, objects, neededBy)
+			continue
+		}
+		if chores.revoke(object, objects, now) {
 			continue
 		}
 		chores.orderPrune(object, neededBy[object.Need])

@@ -33,7 +33,10 @@ var _ = Describe("what a destroy needs", func() {
 	deletedAgo := func(age time.Duration) change { return func(o *hold.Object) { o.Deleted = epoch.Add(-age) } }
 	standsIn := func(o *hold.Object) { o.StandsInFor = "deployer" }
 	binds := func(o *hold.Object) { o.Accounts, o.Role = []string{"deployer"}, "rights" }
-	also := func(target string) change { return func(o *hold.Object) { o.AlsoDelete = []v1.Need{need(target)} } }
+	servesPeople := func(o *hold.Object) { o.Role, o.ServesOthers = "rights", true }
+	also := func(target string) change {
+		return func(o *hold.Object) { o.AlsoDelete, o.ServesOthers = []v1.Need{need(target)}, true }
+	}
 
 	needs := []v1.Need{need("Secret/cloud"), need("ServiceAccount/deployer"), need("ServiceAccount/default"), need("PersistentVolumeClaim/state")}
 	application := gitops.Owner{ArgoCD: true, Name: "platform"}
@@ -109,6 +112,13 @@ var _ = Describe("what a destroy needs", func() {
 		Entry("but not if Argo CD would never prune the Stack", live, "", object("Namespace", tracked(gitops.NoOptions))),
 		Entry("and options from git are left alone", underArgo, "warn Namespace/", object("Namespace", tracked(gitops.OtherOptions))),
 		Entry("a binding that a person deleted stays", underArgo, "", object("RoleBinding/b", binds, held, deletedAgo(time.Hour))),
+		Entry("one that serves people too stays a moment", going, "", object("RoleBinding/b", binds, servesPeople, held, deletedAgo(time.Second))),
+		Entry("and no longer, even for a destroy", going, "unhold RoleBinding/b",
+			object("RoleBinding/b", binds, servesPeople, held, deletedAgo(time.Minute))),
+		Entry("nor does a Role that people are still bound to", going, "unhold Role/rights",
+			object("Role/rights", held, deletedAgo(time.Minute)), object("RoleBinding/b", binds, held), object("RoleBinding/team", servesPeople)),
+		Entry("but it stays if their binding has gone", going, "",
+			object("Role/rights", held, deletedAgo(time.Hour)), object("RoleBinding/b", binds, held, deletedAgo(time.Hour))),
 		Entry("one that Argo CD has pruned gets an owner", underArgo, "make app own RoleBinding/b",
 			object("RoleBinding/b", binds, held, inGit, deletedAgo(0))),
 		Entry("and stays for a pruned Stack", pruned, "", object("RoleBinding/b", binds, held, inGit, owned, deletedAgo(2*time.Hour))),

@@ -51,6 +51,7 @@ func ObjectOf(kind string, object metav1.Object) Object {
 	if binding, isBinding := object.(*rbacv1.RoleBinding); isBinding {
 		seen.AlsoDelete = parseAlsoDelete(annotations[v1.AnnotationAlsoDelete])
 		seen.Accounts = localAccounts(binding)
+		seen.ServesOthers = len(seen.Accounts) < len(binding.Subjects)
 		if binding.RoleRef.Kind == refs.Role {
 			seen.Role = binding.RoleRef.Name
 		}
