@@ -169,6 +169,16 @@ var _ = Describe("a plan under Destructive", func() {
 		Expect(w.cloud()).To(ConsistOf("a=fixed"))
 	})
 
+	It("says what is done, has failed and is not done after a provider's error", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		must(w.Ledger.Fail(ctx, ledger.Create, "b", "out of stock"))
+		w.deploy("app", fixture.Items("one", "a", "b", "c"), onlyIfDestructive)
+		run := w.firstFailure("app").Name
+		w.annotate("app", v1.AnnotationAbandon, "true")
+		Expect(w.fatesOf(run)).To(ConsistOf("create a: done", "create b: failed", "create c: not done"))
+		Expect(w.result(run).DescribeChanges()).To(Equal("done: create 1; 1 failed, 1 not done"))
+	})
+
 	It("says what is done, half done, not done and unknown after a kill", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		w.deploy("app", fixture.Items("one", "a", "b", "c"), onlyIfDestructive, killable)

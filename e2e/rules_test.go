@@ -61,6 +61,16 @@ var _ = Describe("the rules", func() {
 		p.request("network")
 		p.stalled("network", v1.ReasonPolicyViolation)
 
+		By("a pack that passes, which costs one Job and two runs of the program")
+		refused := get[v1.Stack](p.world, "network").Status.Sequence
+		push(fixture.Items("finer", "a"))
+		p.request("network")
+		passed := p.ready("network").Status
+		Expect(passed.Sequence).To(Equal(refused + 1))
+		Expect(p.programRuns(passed.LastUpdate.Name)).To(Equal(2))
+		p.labelledAs(passed.LastUpdate.Name, v1.PurposeApply, v1.OperationUp)
+		Expect(p.cloud()).To(ConsistOf("a=finer"))
+
 		By("a pack that is not there, and a schedule that is none")
 		edit(p.world, "network", func(s *v1.Stack) { s.Spec.PolicyPacks = []string{"missing"} })
 		Expect(p.stalled("network", v1.ReasonWorkspaceFailed)).To(ContainSubstring(`"missing", from the project's directory, is no policy pack`))

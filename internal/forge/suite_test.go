@@ -44,6 +44,8 @@ type scene struct {
 	outcome  forge.Outcome
 	// updates counts the writes to existing previews.
 	updates int
+	// values are given to each step of the runs that end from now on.
+	values []protocol.PropertyChange
 }
 
 func newScene(kind v1.ForgeType) *scene {
@@ -148,7 +150,9 @@ func (s *scene) ends(stack *v1.Stack, commit, message string, changes ...string)
 	steps, logbook := []protocol.Step{}, &corev1.ConfigMap{}
 	for _, change := range changes {
 		op, resource, _ := strings.Cut(change, " ")
-		steps = append(steps, protocol.Step{Op: op, State: protocol.StepPlanned, URN: "urn:pulumi:dev::app::cloud:index:Thing::" + resource})
+		steps = append(steps, protocol.Step{
+			Op: op, State: protocol.StepPlanned, URN: "urn:pulumi:dev::app::cloud:index:Thing::" + resource, Values: s.values,
+		})
 	}
 	protocol.WriteReport(logbook, markdown.WithSummary("app", protocol.Report{Result: result, Steps: steps}))
 	s.runs[name] = new(view.RunOf(logbook))

@@ -80,6 +80,23 @@ var _ = DescribeTableSubtree("A pull request", func(kind v1.ForgeType) {
 		Expect(s.merged).To(BeEmpty())
 	})
 
+	It("shows the values of properties only if the Stack asks for that, and never a secret", func() {
+		s.values = []protocol.PropertyChange{
+			{Path: "size", Before: &protocol.Value{JSON: []byte(`"small"`)}, After: &protocol.Value{JSON: []byte(`"large"`)}},
+			{Path: "password", Before: &protocol.Value{Secret: true}, After: &protocol.Value{Secret: true}},
+		}
+		s.poll()
+		s.plans("app-pr-1", "update database")
+		s.poll()
+		Expect(s.said(1)).To(And(ContainSubstring("database"), Not(ContainSubstring("small")), Not(ContainSubstring("large"))))
+
+		app.Spec.ValuesInComments = true
+		s.poll()
+		s.plans("app-pr-1", "update database")
+		s.poll()
+		Expect(s.said(1)).To(And(ContainSubstring(`size: "small" => "large"`), ContainSubstring("password: [secret] => [secret]")))
+	})
+
 	It("names the Stacks that would run again after its merge", func() {
 		s.stack("web").Spec.OutputsRef = map[string]v1.OutputRef{"api": {Stack: "app", Key: "url"}}
 		s.poll()

@@ -34,6 +34,15 @@ var _ = Describe("A summary", func() {
 		Expect(len(text)).To(BeNumerically("<", 65536))
 		Expect(text).To(HaveSuffix("more changes are cut from this summary.\n"))
 	})
+
+	It("keeps the deletes and replaces of a plan that is cut", func() {
+		steps := append(slices.Repeat([]protocol.Step{step}, 5000),
+			protocol.Step{Op: "replace", URN: "urn:pulumi:dev::shop::a:b:C::server"},
+			protocol.Step{Op: "delete", URN: "urn:pulumi:dev::shop::a:b:C::database"})
+		text, cut := markdown.Summary("app", result, steps)
+		Expect(cut).To(BeTrue())
+		Expect(text).To(And(ContainSubstring("`server`"), ContainSubstring("`database`")))
+	})
 })
 
 func FuzzSummary(f *testing.F) {

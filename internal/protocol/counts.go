@@ -50,6 +50,8 @@ func Count(changes []Change) (done map[string]int32, unfinished map[StepState]in
 	return done, unfinished
 }
 
+const noChanges = "no changes"
+
 // DescribeChanges puts change counts into words, such as "create 2, delete 1" or "no changes".
 func DescribeChanges(changes map[string]int32) string {
 	var parts []string
@@ -63,7 +65,7 @@ func DescribeChanges(changes map[string]int32) string {
 		}
 	}
 	if len(parts) == 0 {
-		return "no changes"
+		return noChanges
 	}
 	return strings.Join(parts, ", ")
 }
@@ -84,10 +86,10 @@ func (r *Result) DescribeChanges() string {
 	if len(unfinished) == 0 {
 		return done
 	}
-	if done == DescribeChanges(nil) && len(r.Unfinished) == 0 {
+	if done == noChanges && len(r.Unfinished) == 0 {
 		return "changes unknown"
 	}
-	if done == DescribeChanges(nil) {
+	if done == noChanges {
 		done = "nothing"
 	}
 	return "done: " + done + "; " + strings.Join(unfinished, ", ")

@@ -43,11 +43,7 @@ type applier struct {
 
 func (a *applier) apply(ctx context.Context, w work) (operationResult, error) {
 	if w.plan != nil {
-		result, err := a.applyApproved(ctx, w)
-		if err != nil {
-			result.changes.callOff()
-		}
-		return result, err
+		return a.applyApproved(ctx, w)
 	}
 	return a.carryOut(ctx, w, true)
 }
@@ -62,20 +58,25 @@ func (a *applier) carryOut(ctx context.Context, w work, anyValues bool) (operati
 	ran := a.runInRounds(ctx, w, anyValues)
 	if pulumi.WasKilled(ran.outcome) {
 		a.secrets.Add(ran.report.IDsBesideSecrets...) // The state is not read to find out which of them are secret.
-		shown := changesIn(ran.report, ran.outcome, a.secrets)
-		return operationResult{changes: shown, effect: killedMidway, pending: somePending(unlistedAfter(ran.report))}, ran.outcome
+		pending := somePending(unlistedAfter(ran.report))
+		return operationResult{changes: a.changesOf(ran), effect: killedMidway, pending: pending}, ran.outcome
 	}
 
 	ctx, cancel := context.WithTimeout(a.lifetime, inspectTimeout)
 	defer cancel()
 	result, err := a.inspect(ctx, w, ran.report, ran.outcome)
 	// The changes are masked last, because inspect learns of more secrets.
-	result.changes = changesIn(ran.report, ran.outcome, a.secrets)
-	if ran.outcome != nil {
-		result.changes.callOff()
-	}
+	result.changes = a.changesOf(ran)
 	result.refused = ran.refused
 	return result, err
+}
+
+func (a *applier) changesOf(ran rounds) *changes {
+	shown := changesIn(ran.report, ran.outcome, a.secrets)
+	if ran.outcome != nil {
+		shown.callOff()
+	}
+	return shown
 }
 
 // inspect finds out what an operation has left: the pending operations after a failure, whether a destroy has emptied the state, and the

@@ -21,10 +21,11 @@ const maxRounds = 10
 // anything if the steps are no longer those of the plan.
 func (a *applier) applyApproved(ctx context.Context, w work) (operationResult, error) {
 	checked, err := a.planner.checkSteps(ctx, w)
-	if err != nil {
-		return operationResult{changes: checked.shown}, err
+	if err == nil {
+		w.op, err = a.planner.hold(w.op, checked, a.leeway.AnyValues)
 	}
-	if w.op, err = a.hold(w.op, checked, a.leeway.AnyValues); err != nil {
+	if err != nil {
+		checked.shown.callOff()
 		return operationResult{changes: checked.shown}, err
 	}
 	return a.carryOut(ctx, w, a.leeway.AnyValues)
@@ -49,7 +50,7 @@ func (a *applier) planAndApply(ctx context.Context, w work) (operationResult, er
 	// No person has reviewed the values of a harmless plan, so the update need not have exactly those values.
 	anyValues := harmless || a.leeway.AnyValues
 	held := w
-	if held.op, err = a.hold(w.op, own, anyValues); err != nil {
+	if held.op, err = a.planner.hold(w.op, own, anyValues); err != nil {
 		return operationResult{changes: own.shown}, err
 	}
 	if err := a.labelAsUpdate(ctx, byMerge); err != nil {
@@ -63,13 +64,6 @@ func (a *applier) planAndApply(ctx context.Context, w work) (operationResult, er
 	}
 	result.wentAhead, result.byMerge = true, byMerge
 	return result, err
-}
-
-func (a *applier) hold(op pulumi.Operation, checked preview, anyValues bool) (pulumi.Operation, error) {
-	if anyValues {
-		return a.planner.holdToSteps(op, checked)
-	}
-	return a.planner.holdToValues(op, checked)
 }
 
 // labelAsUpdate labels the logbook as that of an update, so that whoever watches it knows that the run is no longer only a plan. If
@@ -128,7 +122,7 @@ func (a *applier) runInRounds(ctx context.Context, w work, anyValues bool) round
 		a.log.Say("the plan could not foresee what happens to %s; previewing the rest", departed.resource)
 		var err error
 		if op, err = a.previewRest(ctx, op, left); err != nil {
-			explanation := fmt.Sprintf("The plan could not foresee what the program does with %s. %v", departed.resource, err)
+			explanation := fmt.Sprintf("The plan could not foresee what the program does with %s, and %v.", departed.resource, err)
 			return rounds{report: report, outcome: departed.halfway(counts, explanation)}
 		}
 		anyValues = true
@@ -149,12 +143,11 @@ func (a *applier) previewRest(ctx context.Context, op pulumi.Operation, approved
 	rest, err := a.planner.dryRun(ctx, op)
 	switch {
 	case err != nil:
-		return op, fmt.Errorf("The preview of the rest failed: %w", err) //nolint:staticcheck // it is a sentence of the run's message
+		return op, fmt.Errorf("the preview of the rest failed: %w", err)
 	case !rest.isHarmless(approved):
-		counts := protocol.DescribeChanges(rest.shown.counts)
-		return op, fmt.Errorf("The rest (%s) may lose a resource, so it needs approval.", counts) //nolint:staticcheck,revive // likewise
+		return op, fmt.Errorf("the rest (%s) may lose a resource, so it needs approval", protocol.DescribeChanges(rest.shown.counts))
 	}
-	return a.planner.holdToSteps(op, rest)
+	return a.planner.hold(op, rest, true)
 }
 
 // splitDone parts steps into those that are done and the others.

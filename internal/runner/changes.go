@@ -86,9 +86,9 @@ func hasSecret(value *protocol.Value, secrets *mask.Set) bool {
 }
 
 // callOff is called when an operation has failed. If the steps are still those of its preview, so that the operation never began, it
-// marks them all as not done. Otherwise it does nothing. c may be nil.
+// marks them all as not done. Otherwise it does nothing.
 func (c *changes) callOff() {
-	if c == nil || !slices.ContainsFunc(c.steps, func(step protocol.Step) bool { return step.State == protocol.StepPlanned }) {
+	if !slices.ContainsFunc(c.steps, func(step protocol.Step) bool { return step.State == protocol.StepPlanned }) {
 		return
 	}
 	for i := range c.steps {

@@ -28,8 +28,8 @@ type preview struct {
 // resource or removes a safeguard such as protect. It is false if an event could not be read, since a step may then be missing.
 func (p preview) isHarmless(allowed []*pulumi.Step) bool {
 	for _, step := range p.report.Steps {
-		isAllowed := slices.ContainsFunc(allowed, func(other *pulumi.Step) bool { return other.Op == step.Op && other.URN == step.URN })
-		if v1.Destructive(step.Op) && !isAllowed {
+		isSame := func(other *pulumi.Step) bool { return other.Op == step.Op && other.URN == step.URN }
+		if v1.Destructive(step.Op) && !slices.ContainsFunc(allowed, isSame) {
 			return false
 		}
 	}
@@ -54,25 +54,17 @@ func (p *planner) hasPlannedSteps(preview *pulumi.Report, plan *v1.Plan) bool {
 	return p.stepsDigest(preview) == planned
 }
 
-// holdToSteps returns the operation, set up so that Pulumi allows only the steps of the preview that the run has just made, whatever
-// values the changed properties get. It writes heldPlanFile for that. Only an update can be restricted in this way.
-func (p *planner) holdToSteps(op pulumi.Operation, checked preview) (pulumi.Operation, error) {
+// hold returns the operation, set up so that Pulumi allows only the steps and the values of the approved plan. With anyValues it allows
+// the steps of the preview that the run has just made, whatever values the changed properties get. It writes heldPlanFile for that.
+func (p *planner) hold(op pulumi.Operation, checked preview, anyValues bool) (pulumi.Operation, error) {
 	op.Previewed = checked.report
 	if op.Type != v1.OperationUp { // Pulumi has plan files only for updates
 		return op, nil
 	}
 	op.Plan = p.root.path(heldPlanFile)
-	return op, pulumi.LoosenPlan(p.root.path(ownPlanFile), op.Plan, true)
-}
-
-// holdToValues returns the operation, set up so that Pulumi allows only the steps and the values of the approved plan. It writes
-// heldPlanFile for that. Only an update can be restricted in this way.
-func (p *planner) holdToValues(op pulumi.Operation, checked preview) (pulumi.Operation, error) {
-	op.Previewed = checked.report
-	if op.Type != v1.OperationUp {
-		return op, nil
+	if anyValues {
+		return op, pulumi.LoosenPlan(p.root.path(ownPlanFile), op.Plan, true)
 	}
-	op.Plan = p.root.path(heldPlanFile)
 	// If the program now gives other values, the update previews itself first, so that Pulumi can refuse it before any change. The runner
 	// does not refuse it, because a value that differs is not always a violation, as under ignoreChanges.
 	op.PreviewFirst = !checked.report.RepeatsValues(p.approvedFingerprints)
