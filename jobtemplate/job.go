@@ -24,6 +24,8 @@ type Options struct {
 	RunnerPullPolicy corev1.PullPolicy
 	// Defaults is the content of --workspace-defaults. Each Stack's workspaceTemplate.spec overrides it.
 	Defaults v1.WorkspaceSpec
+	// CacheByDefault gives `cache: {}` to each Stack that installs packages and has no spec.cache.
+	CacheByDefault bool
 }
 
 // DestroyRecordTTL is how long the Job and ConfigMap of a destroy outlive their Stack.

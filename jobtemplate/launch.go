@@ -20,6 +20,8 @@ type Found struct {
 	Retained *corev1.Secret
 	// OutputsTaken says that someone else's Secret has the name of the outputs Secret.
 	OutputsTaken bool
+	// CacheUnavailable says that the claim of the Stack's cache cannot be mounted, so that the run has to do without it.
+	CacheUnavailable bool
 	// StackOperation is what the run's StackOperation asks for. It is nil if the run is not for a StackOperation.
 	StackOperation *protocol.StackOperation
 }
@@ -40,6 +42,9 @@ type Launch struct {
 // Build returns the objects of a run, with a request that is complete and a Role that allows just
 // what the request asks for.
 func Build(stack *v1.Stack, run *v1.CurrentUpdate, found Found, options Options) (*Launch, error) {
+	if found.CacheUnavailable {
+		stack, options = withoutCache(stack, options)
+	}
 	job, err := Job(stack, run, options)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,6 @@ const (
 
 	requestVolume = "stackjob-request"
 	sourceVolume  = "stackjob-source"
-	cacheVolume   = "stackjob-cache"
 )
 
 // podTemplate builds the pod, and applies the operator's patch and then the Stack's patch. It then restores the settings that no patch may
@@ -34,11 +33,12 @@ func podTemplate(stack *v1.Stack, run string, options Options) (*corev1.PodTempl
 	restricted := cmp.Or(workspace.SecurityProfile, defaults.SecurityProfile, v1.ProfileRestricted) == v1.ProfileRestricted
 	pod := basePod(stack, run, options)
 	pod.Spec.Containers = []corev1.Container{pulumiContainer(defaults, restricted)}
+	cache := CacheOf(stack, options)
 	if restricted {
-		restrict(&pod.Spec, stack.Spec.Cache != nil)
+		restrict(&pod.Spec, cache != nil)
 	}
-	if stack.Spec.Cache != nil {
-		mountCache(&pod.Spec, stack.Spec.Cache.ClaimName)
+	if cache != nil {
+		mountCache(pod, cache)
 	}
 
 	// The Stack's own fields win over the operator's patch, and the Stack's patch over all.
@@ -204,14 +204,6 @@ func restrictedContainer() *corev1.SecurityContext {
 		AllowPrivilegeEscalation: ptr.To(false),
 		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"NET_BIND_SERVICE"}},
 	}
-}
-
-func mountCache(pod *corev1.PodSpec, claim string) {
-	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: cacheVolume, VolumeSource: corev1.VolumeSource{
-		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
-	}})
-	main := &pod.Containers[0]
-	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: cacheVolume, MountPath: protocol.CacheDir})
 }
 
 func mounts(request string) []corev1.VolumeMount {

@@ -147,6 +147,8 @@ func (c *collector) addVolume(volume corev1.Volume) {
 		c.add(where, refs.Secret, &volume.Secret.SecretName, "", ptr.Deref(volume.Secret.Optional, false))
 	case volume.ConfigMap != nil:
 		c.add(where, refs.ConfigMap, &volume.ConfigMap.Name, "", ptr.Deref(volume.ConfigMap.Optional, false))
+	case volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ClaimName == c.stack.CacheName():
+		// A run does without the claim of a managed cache if it has to, so the guard need not protect it.
 	case volume.PersistentVolumeClaim != nil:
 		c.add(where, refs.PersistentVolumeClaim, &volume.PersistentVolumeClaim.ClaimName, "", true)
 	case volume.Projected != nil:

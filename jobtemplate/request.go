@@ -38,7 +38,6 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 		Environments:    slices.Concat(settings.Environment, spec.Environment),
 		Options:         operationOptions(stack, run, options),
 		SkipInstall:     spec.SkipInstall,
-		Cache:           spec.Cache != nil,
 		OIDC:            spec.OIDC,
 
 		Timeout:     spec.Timeout.Value(),
@@ -50,8 +49,14 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 	}
 	request.SecretEnv, request.SecretPaths = secretSurface(&pod.Spec, objects)
 	request.Mounts = mountsOf(&pod.Spec)
-	if spec.Cache != nil {
-		request.CacheLimit, request.Image = spec.Cache.LimitBytes(), pod.Spec.Containers[0].Image
+	if cache := CacheOf(stack, options); cache != nil {
+		request.Cache, request.CacheReadOnly, request.CacheLimit = true, cache.ReadOnly, cache.LimitBytes
+		request.Image = pod.Spec.Containers[0].Image
+		for i, mount := range request.Mounts {
+			if cache.Managed && mount.Path == protocol.CacheDir { // the operator may remove this claim, so it is no place for a state
+				request.Mounts[i].Lasts = false
+			}
+		}
 	}
 	request.States = knownStates(stack)
 	// If the resolve-pending annotation is invalid, the Stack's conditions report the error, and the run gets no answer.

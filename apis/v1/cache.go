@@ -4,9 +4,11 @@ import "k8s.io/apimachinery/pkg/api/resource"
 
 // Cache is a volume for plugins and packages.
 type Cache struct {
-	// A PersistentVolumeClaim in this namespace. Stacks may share one.
+	// A PersistentVolumeClaim in this namespace. Stacks may share one. Without it, the operator makes a claim for this Stack, and
+	// removes it with the Stack.
 	// +kubebuilder:validation:MinLength=1
-	ClaimName string `json:"claimName"`
+	// +optional
+	ClaimName string `json:"claimName,omitempty"`
 	// The size, such as `20Gi`, above which a run removes the least recently used entries. The default is 10Gi,
 	// or four fifths of a smaller volume.
 	// +kubebuilder:validation:MaxLength=16

@@ -35,13 +35,15 @@ const (
 	LabelPreviewOf = "stackjob.io/preview-of"
 	// LabelPersonalPreview is "true" on a Stack that `stackjob preview` has made for a ref or a working tree.
 	LabelPersonalPreview = "stackjob.io/personal-preview"
+	// LabelCache is on a pod that mounts a cache, and names its claim.
+	LabelCache = "stackjob.io/cache"
 	// LabelLive is on a run's Job, pod and Role. The operator watches only the Jobs and pods that have it, and removes it from them once
 	// they have finished and the run's result is recorded.
 	LabelLive = "stackjob.io/live"
 )
 
 // Values of LabelComponent. They mark the objects of a run, the outputs Secret, the Secret of the retained files, the Secrets of a saved
-// plan, and the Secrets with a copy of Pulumi's state from before an edit of that state.
+// plan, the Secrets with a copy of Pulumi's state from before an edit of that state, the copy of a deleted object, and a cache's claim.
 const (
 	ComponentRun      = "run"
 	ComponentOutputs  = "outputs"
@@ -49,6 +51,7 @@ const (
 	ComponentPlan     = "plan"
 	ComponentBackup   = "backup"
 	ComponentCopy     = "copy"
+	ComponentCache    = "cache"
 )
 
 // Annotations that people put on a Stack.
@@ -172,6 +175,9 @@ var runSuffix = regexp.MustCompile(`^[0-9a-f]{6}-[0-9]+$`)
 
 // RetainedSecretName names the Secret that keeps the settings which a destroy needs.
 func (s *Stack) RetainedSecretName() string { return s.stem() + "-retained" }
+
+// CacheName names the claim that the operator makes for a spec.cache without a claimName, and the Secret that owns that claim.
+func (s *Stack) CacheName() string { return s.stem() + "-cache" }
 
 // CopyName names the copy of a deleted Secret or ConfigMap that is kept for the Stack's destroy.
 func (s *Stack) CopyName(original string) string { return s.stem() + "-copy-" + Digest(original)[:10] }

@@ -177,7 +177,7 @@ type StackSpec struct {
 	DriftCheckInterval Duration `json:"driftCheckInterval,omitempty"`
 	// Do not run `pulumi install`, because the image has what the program needs.
 	SkipInstall bool `json:"skipInstall,omitempty"`
-	// Keeps plugins and packages between runs.
+	// Keeps plugins and packages between runs. `cache: {}` is enough.
 	Cache *Cache `json:"cache,omitempty"`
 }
 

@@ -44,6 +44,7 @@ func (r *Reconciler) createRun(ctx context.Context, seen *observation, run *v1.C
 	if err := r.findStackOp(ctx, seen, run, &found); err != nil {
 		return err
 	}
+	found.CacheUnavailable = r.cacheIsUnavailable(ctx, seen)
 	launch, err := jobtemplate.Build(stack, run, found, r.Job)
 	if err != nil {
 		return err

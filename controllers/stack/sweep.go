@@ -71,6 +71,10 @@ func (r *Reconciler) sweep(ctx context.Context, key types.NamespacedName, stack 
 	if err != nil {
 		return 0, err
 	}
+	if stack != nil {
+		cache := jobtemplate.CacheOf(stack, r.Job)
+		have.CacheIsManaged = cache != nil && cache.Managed
+	}
 	chores := sweep.Decide(stack, have, r.clock.Now())
 	r.slots.Report(key, chores.SlotsUsed, wantsSlot)
 

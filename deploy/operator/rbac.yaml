@@ -63,10 +63,10 @@ rules:
     verbs: [create]
   # The operator watches claims, because the pods of past runs would keep a deleted claim from going. patch is for the annotation
   # by which Argo CD prunes these objects together with their Stacks. The verb annotate grants nothing: it makes the policy
-  # stackjob-annotate refuse the operator any other change.
+  # stackjob-annotate refuse the operator any other change. create is for a spec.cache that names no claim.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, list, watch, patch, annotate]
+    verbs: [get, list, watch, create, patch, annotate]
   - apiGroups: [""]
     resources: [namespaces, persistentvolumes]
     verbs: [get, patch, annotate]

@@ -135,9 +135,9 @@ func OwnerName(object client.Object) string {
 		ours = run != "" && (name == run || isPod)
 	case v1.ComponentPlan, v1.ComponentBackup:
 		ours = strings.HasPrefix(name, run+"-"+component+"-")
-	case v1.ComponentRetained:
+	case v1.ComponentRetained, v1.ComponentCache:
 		owner := v1.Stack{ObjectMeta: metav1.ObjectMeta{Name: stack, UID: types.UID(objectLabels[v1.LabelStackUID])}}
-		ours = name == owner.RetainedSecretName()
+		ours = name == owner.RetainedSecretName() || name == owner.CacheName()
 	}
 	if !ours {
 		return ""

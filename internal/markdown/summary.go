@@ -42,6 +42,10 @@ func SummaryOfChanges(stack string, result *protocol.Result, changes []protocol.
 	if !result.Succeeded() {
 		fmt.Fprintf(&page, "\n%s\n\n%s", Code(result.Reason), Fenced(result.Message))
 	}
+	if result.UncachedSeconds > 0 {
+		fmt.Fprintf(&page, "\nInstalling packages took %d s. With `cache: {}` in the Stack's spec, later runs would reuse them.\n",
+			result.UncachedSeconds)
+	}
 	page.WriteString(ViolationTable(result.Violations))
 	changes = protocol.WithoutReplacementHalves(changes)
 	if slices.ContainsFunc(changes, protocol.Change.Forgets) {

@@ -35,6 +35,11 @@ var _ = Describe("A summary", func() {
 		Expect(text).To(HaveSuffix("more changes are cut from this summary.\n"))
 	})
 
+	It("suggests a cache after a long install", func() {
+		text, _ := markdown.Summary("app", &protocol.Result{Outcome: v1.OutcomeSucceeded, UncachedSeconds: 42}, nil)
+		Expect(text).To(ContainSubstring("Installing packages took 42 s. With `cache: {}`"))
+	})
+
 	It("keeps the deletes and replaces of a plan that is cut", func() {
 		steps := append(slices.Repeat([]protocol.Step{step}, 5000),
 			protocol.Step{Op: "replace", URN: "urn:pulumi:dev::shop::a:b:C::server"},

@@ -41,6 +41,7 @@ func (f *flags) bind(set *pflag.FlagSet) {
 	set.StringVar(&f.selector, "stack-selector", "", "look after the Stacks that this label selector matches only")
 	set.StringVar(&f.defaultsFile, "workspace-defaults", "", "a YAML file with a workspaceTemplate.spec that lies under every Stack's")
 	set.StringVar(&f.defaultImage, "default-image", "", "the Pulumi image of Stacks that name none")
+	set.BoolVar(&f.Job.CacheByDefault, "cache-by-default", false, "give a cache to each Stack that installs packages and has no spec.cache")
 	set.StringVar(&f.Job.RunnerImage, "runner-image", "", "the image that holds this binary (default: the operator's own)")
 	set.StringVar(&f.maxArtifact, "max-artifact-size", "100Mi", "the largest Flux artifact, packed and unpacked; -1 for no limit")
 	set.StringVar(&f.knownHostsFile, "known-hosts", "", "a known_hosts file with the SSH hosts that every Stack knows")

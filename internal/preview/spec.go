@@ -40,8 +40,8 @@ func PullRequestSpec(original *v1.StackSpec, commit string) v1.StackSpec {
 }
 
 // readOnlySpec returns the spec that every preview starts from. It has each field of the parent that can change the plan, apart from the
-// credentials. It has no field that lets a preview write anything: the preview may not create the Pulumi stack, and it does not mount the
-// parent's package cache.
+// credentials. It has no field that lets a preview write anything: the preview may not create the Pulumi stack, and its pod can only read
+// the parent's cache.
 func readOnlySpec(parent *v1.StackSpec) v1.StackSpec {
 	spec := sharedSpec(parent)
 	spec.Preview = true
@@ -80,6 +80,7 @@ func sharedSpec(parent *v1.StackSpec) v1.StackSpec {
 		PolicyPacks:            parent.PolicyPacks,
 		ValuesInComments:       parent.ValuesInComments,
 		SkipInstall:            parent.SkipInstall,
+		Cache:                  parent.Cache,
 
 		RetryOnUpdateConflict:          parent.RetryOnUpdateConflict,
 		RetryMaxBackoffDurationSeconds: parent.RetryMaxBackoffDurationSeconds,

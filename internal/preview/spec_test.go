@@ -22,7 +22,7 @@ var (
 	shared = slices.Concat(
 		under("", "stack projectRepo repoDir shallow gitAuth gitAuthSecret config configRef environment targets targetDependents refresh "+
 			"expectNoRefreshChanges policyPacks valuesInComments skipInstall retryOnUpdateConflict retryMaxBackoffDurationSeconds timeout "+
-			"terminationGracePeriodSeconds onEviction"),
+			"terminationGracePeriodSeconds onEviction cache"),
 		under("workspaceTemplate.", "metadata"),
 		under("workspaceTemplate.spec.", "securityProfile image imagePullPolicy resources pulumiLogLevel"),
 		under("workspaceTemplate.spec.git.", "url dir shallow auth"),
@@ -48,7 +48,7 @@ var (
 		under("", "useLocalStackOnly branch commit paths fluxSource programRef preview destroyOnFinalize runProgram prerequisites "+
 			"workingTree "+
 			"continueResyncOnCommitMatch resyncFrequencySeconds workspaceReclaimPolicy suspend historyLimit approval planMatch windows expireAfter "+
-			"notify forge pullRequests driftCheckInterval cache"),
+			"notify forge pullRequests driftCheckInterval"),
 		under("workspaceTemplate.", "apiVersion kind status"),
 		under("workspaceTemplate.spec.", "serviceTemplate flux local projectInfo git.ref stacks.create"),
 		under("updateTemplate.", "apiVersion kind status spec.workspaceName spec.type spec.remove"),

@@ -37,6 +37,9 @@ const (
 	IdentityFile = "/var/run/secrets/oidc.stackjob.io/token"
 )
 
+// PreviewCacheDirs are the directories under CacheDir that the pod of a preview can read.
+var PreviewCacheDirs = []string{"installs", "plugins", "locks", "go-mod", "go-build"}
+
 // Keys of a run's Secret. They hold the packed Request and Source, the token and the certificate authority with which the runner reaches
 // the API server, and the backend's URL if that contains credentials.
 const (

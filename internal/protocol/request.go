@@ -27,6 +27,8 @@ type Request struct {
 	SkipInstall     bool         `json:"skipInstall,omitempty"`
 	Cache           bool         `json:"cache,omitempty"`
 	OIDC            *v1.OIDC     `json:"oidc,omitempty"`
+	// CacheReadOnly is set for a preview, whose pod can only read PreviewCacheDirs.
+	CacheReadOnly bool `json:"cacheReadOnly,omitempty"`
 	// CacheLimit is in bytes, or zero for the default. Image is the image of the pulumi container. Both are set only if Cache is.
 	CacheLimit int64  `json:"cacheLimit,omitempty"`
 	Image      string `json:"image,omitempty"`

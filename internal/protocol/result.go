@@ -31,6 +31,8 @@ type Result struct {
 	EndTime   metav1.Time `json:"endTime,omitzero"`
 	// Phases is the time spent in each part of the run, in seconds.
 	Phases map[string]float64 `json:"phases,omitempty"`
+	// UncachedSeconds is how long the run took to install packages, if that was long and the run had no cache.
+	UncachedSeconds int32 `json:"uncachedSeconds,omitempty"`
 	// PeakMemory is the peak resident memory of the runner's process, in bytes.
 	PeakMemory int64 `json:"peakMemory,omitempty"`
 

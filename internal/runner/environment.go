@@ -42,6 +42,10 @@ func (w *workspace) prepareEnvironment(cache *depcache.Cache) error {
 	if err := w.env.MakeHome(w.root.path(protocol.PrivateDir), environ.PasswdHome()); err != nil {
 		return err
 	}
+	// Without an install, the program may need the modules that the image has.
+	if !w.request.SkipInstall {
+		w.env.MakeGoPath(w.root.path(protocol.PrivateDir))
+	}
 	if cache != nil {
 		if err := cache.Redirect(w.env); err != nil {
 			return err

@@ -27,14 +27,16 @@ type installer struct {
 
 	// cache is nil if the Stack has no spec.cache.
 	cache *depcache.Cache
+	// executable is the linked program that the cache is to keep. It is nil unless the program is in Go.
+	executable *depcache.Executable
 	// failedInstall is the install's error if the install has failed, and the run has gone on without its source.
 	failedInstall error
 }
 
-// openCache begins the run's use of the cache, if the Stack has one. The returned function ends that use.
-func (i *installer) openCache(ctx context.Context) (closeCache func()) {
+// openCache begins the run's use of the cache, if the Stack has one.
+func (i *installer) openCache(ctx context.Context) {
 	if !i.request.Cache {
-		return func() {}
+		return
 	}
 	i.cache = depcache.Open(ctx, depcache.Config{
 		VolumeDir:     i.root.path(protocol.CacheDir),
@@ -44,9 +46,20 @@ func (i *installer) openCache(ctx context.Context) (closeCache func()) {
 		Image:         i.request.Image,
 		Revision:      i.request.Revision,
 		LimitBytes:    i.request.CacheLimit,
+		ReadOnly:      i.request.CacheReadOnly,
+		PreviewDirs:   protocol.PreviewCacheDirs,
 		Log:           i.log,
 	})
-	return func() { i.cache.Close(ctx) }
+}
+
+// closeCache ends the run's use of the cache, if the Stack has one.
+func (i *installer) closeCache(ctx context.Context, runSucceeded bool) {
+	if i.executable != nil && runSucceeded {
+		i.executable.Keep()
+	}
+	if i.cache != nil {
+		i.cache.Close(ctx)
+	}
 }
 
 // installForProgram installs the program's packages, unless the run can do without them, as a destroy usually can. In that case Pulumi's
@@ -76,11 +89,17 @@ func (i *installer) programNeedsInstall() bool {
 
 // installForState installs the program's packages if the state has a dynamic provider and installForProgram has skipped them.
 // The code of such a provider is stored in the state, and imports the program's packages. If the state has such a provider and the run
-// has no source to install from, installForState fails.
+// has no source to install from, installForState fails. A destroy that needs no packages keeps the language host from installing them.
 func (i *installer) installForState(ctx context.Context, state *pulumi.State) error {
 	urn := dynamicResourceIn(state)
 	switch {
-	case urn == "" || i.request.SkipInstall || i.request.Kind().Needs == protocol.NeedsOnlyState:
+	case i.request.SkipInstall || i.request.Kind().Needs == protocol.NeedsOnlyState:
+		return nil
+	case urn == "":
+		// Pulumi ignores a host that fails in a destroy. It does not in an import, which may come first.
+		if i.request.Operation == v1.OperationDestroy && i.request.Resolution == nil && len(state.Pending) == 0 && !i.programNeedsInstall() {
+			i.workspace.project.doWithoutPackages(i.root)
+		}
 		return nil
 	case i.workspace.project.withoutProgram:
 		return i.explainMissingPackages(urn)
@@ -136,26 +155,30 @@ func (i *installer) install(ctx context.Context) error {
 	if i.request.SkipInstall || project.withoutProgram || needsOnlyProviders {
 		return nil
 	}
-	var err error
-	if i.cache == nil {
-		err = i.cli.Install(ctx)
-	} else {
-		err = i.installWithCache(ctx, project)
-	}
+	installation, err := i.installThroughCache(ctx, i.cli.Install, depcache.Program{
+		Name:       project.name(),
+		ProjectDir: project.dir(),
+		Main:       filepath.Join(project.dir(), project.Main),
+		Runtime:    project.Runtime,
+		Packages:   project.GetPackageSpecs(),
+	})
 	if err != nil {
 		return fmt.Errorf("%w\n%s", err, i.log.LastLines(installLogLines))
+	}
+	if project.linkOnce(i.root) && installation != nil {
+		i.executable = installation.RestoreExecutable(i.root.path(goExecutable))
 	}
 	return nil
 }
 
-func (i *installer) installWithCache(ctx context.Context, project *project) error {
-	program := depcache.Program{
-		Name:     project.name(),
-		Main:     filepath.Join(project.dir(), project.Main),
-		Runtime:  project.Runtime,
-		Packages: project.GetPackageSpecs(),
+// installThroughCache calls install unless the cache makes that needless. The installation is nil if the Stack has no cache.
+func (i *installer) installThroughCache(
+	ctx context.Context, install func(context.Context) error, program depcache.Program,
+) (*depcache.Installation, error) {
+	if i.cache == nil {
+		return nil, install(ctx)
 	}
 	installation := i.cache.Find(ctx, program, i.workspace.env)
-	i.workspace.setVariables(installation.CompileVariables(i.workspace.env))
-	return installation.Install(ctx, i.cli.Install)
+	i.workspace.setVariables(installation.Variables())
+	return installation, installation.Install(ctx, install)
 }

@@ -46,10 +46,10 @@ type pipeline struct {
 // run carries out the phases, and reports how they ended. If another pod has claimed the run, or the operator has withdrawn it, this pod
 // reports nothing: it waits for the run's result, and succeeds or fails as the run did.
 func (p *pipeline) run(ctx context.Context) error {
-	closeCache := p.installer.openCache(ctx)
-	defer closeCache()
-
+	p.installer.openCache(ctx)
 	err := p.runPhases(ctx)
+	defer p.installer.closeCache(ctx, err == nil)
+
 	if errors.Is(err, kube.ErrTaken) {
 		return p.reporter.awaitOtherPod(ctx)
 	}
@@ -109,6 +109,10 @@ func (p *pipeline) prepare(ctx context.Context) error {
 func (p *pipeline) checkCLIVersion(ctx context.Context) error {
 	if p.request.Options.RunProgram && programIsOptional(p.request.Operation) && p.workspace.runsProgram() {
 		return requireCLI(ctx, p.cli, pulumi.WithRunProgram, "runProgram")
+	}
+	// If the spec has targets, the resources are left out of those, and --exclude is not used.
+	if stackOp := p.request.StackOperation; stackOp != nil && len(stackOp.Exclude) > 0 && len(p.request.Options.Targets) == 0 {
+		return requireCLI(ctx, p.cli, pulumi.WithExclude, "--exclude")
 	}
 	return requireCLI(ctx, p.cli, pulumi.Oldest, "stackjob")
 }

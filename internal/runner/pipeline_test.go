@@ -307,6 +307,16 @@ var _ = Describe("A run", func() {
 			askForDestroyOfDeleted(v1.PurposeFinalize)
 			request.Options.RunProgram = true
 		}, "runProgram needs v3.160.0"),
+		Entry("does not exclude a resource", "3.157.0", func() {
+			request.StackOperation = &protocol.StackOperation{}
+			request.StackOperation.Exclude = []string{"bucket"}
+		}, "--exclude needs v3.158.0"),
+		Entry("does not install a policy pack", "3.123.0", func() {
+			request.Options.PolicyPacks = []string{"rules"}
+			write(protocol.WorkspaceDir+"/Pulumi.yaml", "name: shop\nruntime: yaml\n")
+			write(protocol.WorkspaceDir+"/rules/PulumiPolicy.yaml", "runtime: nodejs\n")
+			write(protocol.WorkspaceDir+"/rules/package.json", "{}")
+		}, "policy pack needs v3.124.0"),
 	)
 
 	Describe("that destroys", func() {
@@ -338,6 +348,24 @@ var _ = Describe("A run", func() {
 			Entry("for a dynamic provider", dynamic, "install", "destroy"),
 			Entry("once for that and the program", func() { dynamic(); request.Options.RunProgram = true }, "install", "destroy"),
 			Entry("nothing if the image has the packages", func() { dynamic(); request.SkipInstall = true; write(sourceGoneFile, "") }, "destroy"),
+		)
+
+		DescribeTable("tells the language host",
+			func(ctx context.Context, runtime string, change func(), dir, expected string) {
+				const config = "config:\n    # a comment\n    size: 1000000\n"
+				write(protocol.WorkspaceDir+"/Pulumi.yaml", "name: shop\nruntime: "+runtime+"\n"+config)
+				request.Target.Runtime = runtime
+				change()
+				expectEnd(ctx, "", "touched inspected")
+				Expect(os.ReadFile(p.root.path(dir + "/Pulumi.yaml"))).To(MatchRegexp(expected))
+				Expect(os.ReadFile(p.root.path(protocol.WorkspaceDir + "/Pulumi.yaml"))).To(HaveSuffix(config))
+			},
+			Entry("to make no virtualenv", "{name: python, options: {virtualenv: venv}}", func() {}, protocol.WorkspaceDir, `options:\s+toolchain: pip\nconfig`),
+			Entry("unless a dynamic provider needs it", "{name: python, options: {virtualenv: venv}}", dynamic, protocol.WorkspaceDir, "virtualenv: venv"),
+			Entry("not to build a .NET program that is gone", "dotnet", func() { write(sourceGoneFile, "") }, retainedProjectDir, "binary: none"),
+			Entry("where to link a Go program", "go", func() { request.Options.RunProgram = true }, protocol.WorkspaceDir, "buildTarget: .*"+goExecutable),
+			Entry("unless the project says so", "{name: go, options: {binary: app}}", func() { request.Options.RunProgram = true },
+				protocol.WorkspaceDir, `options: \{binary: app\}`),
 		)
 
 		DescribeTable("leaves a state with a dynamic provider alone",

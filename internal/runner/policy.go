@@ -10,8 +10,10 @@ import (
 	sdk "github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/runner/depcache"
 	"github.com/stackjob/stackjob/internal/runner/failure"
 	"github.com/stackjob/stackjob/internal/runner/files"
+	"github.com/stackjob/stackjob/internal/runner/pulumi"
 )
 
 // installPolicyPacks checks that each policy pack exists, and installs its packages.
@@ -28,14 +30,20 @@ func (i *installer) installPolicyPacks(ctx context.Context) error {
 			// The pack is a compiled analyzer, which the CLI starts as it is.
 			continue
 		}
-		if _, err := sdk.LoadPolicyPack(filepath.Join(dir, "PulumiPolicy.yaml")); err != nil {
+		policy, err := sdk.LoadPolicyPack(filepath.Join(dir, "PulumiPolicy.yaml"))
+		if err != nil {
 			return failure.Final(v1.ReasonWorkspaceFailed,
 				"spec.policyPacks: %q, from the project's directory, is no policy pack: %v", pack, err)
 		}
 		if i.request.SkipInstall || inImage || !declaresPackages(dir) {
 			continue
 		}
-		if err := i.cli.InstallIn(ctx, dir); err != nil {
+		program := depcache.Program{Name: pack, ProjectDir: dir, IsPolicyPack: true, Main: dir, Runtime: policy.Runtime}
+		install := func(ctx context.Context) error { return i.cli.InstallIn(ctx, dir) }
+		if err := requireCLI(ctx, i.cli, pulumi.WithPolicyInstall, "the install of a policy pack"); err != nil {
+			return err
+		}
+		if _, err := i.installThroughCache(ctx, install, program); err != nil {
 			return fmt.Errorf("installing the policy pack %s: %w", pack, err)
 		}
 	}

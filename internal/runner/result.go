@@ -89,6 +89,9 @@ func (r runRecord) changes() changes {
 	return *r.operation.changes
 }
 
+// longInstallSeconds is the length of an install from which a run's summary suggests a cache.
+const longInstallSeconds = 5
+
 // resultOf turns the record of a run that has just ended into its result, with secrets masked.
 func resultOf(request *protocol.Request, record runRecord, secrets *mask.Set) protocol.Result {
 	done := record.operation
@@ -124,6 +127,9 @@ func resultOf(request *protocol.Request, record runRecord, secrets *mask.Set) pr
 		Inspected:         pending.complete && done.effect != killedMidway,
 		Touched:           done.effect != untouched,
 		Unclean:           record.lockMayRemain || done.effect == killedMidway,
+	}
+	if seconds := record.phaseSeconds[string(phaseInstall)]; seconds >= longInstallSeconds && !request.Cache {
+		result.UncachedSeconds = int32(seconds)
 	}
 	if done.wentAhead {
 		result.Operation = request.Operation

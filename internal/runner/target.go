@@ -68,6 +68,7 @@ func (t *target) retainedProject(root rootDir) (*project, error) {
 		return nil, err
 	}
 	written.withoutProgram = true
+	written.doWithoutPackages(root)
 	return written, nil
 }
 

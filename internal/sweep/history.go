@@ -127,6 +127,8 @@ func (s *sweeper) needsSecret(secret *metav1.ObjectMeta) bool {
 		return s.planIsPending(run)
 	case v1.ComponentBackup:
 		return s.logbookOf(run) != nil
+	case v1.ComponentCache:
+		return s.have.CacheIsManaged || s.stack.Status.CurrentUpdate != nil
 	}
 	return true
 }

@@ -23,8 +23,10 @@ type Objects struct {
 	// Roles has the Role of each run. A Role owns the run's ServiceAccount, RoleBinding and Secret, which are deleted with it.
 	Roles    []metav1.ObjectMeta
 	Logbooks []metav1.ObjectMeta
-	// Secrets has the retained files, the plans and the copies of the state.
+	// Secrets has the retained files, the plans, the copies of the state, and the owner of the cache's claim.
 	Secrets []metav1.ObjectMeta
+	// CacheIsManaged says that the Stack's runs use the claim that the operator makes for them.
+	CacheIsManaged bool
 }
 
 // Chores is the housekeeping that is due. The lists have the names of objects.

@@ -38,6 +38,7 @@ job:
           auto.pulumi.com/component: workspace
           auto.pulumi.com/workspace-name: app
           pulumi.com/stack-name: app
+          stackjob.io/cache: plugins
           stackjob.io/component: run
           stackjob.io/generation: "2"
           stackjob.io/live: "true"
@@ -48,6 +49,15 @@ job:
           stackjob.io/run: app-69cb05-3
           stackjob.io/stack-uid: uid
       spec:
+        affinity:
+          podAffinity:
+            preferredDuringSchedulingIgnoredDuringExecution:
+            - podAffinityTerm:
+                labelSelector:
+                  matchLabels:
+                    stackjob.io/cache: plugins
+                topologyKey: kubernetes.io/hostname
+              weight: 100
         containers:
         - command:
           - /share/.stackjob/stackjob

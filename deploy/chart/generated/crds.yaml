@@ -486,11 +486,13 @@ spec:
                 description: A branch or tag to follow, by its short or full name.
                 type: string
               cache:
-                description: Keeps plugins and packages between runs.
+                description: 'Keeps plugins and packages between runs. `cache: {}`
+                  is enough.'
                 properties:
                   claimName:
-                    description: A PersistentVolumeClaim in this namespace. Stacks
-                      may share one.
+                    description: |-
+                      A PersistentVolumeClaim in this namespace. Stacks may share one. Without it, the operator makes a claim for this Stack, and
+                      removes it with the Stack.
                     minLength: 1
                     type: string
                   sizeLimit:
@@ -504,8 +506,6 @@ spec:
                         or 20Gi
                       rule: self.matches('^[0-9]{1,6}([.][0-9]+)?([kMGT]|[KMGT]i)$')
                         && self.matches('[1-9]')
-                required:
-                - claimName
                 type: object
               commit:
                 description: A full commit id. Any other value is looked up as a ref,
@@ -4060,11 +4060,13 @@ spec:
                 description: A branch or tag to follow, by its short or full name.
                 type: string
               cache:
-                description: Keeps plugins and packages between runs.
+                description: 'Keeps plugins and packages between runs. `cache: {}`
+                  is enough.'
                 properties:
                   claimName:
-                    description: A PersistentVolumeClaim in this namespace. Stacks
-                      may share one.
+                    description: |-
+                      A PersistentVolumeClaim in this namespace. Stacks may share one. Without it, the operator makes a claim for this Stack, and
+                      removes it with the Stack.
                     minLength: 1
                     type: string
                   sizeLimit:
@@ -4078,8 +4080,6 @@ spec:
                         or 20Gi
                       rule: self.matches('^[0-9]{1,6}([.][0-9]+)?([kMGT]|[KMGT]i)$')
                         && self.matches('[1-9]')
-                required:
-                - claimName
                 type: object
               commit:
                 description: A full commit id. Any other value is looked up as a ref,

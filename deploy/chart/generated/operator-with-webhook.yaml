@@ -185,6 +185,7 @@ rules:
   - get
   - list
   - watch
+  - create
   - patch
   - annotate
 - apiGroups:

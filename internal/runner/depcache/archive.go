@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -20,8 +22,9 @@ import (
 // because a program may write into its packages, and Node.js resolves imports from the real path behind a link.
 // The format is zip without compression: one large file suits a network volume, and zip has checksums and can be read in parallel.
 
-// pack writes directories under root to an archive. It renames the archive into place, so that no run ever sees half of it.
-func pack(ctx context.Context, root string, dirs []string, archive string) error {
+// pack writes directories to an archive, under their absolute paths, which are the same in every pod. It renames the archive into place,
+// so that no run ever sees half of it.
+func pack(ctx context.Context, dirs []string, archive string) error {
 	file, err := os.Create(archive + ".partial")
 	if err != nil {
 		return err
@@ -30,20 +33,20 @@ func pack(ctx context.Context, root string, dirs []string, archive string) error
 
 	buffer := bufio.NewWriterSize(file, 1<<20)
 	writer := zip.NewWriter(buffer)
-	err = packDirs(ctx, writer, root, dirs)
+	err = packDirs(ctx, writer, dirs)
 	if err := errors.Join(err, writer.Close(), buffer.Flush(), file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), archive)
 }
 
-func packDirs(ctx context.Context, writer *zip.Writer, root string, dirs []string) error {
+func packDirs(ctx context.Context, writer *zip.Writer, dirs []string) error {
 	for _, dir := range dirs {
-		err := fs.WalkDir(os.DirFS(root), dir, func(name string, _ fs.DirEntry, err error) error {
+		err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 			if err := errors.Join(err, ctx.Err()); err != nil {
 				return err
 			}
-			return packEntry(writer, root, name)
+			return packEntry(writer, path)
 		})
 		if err != nil {
 			return err
@@ -52,13 +55,12 @@ func packDirs(ctx context.Context, writer *zip.Writer, root string, dirs []strin
 	return nil
 }
 
-func packEntry(writer *zip.Writer, root, name string) error {
-	path := filepath.Join(root, name)
+func packEntry(writer *zip.Writer, path string) error {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return err
 	}
-	header := &zip.FileHeader{Name: name, Method: zip.Store}
+	header := &zip.FileHeader{Name: strings.TrimPrefix(path, "/"), Method: zip.Store, Modified: info.ModTime()}
 	header.SetMode(info.Mode())
 	content, err := writer.CreateHeader(header)
 	if err != nil || info.IsDir() {
@@ -83,8 +85,8 @@ func packEntry(writer *zip.Writer, root, name string) error {
 	return err
 }
 
-// unpack writes the entries of an archive under root.
-func unpack(ctx context.Context, archive, root string) error {
+// unpack puts the entries of an archive back where they were. It replaces no file.
+func unpack(ctx context.Context, archive string) error {
 	reader, err := zip.OpenReader(archive)
 	if err != nil {
 		return err
@@ -94,14 +96,11 @@ func unpack(ctx context.Context, archive, root string) error {
 	// The directories come first, so that the files and links can then be written in any order.
 	var entries []*zip.File
 	for _, entry := range reader.File {
-		if !filepath.IsLocal(entry.Name) {
-			return fmt.Errorf("%s is not in the source", entry.Name)
-		}
 		if !entry.Mode().IsDir() {
 			entries = append(entries, entry)
 			continue
 		}
-		if err := os.MkdirAll(filepath.Join(root, entry.Name), 0o777); err != nil {
+		if err := os.MkdirAll(filepath.Join("/", entry.Name), 0o777); err != nil {
 			return err
 		}
 	}
@@ -110,17 +109,17 @@ func unpack(ctx context.Context, archive, root string) error {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	// Each worker takes neighbouring entries, so that it reads the archive in order and seldom shares a directory with another worker.
 	for neighbours := range slices.Chunk(entries, 256) {
-		group.Go(func() error { return unpackEntries(ctx, neighbours, root) })
+		group.Go(func() error { return unpackEntries(ctx, neighbours) })
 	}
 	return group.Wait()
 }
 
-func unpackEntries(ctx context.Context, entries []*zip.File, root string) error {
+func unpackEntries(ctx context.Context, entries []*zip.File) error {
 	for _, entry := range entries {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if err := unpackEntry(entry, filepath.Join(root, entry.Name)); err != nil {
+		if err := unpackEntry(entry, filepath.Join("/", entry.Name)); err != nil {
 			return fmt.Errorf("%s: %w", entry.Name, err)
 		}
 	}
@@ -134,7 +133,8 @@ func unpackEntry(entry *zip.File, path string) error {
 	}
 	defer content.Close()
 	if entry.Mode().IsRegular() {
-		return createFile(path, entry.Mode(), content)
+		// Python compiles a file again unless it has the time that it had when it was last compiled.
+		return errors.Join(createFile(path, entry.Mode(), content), os.Chtimes(path, time.Time{}, entry.Modified))
 	}
 	link, err := io.ReadAll(content)
 	if err != nil {

@@ -45,7 +45,10 @@ type Config struct {
 	Image, Revision string
 	// LimitBytes is the size to which Close shrinks the cache. Zero chooses a default.
 	LimitBytes int64
-	Log        *runlog.Log
+	// ReadOnly says that the pod cannot write to the volume, and sees only the directories that PreviewDirs names.
+	ReadOnly    bool
+	PreviewDirs []string
+	Log         *runlog.Log
 }
 
 // Cache is one run's use of the volume.
@@ -54,11 +57,13 @@ type Cache struct {
 	log    *runlog.Log
 	// sharedLocks are held until Close, and keep other runs from evicting what this run uses.
 	sharedLocks []*os.File
+	// inPlace has the keys of the installs whose packages this run has installed or unpacked.
+	inPlace map[string]bool
 }
 
 // Open begins a run's use of the cache. It waits while another run is evicting plugins or downloads.
 func Open(ctx context.Context, config Config) *Cache {
-	c := &Cache{config: config, log: config.Log}
+	c := &Cache{config: config, log: config.Log, inPlace: map[string]bool{}}
 	c.protectFromEviction(ctx, runsLock)
 	return c
 }
@@ -69,8 +74,15 @@ func (c *Cache) Close(ctx context.Context) {
 	for _, lock := range c.sharedLocks {
 		_ = lock.Close() // Nothing was written, so an error loses nothing.
 	}
+	if c.config.ReadOnly {
+		return
+	}
 	if err := c.shrink(ctx); err != nil && ctx.Err() == nil {
 		c.log.Say("the cache could not be held to its size limit: %v", err)
+	}
+	// The kubelet would make a missing directory for a preview's pod, as root, and this user might then be unable to write to it.
+	for _, dir := range c.config.PreviewDirs {
+		_ = os.MkdirAll(c.path(dir), 0o775)
 	}
 }
 
@@ -86,41 +98,60 @@ func (c *Cache) redirectDownloads(env environ.Variables) {
 	// on the volume different programs would share one virtualenv. They are kept in the pod instead.
 	setDefault(env, "POETRY_VIRTUALENVS_PATH", filepath.Join(c.config.PrivateDir, "virtualenvs"))
 
-	// If the image has its package manager in Corepack's directory, that directory stays in use,
-	// because the pod may have no way to download the package manager again.
+	// If the image has a package manager or a Python in one of these directories, that directory stays in use,
+	// because the pod may have no way to download the program again.
 	userCache := env.Or("XDG_CACHE_HOME", filepath.Join(env["HOME"], ".cache"))
-	if corepack := filepath.Join(userCache, "node", "corepack"); files.Exists(corepack) {
-		setDefault(env, "COREPACK_HOME", corepack)
+	userData := env.Or("XDG_DATA_HOME", filepath.Join(env["HOME"], ".local", "share"))
+	for variable, dir := range map[string]string{
+		"COREPACK_HOME":         filepath.Join(userCache, "node", "corepack"),
+		"UV_PYTHON_INSTALL_DIR": filepath.Join(userData, "uv", "python"),
+	} {
+		if files.Exists(dir) {
+			setDefault(env, variable, dir)
+		}
 	}
 
+	if c.config.ReadOnly {
+		return
+	}
 	for variable, dir := range downloadDirs() {
 		setDefault(env, variable, c.path(dir))
 	}
 }
 
-// setDefault sets a variable unless it is set already. The name in capitals counts too, since npm and pnpm read both forms.
 func setDefault(env environ.Variables, name, value string) {
-	if env[name] == "" && env[strings.ToUpper(name)] == "" {
+	if !isSet(env, name) {
 		env[name] = value
 	}
+}
+
+// isSet also counts the name in capitals, since npm and pnpm read both forms.
+func isSet(env environ.Variables, name string) bool {
+	return env[name] != "" || env[strings.ToUpper(name)] != ""
 }
 
 // redirectPlugins sets PULUMI_HOME to a directory in the pod whose plugins directory is a link to the volume, and copies the image's
 // plugins to the volume. The rest of Pulumi's home must stay off the volume, because it contains credentials and other Stacks can read
 // the volume.
 func (c *Cache) redirectPlugins(env environ.Variables) error {
-	plugins := c.path(pluginsDir)
-	if err := os.MkdirAll(plugins, 0o775); err != nil {
-		return fmt.Errorf("spec.cache.claimName: the pod's user cannot write to the volume: %w", err)
-	}
 	imageHome := env.PulumiHome()
+	imagePlugins := filepath.Join(imageHome, pluginsDir)
 	home := filepath.Join(c.config.PrivateDir, "pulumi-home")
-	link := filepath.Join(home, pluginsDir)
-	if err := errors.Join(files.Mirror(imageHome, home, 2), os.RemoveAll(link), os.Symlink(plugins, link)); err != nil {
+	plugins := filepath.Join(home, pluginsDir)
+	if err := errors.Join(files.Mirror(imageHome, home, 2), os.RemoveAll(plugins)); err != nil {
 		return err
 	}
 	env["PULUMI_HOME"] = home
-	return c.copyImagePlugins(filepath.Join(imageHome, pluginsDir))
+	if c.config.ReadOnly {
+		return c.linkPlugins(plugins, imagePlugins)
+	}
+	if err := os.MkdirAll(c.path(pluginsDir), 0o775); err != nil {
+		return fmt.Errorf("spec.cache: the pod's user cannot write to the volume: %w", err)
+	}
+	if err := os.Symlink(c.path(pluginsDir), plugins); err != nil {
+		return err
+	}
+	return c.copyImagePlugins(imagePlugins)
 }
 
 // path returns a path on the volume.

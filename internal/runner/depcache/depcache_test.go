@@ -60,7 +60,7 @@ func (r *run) find(ctx context.Context) *Installation { return r.cache.Find(ctx,
 
 func (r *run) install(ctx context.Context) error {
 	installation := r.find(ctx)
-	maps.Copy(r.env, installation.CompileVariables(r.env))
+	maps.Copy(r.env, installation.Variables())
 	return installation.Install(ctx, func(context.Context) error {
 		r.installs++
 		return r.onInstall()
@@ -80,11 +80,12 @@ var _ = Describe("The cache", func() {
 		source  tree
 		config  Config
 		given   environ.Variables
+		made    tree
 		project string
 	)
 	BeforeEach(func() {
 		volume, given, project = GinkgoT().TempDir(), environ.Variables{}, "stacks/a"
-		config = Config{Image: "node:1", Revision: "c1"}
+		config, made = Config{Image: "node:1", Revision: "c1"}, installed
 		source = tree{
 			"package.json": `{"workspaces": ["./packages/*", "stacks/*", "!stacks/loner"]}`, "package-lock.json": "{}",
 			"packages/lib/package.json": "{}", "packages/lib/index.ts": "one",
@@ -105,14 +106,14 @@ var _ = Describe("The cache", func() {
 		source.writeTo(r.path(protocol.SourceDir))
 		tree{protocol.CacheDir: "-> " + volume, "/home/.profile": ""}.writeTo(root)
 		r.onInstall = func() error {
-			installed.writeTo(r.path(protocol.SourceDir))
+			made.writeTo(r.path(protocol.SourceDir))
 			return nil
 		}
 
 		dir := filepath.Join(r.path(protocol.SourceDir), project)
 		loaded := valueOf(sdk.LoadProject(filepath.Join(dir, "Pulumi.yaml")))
 		r.program = Program{
-			Name: string(loaded.Name), Main: filepath.Join(dir, loaded.Main), Runtime: loaded.Runtime, Packages: loaded.GetPackageSpecs(),
+			Name: string(loaded.Name), ProjectDir: dir, Main: filepath.Join(dir, loaded.Main), Runtime: loaded.Runtime, Packages: loaded.GetPackageSpecs(),
 		}
 
 		config.VolumeDir = r.path(protocol.CacheDir)
@@ -208,6 +209,149 @@ var _ = Describe("The cache", func() {
 		Entry("with packages in the source", file("stacks/a/node_modules/own/index.js", ""), cold, "already has stacks/a/node_modules"),
 	)
 
+	Describe("of a Python program", func() {
+		// The paths are from the project's directory.
+		use := func(options, virtualenv string, files tree) func() {
+			return func() {
+				source = tree{"stacks/a/Pulumi.yaml": "name: a\nruntime: {name: python, options: {" + options + "}}"}
+				for name, text := range files {
+					source[filepath.Join("stacks/a", name)] = text
+				}
+				made = tree{filepath.Join("stacks/a", virtualenv, "lib/word.py"): "version = 1"}
+			}
+		}
+		pip := func(requirements string) func() {
+			return use("virtualenv: venv", "venv", tree{"requirements.txt": requirements, "../base.txt": "-c pins.txt", "../pins.txt": "word==1"})
+		}
+		uv := func(lockfile string) func() {
+			return use("", "../../.venv", tree{"../../uv.lock": lockfile, "requirements.txt": ""})
+		}
+		poetry := func(lockfile string) func() {
+			return use("toolchain: poetry", "../../../.stackjob/virtualenvs/a-Xy12-py3.12", tree{"poetry.lock": lockfile, "../../uv.lock": ""})
+		}
+		nothing := func() {}
+
+		DescribeTable("on the second run", func(ctx context.Context, start, change func(), expected, says string) {
+			start()
+			whole(ctx)
+			change()
+			second := whole(ctx)
+			Expect(outcome(second)).To(Equal(expected))
+			Expect(second.log.String()).To(ContainSubstring(says))
+			for name := range made {
+				Expect(filepath.Join(second.path(protocol.SourceDir), name)).To(BeARegularFile())
+			}
+		},
+			Entry("with pip", pip("word>=1  # see docs/word.md\r\nlib @ https://example.com/lib.zip\r\n"), file("stacks/a/__main__.py", "new"), warm, ""),
+			Entry("with uv, in a workspace", uv(`source = { editable = "." }`), nothing, warm, ""),
+			Entry("with Poetry", poetry(""), nothing, warm, ""),
+			Entry("with Poetry, in the project", use("", ".venv", tree{"poetry.lock": ""}), nothing, warm, ""),
+			Entry("after a change of the requirements", pip("word"), file("stacks/a/requirements.txt", "word==2"), cold, ""),
+			Entry("or of a file that they include through another", pip("\ufeff-r ../base.txt"), file("stacks/pins.txt", "word==2"), cold, ""),
+			Entry("or of the version of Python", uv(""), file(".python-version", "3.13"), cold, ""),
+			Entry("or of pip's settings", pip("word"), func() { given["PIP_PRE"] = "1" }, cold, ""),
+			Entry("with a local package", pip("word\nsdks/widgets\n"), nothing, cold, "taken from the source"),
+			Entry("with an editable one", pip("-e ."), nothing, cold, "taken from the source"),
+			Entry("with one that uv copies", uv(`source = { directory = "lib" }`), nothing, cold, "taken from the source"),
+			Entry("with one that Poetry copies", poetry(`type = "directory"`), nothing, cold, "taken from the source"),
+			Entry("without a virtualenv", use("", "site", tree{"requirements.txt": ""}), nothing, cold, "name no virtualenv"),
+			Entry("with uv and no lockfile", use("toolchain: uv", ".venv", tree{"requirements.txt": ""}), nothing, cold, "has no uv.lock"),
+			Entry("with a virtualenv in the source", pip("word"), file("stacks/a/venv/own", ""), cold, "exists before the install"),
+		)
+
+		It("gives the files their times back, by which Python trusts its bytecode", func(ctx context.Context) {
+			pip("word")()
+			const module = protocol.SourceDir + "/stacks/a/venv/lib/word.py"
+			installedAt := time.Unix(1_700_000_001, 0)
+			first := begin(ctx)
+			install := first.onInstall
+			first.onInstall = func() error { return errors.Join(install(), os.Chtimes(first.path(module), installedAt, installedAt)) }
+			Expect(first.install(ctx)).To(Succeed())
+			first.cache.Close(ctx)
+			Expect(valueOf(os.Stat(whole(ctx).path(module))).ModTime()).To(BeTemporally("==", installedAt))
+		})
+	})
+
+	Describe("of a Go program", func() {
+		const importsWord = "package main\nimport \"example.com/word\"\n"
+		BeforeEach(func() {
+			source = tree{"stacks/a/Pulumi.yaml": "name: a\nruntime: go", "go.mod": "module a", "go.sum": "", "stacks/a/main.go": importsWord}
+			made = nil
+		})
+
+		DescribeTable("installs again", func(ctx context.Context, change func(), installs int) {
+			Expect(whole(ctx).installs).To(Equal(1))
+			change()
+			Expect(whole(ctx).installs).To(Equal(installs))
+		},
+			Entry("not for new code", file("stacks/a/main.go", importsWord+"import \"os\"\nvar _ = 1"), 0),
+			Entry("for a new import, which go.mod may lack", file("lib/lib.go", "package lib\nimport \"example.com/other\""), 1),
+			Entry("for a new go.sum", file("go.sum", "new"), 1),
+		)
+
+		It("installs each time if the install has to complete go.sum", func(ctx context.Context) {
+			made = tree{"go.sum": "completed"}
+			Expect(whole(ctx).log.String()).To(ContainSubstring("commit them"))
+			Expect(whole(ctx).installs).To(Equal(1))
+		})
+
+		It("gives a run the program that the last run has linked", func(ctx context.Context) {
+			linkedBefore := func(links string) string {
+				r := begin(ctx)
+				defer r.cache.Close(ctx)
+				const path = protocol.PrivateDir + "/program"
+				executable := r.find(ctx).RestoreExecutable(r.path(path))
+				found, _ := os.ReadFile(r.path(path))
+				if links != "" {
+					Expect(os.RemoveAll(r.path(path))).To(Succeed())
+					tree{path: links}.writeTo(root)
+				}
+				executable.Keep()
+				return string(found)
+			}
+			Expect([]string{linkedBefore("#!1"), linkedBefore(""), linkedBefore("#!2"), linkedBefore("")}).To(HaveExactElements("", "#!1", "#!1", "#!2"))
+			config.ReadOnly = true
+			Expect([]string{linkedBefore("#!3"), linkedBefore("")}).To(HaveExactElements("#!2", "#!2"))
+		})
+	})
+
+	It("serves a preview, which adds nothing and waits for no install", func(ctx context.Context) {
+		holdDownloadLock(whole(ctx))
+		config.ReadOnly = true
+		Expect(outcome(whole(ctx))).To(Equal(warm))
+		source["package-lock.json"] = `{"new": 1}`
+		preview := whole(ctx)
+		Expect(outcome(preview)).To(Equal(cold))
+		Expect(preview.env).NotTo(ContainElement(ContainSubstring(protocol.CacheDir)))
+		Expect(trees()).To(HaveLen(1))
+		Expect(protocol.PreviewCacheDirs).To(ConsistOf(installsDir, pluginsDir, locksDir, goModulesDir, goBuildDir))
+	}, SpecTimeout(time.Minute))
+
+	DescribeTable("keeps the packages of a policy pack", func(ctx context.Context, dir string, files, packages tree) {
+		maps.Copy(source, files)
+		installsOfPack := func() (count int) {
+			r := begin(ctx)
+			defer r.cache.Close(ctx)
+			Expect(r.install(ctx)).To(Succeed())
+			pack := r.path(protocol.SourceDir + "/" + dir)
+			program := Program{Name: dir, ProjectDir: pack, Main: pack, IsPolicyPack: true, Runtime: valueOf(sdk.LoadPolicyPack(pack + "/PulumiPolicy.yaml")).Runtime}
+			Expect(r.cache.Find(ctx, program, r.env).Install(ctx, func(context.Context) error {
+				count++
+				packages.writeTo(pack)
+				return nil
+			})).To(Succeed())
+			for name := range packages {
+				Expect(filepath.Join(pack, name)).To(BeARegularFile())
+			}
+			return count
+		}
+		Expect([]int{installsOfPack(), installsOfPack()}).To(HaveExactElements(1, 0))
+	},
+		Entry("in the program's monorepo", "packages/rules",
+			tree{"packages/rules/PulumiPolicy.yaml": "runtime: nodejs", "packages/rules/package.json": "{}"}, nil),
+		Entry("in another language", "rules", tree{"rules/PulumiPolicy.yaml": "runtime: python", "rules/requirements.txt": ""}, tree{"venv/lib/policy.py": ""}),
+	)
+
 	It("keeps nothing of an install that was killed", func(ctx context.Context) {
 		r := begin(ctx)
 		r.onInstall = func() error {
@@ -262,7 +406,7 @@ var _ = Describe("The cache", func() {
 		Expect(r.installs).To(BeZero())
 	},
 		Entry("Node.js", SpecTimeout(time.Minute), "nodejs", "package-lock.json"),
-		Entry("Python", SpecTimeout(time.Minute), "python", "poetry.lock"),
+		Entry("Go", SpecTimeout(time.Minute), "go", "go.mod"),
 	)
 
 	It("keeps Node.js's compiled code with the tree, and ts-node's for one revision", func(ctx context.Context) {
@@ -329,6 +473,12 @@ var _ = Describe("The cache", func() {
 				HaveKeyWithValue("POETRY_CACHE_DIR", ContainSubstring(protocol.CacheDir)),
 				HaveKeyWithValue("POETRY_VIRTUALENVS_PATH", ContainSubstring(protocol.PrivateDir)),
 			))
+		})
+
+		It("sets the variable of an old pnpm only for pnpm, since npm warns of it", func(ctx context.Context) {
+			Expect(envOf(ctx)).NotTo(HaveKey("npm_config_store_dir"))
+			pnpm("")()
+			Expect(envOf(ctx)).To(HaveKeyWithValue("npm_config_store_dir", HaveSuffix("/pnpm")))
 		})
 
 		It("leaves what the pod or the image has chosen", func(ctx context.Context) {

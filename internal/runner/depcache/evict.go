@@ -120,7 +120,7 @@ func (c *Cache) listItems(ctx context.Context) (items []item, totalSize int64) {
 			found := item{name: name, lock: runsLock}
 			if filepath.Dir(name) == installsDir {
 				found.lock = installLock(filepath.Base(name))
-			} else if !isRealDir(c.path(name)) {
+			} else if !isRealDir(c.path(name)) || isEmptyDir(c.path(name)) {
 				// Plain files are not evicted. Pulumi puts a .partial file beside a plugin that is half downloaded,
 				// and without that file the plugin would look complete.
 				continue
@@ -138,6 +138,11 @@ func (c *Cache) listItems(ctx context.Context) (items []item, totalSize int64) {
 func isRealDir(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.IsDir()
+}
+
+func isEmptyDir(path string) bool {
+	entries, err := os.ReadDir(path)
+	return err == nil && len(entries) == 0
 }
 
 // measure returns the disk space that a file or a directory takes, and when any file in it was last written or read.

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,25 +15,22 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// touch sets a file's times to now, which delays its eviction. It reports whether that worked, and so is false if the file is missing.
-func touch(path string) bool {
+// use reports whether a file is on the volume. It also sets the file's times to now, which delays its eviction.
+func (c *Cache) use(path string) bool {
 	now := time.Now()
-	return os.Chtimes(path, now, now) == nil
+	return os.Chtimes(path, now, now) == nil || (c.config.ReadOnly && files.Exists(path))
 }
 
-// findUpwards looks for the named files in a directory, and then in each directory above it up to top.
-// It returns the first directory that has any of the files, with the names that it found there.
-// If no directory has any, it returns the starting directory and no names.
-func findUpwards(from, top string, names []string) (dir string, found []string) {
-	for dir = from; ; dir = filepath.Dir(dir) {
-		found = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !files.Exists(filepath.Join(dir, name)) })
-		if len(found) > 0 {
-			return dir, found
-		}
-		if dir == top || filepath.Dir(dir) == "/" {
-			return from, nil
-		}
+// writableDir returns a directory on the volume, which it creates if need be. On a volume that is read-only it returns a mirror.
+func (c *Cache) writableDir(name string) (string, error) {
+	if c.config.ReadOnly {
+		return c.mirror(name)
 	}
+	dir, now := c.path(name), time.Now()
+	if err := os.MkdirAll(dir, 0o775); err != nil {
+		return "", err
+	}
+	return dir, os.Chtimes(dir, now, now)
 }
 
 const copyBufferBytes = 256 << 10

@@ -3,6 +3,7 @@ package depcache
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -16,23 +17,23 @@ const doneSuffix = ".done"
 
 // Installation is the install of one program's packages, and the files in which the cache keeps it.
 type Installation struct {
-	cache  *Cache
-	layout layout
-	// root is the directory of the program's lockfile, or the program's own directory if it has none.
-	root string
+	cache    *Cache
+	language language
+	site     site
+	survey   survey
 	// key is the same for all installs that give the same packages.
 	key string
 	// programKey distinguishes the programs of a monorepo, which share their packages but may need different plugins.
 	programKey string
-	// whyNotKept says why another run cannot reuse the installed packages, and is empty if it can. hasSideEffects says that the install
-	// does more than fill the package directories, such as running a script or generating an SDK, and so must run even if they are
-	// cached.
-	whyNotKept     string
-	hasSideEffects bool
 }
 
-// keepsPackages reports whether the cache keeps an archive of the installed packages, and not only their downloads.
-func (i *Installation) keepsPackages() bool { return i.layout != nil && i.whyNotKept == "" }
+// canBeReused reports whether a later run may take the result of this install, and not only its downloads.
+func (i *Installation) canBeReused() bool {
+	return i.language.survey != nil && i.survey.whyNotKept == ""
+}
+
+// hasArchive reports whether the installed packages go into an archive.
+func (i *Installation) hasArchive() bool { return i.canBeReused() && i.language.packageDirs != nil }
 
 func (i *Installation) archiveFile() string { return i.cache.path(installsDir, i.key+".zip") }
 
@@ -42,57 +43,88 @@ func (i *Installation) doneFile() string {
 
 // isCached reports whether an earlier run has made the same install.
 func (i *Installation) isCached() bool {
-	if i.keepsPackages() {
+	if i.hasArchive() {
 		return files.Exists(i.archiveFile())
 	}
 	return files.Exists(i.doneFile())
 }
 
-// CompileVariables returns the variables that make the program's runtime keep its compiled code in the cache, and creates the directories
-// that they name. It omits the variables that are set in env already.
-func (i *Installation) CompileVariables(env environ.Variables) environ.Variables {
-	added := environ.Variables{}
-	if i.layout == nil {
-		return added
+// Variables returns the variables that depend on the program, such as those that make its runtime keep compiled code in the cache.
+// It creates the directories that they name, and omits the variables that are set already.
+func (i *Installation) Variables() environ.Variables {
+	wanted := i.compileVariables()
+	switch {
+	case !i.cache.config.ReadOnly:
+		maps.Copy(wanted, i.lockfileVariables())
+	case i.site.Runtime.Name() == goRuntime:
+		maps.Copy(wanted, i.borrowGoCaches())
 	}
-	for name, suffix := range i.layout.compileDirs(i.cache.config.Revision) {
-		if env[name] != "" {
+	maps.DeleteFunc(wanted, func(name, _ string) bool { return isSet(i.site.env, name) })
+	return wanted
+}
+
+func (i *Installation) compileVariables() environ.Variables {
+	variables := environ.Variables{}
+	if i.language.compileDirs == nil {
+		return variables
+	}
+	for name, suffix := range i.language.compileDirs(i.cache.config.Revision) {
+		if dir, err := i.cache.writableDir(filepath.Join(installsDir, i.key+suffix)); err == nil {
+			variables[name] = dir
+		}
+	}
+	return variables
+}
+
+func (i *Installation) lockfileVariables() environ.Variables {
+	variables := environ.Variables{}
+	for _, manager := range i.language.managers {
+		if _, found := i.site.findUpwards(manager.lockfiles...); len(found) == 0 {
 			continue
 		}
-		dir := i.cache.path(installsDir, i.key+suffix)
-		if os.MkdirAll(dir, 0o775) == nil && touch(dir) {
-			added[name] = dir
+		for name, dir := range manager.lockfileDownloadDirs {
+			variables[name] = i.cache.path(dir)
 		}
 	}
-	return added
+	return variables
 }
 
 // Install puts the program's packages in place. It takes them from the cache if it can, and calls install only if that is not enough.
 // Afterwards the cache keeps the result for the next run.
 func (i *Installation) Install(ctx context.Context, install func(context.Context) error) error {
-	if i.whyNotKept != "" {
-		i.cache.log.Say("the cache keeps the downloads but not the installed packages, because %s", i.whyNotKept)
+	if i.survey.whyNotKept != "" {
+		i.cache.log.Say("the cache keeps the downloads but not the installed packages, because %s", i.survey.whyNotKept)
 	}
 	lock, err := i.cache.lockForDownloads(ctx, i.isCached)
 	if err != nil {
 		return err
 	}
 	defer unlock(lock)
-	if !i.keepsPackages() || !i.isCached() {
-		return i.installAndKeep(ctx, install, i.keepsPackages())
-	}
 
-	restored, err := i.restorePackages(ctx)
-	switch {
-	case err != nil:
-		return err
-	case !restored:
-		return i.replaceDamagedArchive(ctx, install)
-	case !i.hasSideEffects && touch(i.doneFile()):
+	if i.hasArchive() && !i.cache.inPlace[i.key] {
+		if !i.isCached() {
+			return i.installAndKeep(ctx, install, true)
+		}
+		restored, err := i.restorePackages(ctx)
+		if err != nil {
+			return err
+		}
+		if !restored {
+			return i.replaceDamagedArchive(ctx, install)
+		}
+	}
+	if i.nothingIsLeftToInstall() {
 		return nil
 	}
-	// The packages are in place, but the install still has a script to run, an SDK to generate or a plugin to fetch.
 	return i.installAndKeep(ctx, install, false)
+}
+
+// nothingIsLeftToInstall is false if the install still has a script to run, an SDK to generate or a plugin to fetch.
+func (i *Installation) nothingIsLeftToInstall() bool {
+	if !i.canBeReused() || i.survey.hasSideEffects {
+		return false
+	}
+	return i.cache.use(i.doneFile()) || (i.cache.config.ReadOnly && i.hasAllModules())
 }
 
 func (i *Installation) replaceDamagedArchive(ctx context.Context, install func(context.Context) error) error {
@@ -106,42 +138,61 @@ func (i *Installation) replaceDamagedArchive(ctx context.Context, install func(c
 
 // installAndKeep runs the install and records it in the cache. To write the archive, the caller must hold downloadLock.
 func (i *Installation) installAndKeep(ctx context.Context, install func(context.Context) error, writeArchive bool) error {
-	installedBefore := touch(i.doneFile())
-	if !installedBefore || writeArchive {
+	if i.cache.config.ReadOnly {
+		return install(ctx)
+	}
+	if writeArchive || !i.cache.use(i.doneFile()) {
 		defer i.cache.forgetSize()
 	}
 	if err := install(ctx); err != nil {
 		return err
 	}
-
-	archiveErr := os.MkdirAll(i.cache.path(installsDir), 0o775)
-	if archiveErr == nil && writeArchive {
-		archiveErr = i.archivePackages(ctx)
-	}
-	doneErr := os.WriteFile(i.doneFile(), nil, 0o664)
-	// The run has its packages, so these errors are only logged. A cache that is full or broken just makes the next run slower.
-	if err := errors.Join(archiveErr, doneErr); err != nil {
+	// The run has its packages, so an error is only logged. A cache that is full or broken just makes the next run slower.
+	if err := i.keep(ctx, writeArchive); err != nil {
 		i.cache.log.Say("the cache could not keep this install: %v", err)
 	}
 	return ctx.Err()
 }
 
+func (i *Installation) keep(ctx context.Context, writeArchive bool) error {
+	if err := os.MkdirAll(i.cache.path(installsDir), 0o775); err != nil {
+		return err
+	}
+	if writeArchive {
+		if err := i.archivePackages(ctx); err != nil {
+			return err
+		}
+	}
+	// A later run that skipped the install would get neither an archive nor the changed files.
+	if i.canBeReused() && !i.hasArchive() && i.cache.installKey(i.site, i.survey.inputs) != i.key {
+		return errors.New("the install has changed the files that pin its packages, so commit them as it leaves them")
+	}
+	return os.WriteFile(i.doneFile(), nil, 0o664)
+}
+
 func (i *Installation) archivePackages(ctx context.Context) error {
-	dirs, err := i.layout.packageDirs(i.root)
+	dirs, err := i.language.packageDirs(i.site)
 	if err != nil {
 		return err
 	}
 	if len(dirs) == 0 {
 		return errors.New("the install made no directory of packages")
 	}
-	return pack(ctx, i.root, dirs, i.archiveFile())
+	if i.language.precompile != nil {
+		for _, dir := range dirs {
+			i.language.precompile(ctx, dir)
+		}
+	}
+	i.cache.inPlace[i.key] = true
+	return pack(ctx, dirs, i.archiveFile())
 }
 
 // restorePackages unpacks the archive. If the archive is damaged, it removes what it has unpacked and returns false.
 func (i *Installation) restorePackages(ctx context.Context) (restored bool, err error) {
-	err = unpack(ctx, i.archiveFile(), i.root)
+	err = unpack(ctx, i.archiveFile())
 	if err == nil {
-		touch(i.archiveFile())
+		i.cache.use(i.archiveFile())
+		i.cache.inPlace[i.key] = true
 		i.cache.log.Say("took the installed packages from the cache")
 		return true, nil
 	}
@@ -149,9 +200,9 @@ func (i *Installation) restorePackages(ctx context.Context) (restored bool, err 
 		return false, ctx.Err()
 	}
 	i.cache.log.Say("the installed packages in the cache cannot be used, and are installed afresh: %v", err)
-	dirs, err := i.layout.packageDirs(i.root)
+	dirs, err := i.language.packageDirs(i.site)
 	for _, dir := range dirs {
-		err = errors.Join(err, os.RemoveAll(filepath.Join(i.root, dir)))
+		err = errors.Join(err, os.RemoveAll(dir))
 	}
 	return false, err
 }

@@ -27,7 +27,20 @@ func installLock(key string) string { return filepath.Join(locksDir, key[:min(le
 
 // tryLock takes a lock, which is held until the returned file is closed. The error is EWOULDBLOCK if another run holds the lock.
 func (c *Cache) tryLock(name string, mode int) (*os.File, error) {
-	path := c.path(name)
+	file, err := c.openLockFile(c.path(name))
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), mode|syscall.LOCK_NB); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func (c *Cache) openLockFile(path string) (*os.File, error) {
+	if c.config.ReadOnly {
+		return os.Open(path)
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o775); err != nil {
 		return nil, err
 	}
@@ -39,10 +52,6 @@ func (c *Cache) tryLock(name string, mode int) (*os.File, error) {
 	// The errors are ignored: the calls fail if another user owns the files, but then that user has made the same calls already.
 	_ = file.Chmod(0o664)
 	_ = os.Chmod(c.path(locksDir), os.ModeSetgid|0o775)
-
-	if err := syscall.Flock(int(file.Fd()), mode|syscall.LOCK_NB); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
 	return file, nil
 }
 
@@ -76,9 +85,10 @@ func (c *Cache) protectFromEviction(ctx context.Context, name string) {
 
 // lockForDownloads waits until no other install is downloading, and takes downloadLock.
 // If isCached becomes true first, because another run has installed the same packages, it returns nil and takes no lock.
+// So it does if the volume is read-only, since the downloads then go into the pod.
 func (c *Cache) lockForDownloads(ctx context.Context, isCached func() bool) (*os.File, error) {
 	lock, err := c.awaitLock(ctx, 250*time.Millisecond, "waiting for another run's install on the same cache", func() (*os.File, error) {
-		if isCached() {
+		if c.config.ReadOnly || isCached() {
 			return nil, nil
 		}
 		return c.tryLock(downloadLock, syscall.LOCK_EX)

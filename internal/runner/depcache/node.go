@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
-	"github.com/stackjob/stackjob/internal/bom"
 )
 
 var (
@@ -33,26 +32,30 @@ var (
 	copiedByOthers = regexp.MustCompile(`\bfile:\S`)
 )
 
-// nodeModules is the layout of Node.js and Bun, whose packages are in a node_modules beside each package.json.
-type nodeModules struct{}
+// The packages of Node.js and Bun are in a node_modules beside each package.json under the lockfile's directory.
 
-func (nodeModules) survey(root, programDir string) survey {
+func surveyNode(at site) survey {
+	root, lockfiles := at.findUpwards(nodeLockfiles...)
+	if len(lockfiles) == 0 {
+		return survey{whyNotKept: "the program has no lockfile"}
+	}
 	source, err := scanNodeSource(root)
-	found := survey{inputs: source.inputs, hasSideEffects: source.hasSideEffects}
+	found := survey{inputs: source.absolute(source.inputs), hasSideEffects: source.hasSideEffects}
 	if err != nil {
 		found.whyNotKept = err.Error()
 	} else {
-		found.whyNotKept = source.whyNotKept(programDir)
+		found.whyNotKept = source.whyNotKept(at)
 	}
 	return found
 }
 
-func (nodeModules) packageDirs(root string) ([]string, error) {
+func nodePackageDirs(at site) ([]string, error) {
+	root, _ := at.findUpwards(nodeLockfiles...)
 	source, err := scanNodeSource(root)
-	return source.packageDirs, err
+	return source.absolute(source.packageDirs), err
 }
 
-func (nodeModules) compileDirs(revision string) map[string]string {
+func nodeCompileDirs(revision string) map[string]string {
 	dirs := map[string]string{"NODE_COMPILE_CACHE": "-node"}
 	// ts-node reuses a compiled file as long as the file's own text is unchanged, although a change to an imported constant
 	// or type can change the result. So each revision of the source gets a directory of its own.
@@ -90,6 +93,13 @@ func scanNodeSource(root string) (*nodeSource, error) {
 	return source, err
 }
 
+func (s *nodeSource) absolute(names []string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, filepath.Join(s.root, name))
+	}
+	return paths
+}
+
 func (s *nodeSource) visit(name string, entry fs.DirEntry, err error) error {
 	if err != nil {
 		return err
@@ -120,7 +130,7 @@ func (s *nodeSource) visit(name string, entry fs.DirEntry, err error) error {
 
 // skipIfDir returns fs.SkipDir only for a directory. For a file or a link, fs.SkipDir would skip the rest of the parent directory.
 func skipIfDir(entry fs.DirEntry) error {
-	if entry.IsDir() {
+	if entry != nil && entry.IsDir() {
 		return fs.SkipDir
 	}
 	return nil
@@ -152,19 +162,19 @@ func (s *nodeSource) addManifest(name string) {
 
 // readManifest ignores errors, because the package manager reads the same file and says better what is wrong with it.
 func (s *nodeSource) readManifest(name string) (manifest nodeManifest) {
-	content, _ := os.ReadFile(filepath.Join(s.root, name))
+	content := readText(filepath.Join(s.root, name))
 	if path.Ext(name) == ".json" {
-		_ = json.Unmarshal(bom.Decode(content), &manifest)
+		_ = json.Unmarshal(content, &manifest)
 	} else {
-		_ = yaml.Unmarshal(bom.Decode(content), &manifest)
+		_ = yaml.Unmarshal(content, &manifest)
 	}
 	return manifest
 }
 
 // whyNotKept says why the program's node_modules cannot be cached, which is when the lockfile alone does not decide their content.
 // It returns "" if they can be cached.
-func (s *nodeSource) whyNotKept(programDir string) string {
-	manifestDir, _ := findUpwards(programDir, s.root, nodeManifests)
+func (s *nodeSource) whyNotKept(at site) string {
+	manifestDir, _ := at.findUpwards(nodeManifests...)
 	manifestDir, _ = filepath.Rel(s.root, manifestDir) // Both paths are absolute, so this cannot fail.
 	switch {
 	case len(s.packageDirs) > 0:

@@ -19,20 +19,20 @@ func (c *Cache) copyImagePlugins(imagePluginsDir string) error {
 			continue
 		}
 		// The copy may fail because another run has just copied the same plugin, which is as good as a success.
-		if err := c.copyPlugin(inImage, onVolume); err != nil && !files.Exists(onVolume) {
+		if err := c.copyIntoPlace(inImage, onVolume); err != nil && !files.Exists(onVolume) {
 			return fmt.Errorf("copying the plugin %s to the cache: %w", entry.Name(), err)
 		}
 	}
 	return nil
 }
 
-// copyPlugin copies into a staging directory and then renames, so that no run ever sees half of a plugin.
-func (c *Cache) copyPlugin(from, to string) error {
+// copyIntoPlace copies a file or a directory into a staging directory and then renames it, so that no run ever sees half of it.
+func (c *Cache) copyIntoPlace(from, to string) error {
 	staging, err := os.MkdirTemp(c.path(), stagingPattern)
 	if err != nil {
 		return err
 	}
-	staged := filepath.Join(staging, "plugin")
+	staged := filepath.Join(staging, "copy")
 	err = copyTree(from, staged)
 	if err == nil {
 		err = os.Rename(staged, to)

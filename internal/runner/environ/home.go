@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"strings"
 
 	"github.com/stackjob/stackjob/internal/runner/files"
 )
@@ -23,8 +24,8 @@ func PasswdHome() string {
 	return current.HomeDir
 }
 
-// MakeHome makes sure that HOME, PULUMI_HOME and TMPDIR can be written, even if the root file system is read-only or the image does not
-// know the pod's user. A variable whose directory cannot be written is pointed at a new one under privateDir, which for the two homes
+// MakeHome makes sure that HOME, PULUMI_HOME, TMPDIR and the XDG directories can be written, even if the root file system is read-only or
+// the image does not know the pod's user. A variable whose directory cannot be written is pointed at a new one under privateDir, which
 // links to the entries of the original. It also gives USER a value if it has none. passwdHome is the result of PasswdHome.
 func (env Variables) MakeHome(privateDir, passwdHome string) error {
 	// The CLI writes the user's name into its lock, and fails without one.
@@ -38,11 +39,39 @@ func (env Variables) MakeHome(privateDir, passwdHome string) error {
 	if err := env.makeWritablePulumiHome(privateDir); err != nil {
 		return fmt.Errorf("making a home for Pulumi that can be written: %w", err)
 	}
+	if err := env.makeWritableUserDirs(privateDir); err != nil {
+		return fmt.Errorf("making XDG directories that can be written: %w", err)
+	}
 	if files.Writable(env.Or("TMPDIR", "/tmp")) {
 		return nil
 	}
 	env["TMPDIR"] = filepath.Join(privateDir, "tmp")
 	return os.MkdirAll(env["TMPDIR"], 0o700)
+}
+
+// userDirs has the variables that Pulumi's own images may point into their home, each with the part of its directory that a run needs.
+// Of the caches that is only Corepack's, which has package managers. The go command and uv fail on a cache with read-only files.
+var userDirs = map[string]string{"XDG_CACHE_HOME": "node", "XDG_CONFIG_HOME": ".", "XDG_DATA_HOME": "."}
+
+func (env Variables) makeWritableUserDirs(privateDir string) error {
+	for name, needed := range userDirs {
+		original := env[name]
+		if original == "" || files.Writable(original) {
+			continue
+		}
+		env[name] = filepath.Join(privateDir, strings.ToLower(name))
+		if err := files.Mirror(filepath.Join(original, needed), filepath.Join(env[name], needed), homeMirrorDepth-1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// MakeGoPath points GOPATH at a new directory under privateDir, if the go command could not download modules into the image's.
+func (env Variables) MakeGoPath(privateDir string) {
+	if paths := filepath.SplitList(env["GOPATH"]); len(paths) > 0 && !files.Writable(filepath.Join(paths[0], "pkg", "mod")) {
+		env["GOPATH"] = filepath.Join(privateDir, "go")
+	}
 }
 
 // prefersPasswdHome reports whether to use the .pulumi under the home directory from /etc/passwd, where the CLI looks by default.

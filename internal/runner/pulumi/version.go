@@ -17,6 +17,10 @@ import (
 var (
 	// Oldest is enough for every run that needs none of the features below.
 	Oldest = semver.MustParse("3.114.0")
+	// WithPolicyInstall is the first release whose `pulumi install` works in the directory of a policy pack.
+	WithPolicyInstall = semver.MustParse("3.124.0")
+	// WithExclude is the first release that has --exclude.
+	WithExclude = semver.MustParse("3.158.0")
 	// WithRunProgram is the first release that has --run-program for a refresh and a destroy.
 	WithRunProgram = semver.MustParse("3.160.0")
 	// WithProtect is the first release that has `pulumi state protect`.
