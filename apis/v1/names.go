@@ -85,6 +85,10 @@ const (
 	AnnotationPin = "stackjob.io/pin"
 	// AnnotationOverrideWindow holds the value of status.window.input, and lets the waiting run start outside spec.windows.
 	AnnotationOverrideWindow = "stackjob.io/override-window"
+	// AnnotationPromote holds a commit of the Stack's branch, and lets it through although it has not passed spec.promoteAfter.
+	AnnotationPromote = "stackjob.io/promote"
+	// AnnotationPromotesTo lists the Stacks of other namespaces, as NAMESPACE/NAME, that may name this Stack in spec.promoteAfter.
+	AnnotationPromotesTo = "stackjob.io/promotes-to"
 	// AnnotationExpireAt holds a time before which the Stack does not expire.
 	AnnotationExpireAt = "stackjob.io/expire-at"
 	// AnnotationPullRequest holds the number of the pull request to which the Stack reports.

@@ -58,6 +58,7 @@ const (
 	ReasonAwaitingApproval   = "AwaitingApproval"
 	ReasonRejected           = "Rejected"
 	ReasonOutsideWindow      = "OutsideWindow"
+	ReasonAwaitingPromotion  = "AwaitingPromotion"
 	ReasonDependentsRemain   = "DependentsRemain"
 	ReasonUpstreamInFlight   = "UpstreamUpdateInFlight"
 	ReasonPodCannotStart     = "PodCannotStart"

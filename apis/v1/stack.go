@@ -173,6 +173,9 @@ type StackSpec struct {
 	Forge *Forge `json:"forge,omitempty"`
 	// Preview each open pull request that targets spec.branch and touches spec.paths. It needs forge.
 	PullRequests *PullRequests `json:"pullRequests,omitempty"`
+	// Deploy only the commits of the branch that have passed each of these gates.
+	// +kubebuilder:validation:MaxItems=16
+	PromoteAfter []Gate `json:"promoteAfter,omitempty"`
 	// How often to compare the resources with the state. The check changes neither of them.
 	DriftCheckInterval Duration `json:"driftCheckInterval,omitempty"`
 	// Do not run `pulumi install`, because the image has what the program needs.

@@ -50,6 +50,8 @@ type StackStatus struct {
 	Reruns *Reruns `json:"reruns,omitempty"`
 	// The revisions that updates have deployed, oldest first. A rollback to one of them removes the later revisions from the list.
 	Deployed []Deployment `json:"deployed,omitempty"`
+	// Which commit has passed spec.promoteAfter, and which one waits.
+	Promotion *Promotion `json:"promotion,omitempty"`
 	// The last drift check.
 	LastDriftCheck *DriftCheck `json:"lastDriftCheck,omitempty"`
 	// When the next drift check is due.

@@ -1498,6 +1498,40 @@ spec:
                 description: 'URL of a git repository: https, http, ssh or the scp
                   form.'
                 type: string
+              promoteAfter:
+                description: Deploy only the commits of the branch that have passed
+                  each of these gates.
+                items:
+                  description: Gate is something that a commit must have passed before
+                    the Stack takes it. It names either a Stack or a status.
+                  properties:
+                    namespace:
+                      description: The namespace of that Stack, if it is another.
+                        That Stack must then list this one in its annotation stackjob.io/promotes-to.
+                      type: string
+                    soak:
+                      description: How long ago the commit must have passed, such
+                        as `30m`.
+                      pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                      type: string
+                    stack:
+                      description: A Stack that must have applied the commit, or skipped
+                        it by `paths` while it was Ready.
+                      minLength: 1
+                      type: string
+                    status:
+                      description: The name of a status or a check that must have
+                        succeeded for the commit on the forge. It needs spec.forge.
+                      minLength: 1
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either stack or status
+                    rule: has(self.stack) != has(self.status)
+                  - message: namespace needs stack
+                    rule: '!has(self.__namespace__) || has(self.stack)'
+                maxItems: 16
+                type: array
               pullRequests:
                 description: Preview each open pull request that targets spec.branch
                   and touches spec.paths. It needs forge.
@@ -3770,6 +3804,28 @@ spec:
                     description: The project's runtime, such as `nodejs`.
                     type: string
                 type: object
+              promotion:
+                description: Which commit has passed spec.promoteAfter, and which
+                  one waits.
+                properties:
+                  passed:
+                    description: The newest commit that has passed every gate, or
+                      that a person has let through. The Stack deploys this commit.
+                    type: string
+                  until:
+                    description: When it will have passed, if it only waits for a
+                      soak to end.
+                    format: date-time
+                    type: string
+                  waiting:
+                    description: The commit at the head of the branch, if it has not
+                      passed. Set the annotation stackjob.io/promote to this value
+                      to let it through.
+                    type: string
+                  waitsFor:
+                    description: What that commit waits for.
+                    type: string
+                type: object
               reruns:
                 description: Present while the Stack keeps running because referenced
                   values change after each run.
@@ -5072,6 +5128,40 @@ spec:
                 description: 'URL of a git repository: https, http, ssh or the scp
                   form.'
                 type: string
+              promoteAfter:
+                description: Deploy only the commits of the branch that have passed
+                  each of these gates.
+                items:
+                  description: Gate is something that a commit must have passed before
+                    the Stack takes it. It names either a Stack or a status.
+                  properties:
+                    namespace:
+                      description: The namespace of that Stack, if it is another.
+                        That Stack must then list this one in its annotation stackjob.io/promotes-to.
+                      type: string
+                    soak:
+                      description: How long ago the commit must have passed, such
+                        as `30m`.
+                      pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                      type: string
+                    stack:
+                      description: A Stack that must have applied the commit, or skipped
+                        it by `paths` while it was Ready.
+                      minLength: 1
+                      type: string
+                    status:
+                      description: The name of a status or a check that must have
+                        succeeded for the commit on the forge. It needs spec.forge.
+                      minLength: 1
+                      type: string
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set either stack or status
+                    rule: has(self.stack) != has(self.status)
+                  - message: namespace needs stack
+                    rule: '!has(self.__namespace__) || has(self.stack)'
+                maxItems: 16
+                type: array
               pullRequests:
                 description: Preview each open pull request that targets spec.branch
                   and touches spec.paths. It needs forge.
@@ -7341,6 +7431,28 @@ spec:
                     type: string
                   runtime:
                     description: The project's runtime, such as `nodejs`.
+                    type: string
+                type: object
+              promotion:
+                description: Which commit has passed spec.promoteAfter, and which
+                  one waits.
+                properties:
+                  passed:
+                    description: The newest commit that has passed every gate, or
+                      that a person has let through. The Stack deploys this commit.
+                    type: string
+                  until:
+                    description: When it will have passed, if it only waits for a
+                      soak to end.
+                    format: date-time
+                    type: string
+                  waiting:
+                    description: The commit at the head of the branch, if it has not
+                      passed. Set the annotation stackjob.io/promote to this value
+                      to let it through.
+                    type: string
+                  waitsFor:
+                    description: What that commit waits for.
                     type: string
                 type: object
               reruns:
