@@ -44,6 +44,7 @@ linters:
           list-mode: lax
           files:
             - "**/internal/decide/**"
+            - "**/internal/exports/**"
             - "**/internal/hold/**"
             - "**/internal/markdown/**"
             - "**/internal/notices/**"
@@ -55,6 +56,7 @@ linters:
           allow:
             - github.com/stackjob/stackjob/apis
             - github.com/stackjob/stackjob/internal/decide
+            - github.com/stackjob/stackjob/internal/exports
             - github.com/stackjob/stackjob/internal/gitops
             - github.com/stackjob/stackjob/internal/hold
             - github.com/stackjob/stackjob/internal/notices
@@ -191,6 +193,7 @@ linters:
             - github.com/stackjob/stackjob/internal/cache
             - github.com/stackjob/stackjob/internal/decide
             - github.com/stackjob/stackjob/internal/egress
+            - github.com/stackjob/stackjob/internal/exports
             - github.com/stackjob/stackjob/internal/forge
             - github.com/stackjob/stackjob/internal/gitops
             - github.com/stackjob/stackjob/internal/hold

@@ -152,6 +152,13 @@ func operationOptions(stack *v1.Stack, run *v1.CurrentUpdate, operator Options) 
 		options.Replace = update.Replace
 		options.ExpectNoChanges, options.ContinueOnError = update.ExpectNoChanges, update.ContinueOnError
 	}
+	if run.Repairs {
+		options.Refresh = true
+		// The update that the repair repeats has replaced these resources already.
+		if repair := stack.Status.Repair; repair != nil && repair.Repeats(run) {
+			options.Replace = nil
+		}
+	}
 	return options
 }
 

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/exports"
 	"github.com/stackjob/stackjob/internal/refs"
 	"github.com/stackjob/stackjob/internal/window"
 )
@@ -61,6 +62,7 @@ func validate(stack *v1.Stack) []error {
 	if spec.PullRequests != nil && (spec.Forge == nil || spec.Branch == "") {
 		found = append(found, field.Required(path.Child("pullRequests"), "it needs spec.forge and spec.branch"))
 	}
+	found = append(append(found, validateOnDrift(path.Child("onDrift"), spec)), exports.Validate(stack)...)
 	if spec.OIDC != nil {
 		found = append(found, validateDuration(path.Child("oidc", "expiration"), spec.OIDC.Expiration))
 	}
@@ -111,6 +113,18 @@ func validate(stack *v1.Stack) []error {
 		}
 	}
 	return problems
+}
+
+func validateOnDrift(path *field.Path, spec *v1.StackSpec) *field.Error {
+	switch {
+	case spec.OnDrift != v1.DriftRepair:
+		return nil
+	case spec.DriftCheckInterval.Value() <= 0:
+		return field.Invalid(path, spec.OnDrift, "it needs spec.driftCheckInterval")
+	case (spec.Refreshes() && spec.ExpectNoRefreshChanges) || spec.Update().ExpectNoChanges:
+		return field.Invalid(path, spec.OnDrift, "a repair would fail under expectNoRefreshChanges or expectNoChanges")
+	}
+	return nil
 }
 
 func unknownProfile(path *field.Path, profile v1.SecurityProfile) *field.Error {

@@ -12,6 +12,8 @@ const (
 	ConditionSourceUnavailable = "SourceUnavailable"
 	// ConditionOutputsStale is on a Stack whose outputs Secret or status lacks some of the outputs of its last update.
 	ConditionOutputsStale = "OutputsStale"
+	// ConditionExportsFailing is on a Stack for which an object of spec.exports is not as the spec asks.
+	ConditionExportsFailing = "ExportsFailing"
 	// ConditionWillAbandon is on a Stack that has the abandon annotation but has not been deleted yet.
 	ConditionWillAbandon = "WillAbandon"
 	// ConditionPinned is on a Stack that the annotation stackjob.io/pin keeps at one revision, unless the Stack is being deleted.
@@ -132,6 +134,9 @@ const (
 	ReasonDriftDetected     = "DriftDetected"
 	ReasonNoDrift           = "NoDrift"
 	ReasonDriftCheckFailed  = "DriftCheckFailed"
+	ReasonDriftReturns      = "DriftReturns"
+	ReasonOutputMissing     = "OutputMissing"
+	ReasonSecretOutput      = "SecretOutput"
 	ReasonNameTaken         = "NameTaken"
 	ReasonNotReported       = "NotReported"
 	ReasonOutputsTooLarge   = "OutputsTooLarge"

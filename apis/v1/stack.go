@@ -178,6 +178,11 @@ type StackSpec struct {
 	PromoteAfter []Gate `json:"promoteAfter,omitempty"`
 	// How often to compare the resources with the state. The check changes neither of them.
 	DriftCheckInterval Duration `json:"driftCheckInterval,omitempty"`
+	// What to do about drift. Report, the default, only sets the condition Drifted. Repair also runs an update that refreshes first.
+	OnDrift OnDrift `json:"onDrift,omitempty"`
+	// Secrets and ConfigMaps that get outputs under the keys that a workload wants.
+	// +kubebuilder:validation:MaxItems=32
+	Exports []Export `json:"exports,omitempty"`
 	// Do not run `pulumi install`, because the image has what the program needs.
 	SkipInstall bool `json:"skipInstall,omitempty"`
 	// Keeps plugins and packages between runs. `cache: {}` is enough.

@@ -56,6 +56,10 @@ type StackStatus struct {
 	LastDriftCheck *DriftCheck `json:"lastDriftCheck,omitempty"`
 	// When the next drift check is due.
 	NextDriftCheck *metav1.Time `json:"nextDriftCheck,omitempty"`
+	// The drift that the latest checks have found, under `onDrift: Repair`.
+	Repair *Repair `json:"repair,omitempty"`
+	// The objects of spec.exports, and those that it has dropped and that are still to be removed.
+	Exports []Exported `json:"exports,omitempty"`
 	// The plan that waits for approval, has been rejected, or is being carried out.
 	PendingPlan *Plan `json:"pendingPlan,omitempty"`
 	// Why the last plan was not carried out in full. The text is kept here until the next plan is made. It becomes that plan's note if the
@@ -195,6 +199,8 @@ type CurrentUpdate struct {
 	Merged *MergedPlan `json:"merged,omitempty"`
 	// The value of the override-window annotation that let the run start outside its window.
 	Override string `json:"override,omitempty"`
+	// The run refreshes first, because a check has found drift under `onDrift: Repair`.
+	Repairs bool `json:"repairs,omitempty"`
 	// A digest of the source's location.
 	SourceID string `json:"sourceID,omitempty"`
 	// Present once a pod has begun the operation.

@@ -82,6 +82,7 @@ func (r *Reconciler) observeAll(ctx context.Context, seen *observation) error {
 		r.observeUpstream,
 		r.observeForge,
 		r.observeNotices,
+		r.writeExports,
 	} {
 		if err := look(ctx, seen); err != nil {
 			return err

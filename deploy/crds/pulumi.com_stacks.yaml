@@ -261,6 +261,48 @@ spec:
                   annotation. The Stack stays, and the next such change brings the resources back.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
+              exports:
+                description: Secrets and ConfigMaps that get outputs under the keys
+                  that a workload wants.
+                items:
+                  description: Export is a Secret or a ConfigMap in the Stack's namespace
+                    that the operator fills with outputs.
+                  properties:
+                    annotations:
+                      additionalProperties:
+                        type: string
+                      description: Annotations of the object.
+                      type: object
+                    keys:
+                      additionalProperties:
+                        type: string
+                      description: Each key of the object, with the name of the output
+                        that is its value.
+                      minProperties: 1
+                      type: object
+                    kind:
+                      description: Secret or ConfigMap. A secret output can go only
+                        into a Secret.
+                      enum:
+                      - Secret
+                      - ConfigMap
+                      type: string
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels of the object.
+                      type: object
+                    name:
+                      description: Name of the object.
+                      minLength: 1
+                      type: string
+                  required:
+                  - keys
+                  - kind
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
               fluxSource:
                 description: A Flux source that holds the project. Used when no git
                   field is set.
@@ -1014,6 +1056,14 @@ spec:
                 x-kubernetes-validations:
                 - message: set either team or user, not both
                   rule: '!(has(self.team) && has(self.user))'
+              onDrift:
+                description: What to do about drift. Report, the default, only sets
+                  the condition Drifted. Repair also runs an update that refreshes
+                  first.
+                enum:
+                - Report
+                - Repair
+                type: string
               onEviction:
                 description: |-
                   What an eviction does: `Finish` (the default) lets the operation end within the grace period,
@@ -2716,6 +2766,10 @@ spec:
                   reconcileRequest:
                     description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
+                  repairs:
+                    description: 'The run refreshes first, because a check has found
+                      drift under `onDrift: Repair`.'
+                    type: boolean
                   sourceID:
                     description: A digest of the source's location.
                     type: string
@@ -2831,6 +2885,24 @@ spec:
                 required:
                 - since
                 type: object
+              exports:
+                description: The objects of spec.exports, and those that it has dropped
+                  and that are still to be removed.
+                items:
+                  description: Exported is a Secret or a ConfigMap that the operator
+                    may have written for spec.exports.
+                  properties:
+                    kind:
+                      description: Secret or ConfigMap.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
               keptAnnotations:
                 additionalProperties:
                   type: string
@@ -3441,6 +3513,42 @@ spec:
                     description: What that commit waits for.
                     type: string
                 type: object
+              repair:
+                description: 'The drift that the latest checks have found, under `onDrift:
+                  Repair`.'
+                properties:
+                  configDigest:
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
+                    type: string
+                  credentialsDigest:
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
+                    type: string
+                  due:
+                    description: The next update refreshes first, and so puts the
+                      resources back.
+                    type: boolean
+                  found:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: How many checks in a row have found each resource
+                      to differ.
+                    type: object
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  reconcileRequest:
+                    description: The value of the annotation pulumi.com/reconciliation-request.
+                    type: string
+                  revision:
+                    description: The revision of that update.
+                    type: string
+                type: object
               reruns:
                 description: Present while the Stack keeps running because referenced
                   values change after each run.
@@ -3891,6 +3999,48 @@ spec:
                   annotation. The Stack stays, and the next such change brings the resources back.
                 pattern: ^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
                 type: string
+              exports:
+                description: Secrets and ConfigMaps that get outputs under the keys
+                  that a workload wants.
+                items:
+                  description: Export is a Secret or a ConfigMap in the Stack's namespace
+                    that the operator fills with outputs.
+                  properties:
+                    annotations:
+                      additionalProperties:
+                        type: string
+                      description: Annotations of the object.
+                      type: object
+                    keys:
+                      additionalProperties:
+                        type: string
+                      description: Each key of the object, with the name of the output
+                        that is its value.
+                      minProperties: 1
+                      type: object
+                    kind:
+                      description: Secret or ConfigMap. A secret output can go only
+                        into a Secret.
+                      enum:
+                      - Secret
+                      - ConfigMap
+                      type: string
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels of the object.
+                      type: object
+                    name:
+                      description: Name of the object.
+                      minLength: 1
+                      type: string
+                  required:
+                  - keys
+                  - kind
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
               fluxSource:
                 description: A Flux source that holds the project. Used when no git
                   field is set.
@@ -4644,6 +4794,14 @@ spec:
                 x-kubernetes-validations:
                 - message: set either team or user, not both
                   rule: '!(has(self.team) && has(self.user))'
+              onDrift:
+                description: What to do about drift. Report, the default, only sets
+                  the condition Drifted. Repair also runs an update that refreshes
+                  first.
+                enum:
+                - Report
+                - Repair
+                type: string
               onEviction:
                 description: |-
                   What an eviction does: `Finish` (the default) lets the operation end within the grace period,
@@ -6345,6 +6503,10 @@ spec:
                   reconcileRequest:
                     description: The value of the annotation pulumi.com/reconciliation-request.
                     type: string
+                  repairs:
+                    description: 'The run refreshes first, because a check has found
+                      drift under `onDrift: Repair`.'
+                    type: boolean
                   sourceID:
                     description: A digest of the source's location.
                     type: string
@@ -6460,6 +6622,24 @@ spec:
                 required:
                 - since
                 type: object
+              exports:
+                description: The objects of spec.exports, and those that it has dropped
+                  and that are still to be removed.
+                items:
+                  description: Exported is a Secret or a ConfigMap that the operator
+                    may have written for spec.exports.
+                  properties:
+                    kind:
+                      description: Secret or ConfigMap.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
               keptAnnotations:
                 additionalProperties:
                   type: string
@@ -7068,6 +7248,42 @@ spec:
                     type: string
                   waitsFor:
                     description: What that commit waits for.
+                    type: string
+                type: object
+              repair:
+                description: 'The drift that the latest checks have found, under `onDrift:
+                  Repair`.'
+                properties:
+                  configDigest:
+                    description: |-
+                      A digest of the Program, and of the referenced values whose change starts a run, such as those of configRef, secretsRef and
+                      outputsRef.
+                    type: string
+                  credentialsDigest:
+                    description: |-
+                      A digest of the values whose change starts a run only after a failure: the referenced credentials, such as the Secrets in envSecrets,
+                      the annotation stackjob.io/resolve-pending, and the digest of the source's artifact.
+                    type: string
+                  due:
+                    description: The next update refreshes first, and so puts the
+                      resources back.
+                    type: boolean
+                  found:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: How many checks in a row have found each resource
+                      to differ.
+                    type: object
+                  generation:
+                    description: The Stack's generation.
+                    format: int64
+                    type: integer
+                  reconcileRequest:
+                    description: The value of the annotation pulumi.com/reconciliation-request.
+                    type: string
+                  revision:
+                    description: The revision of that update.
                     type: string
                 type: object
               reruns:

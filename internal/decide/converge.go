@@ -38,7 +38,8 @@ func (d *draft) converge() *ruling {
 // startApproved may still wait for a window, for the end of the operator's pause, and for a slot.
 func update(f facts, trigger string) *ruling {
 	run := v1.CurrentUpdate{
-		Purpose: v1.PurposeApply, Type: f.Stack.Spec.Operation(), Trigger: trigger, Commit: f.Source.Revision, SourceID: f.Source.ID,
+		Purpose: v1.PurposeApply, Type: f.Stack.Spec.Operation(), Trigger: trigger, Commit: f.revisionToApply(), SourceID: f.Source.ID,
+		Repairs: f.current().RepairIsDue(),
 	}
 	switch {
 	case f.Stack.IsPersonalPreview():

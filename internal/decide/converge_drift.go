@@ -59,12 +59,14 @@ func (d *draft) rememberDrift(run *v1.CurrentUpdate, result *protocol.Result) {
 		d.set(v1.ConditionDrifted, metav1.ConditionUnknown, v1.ReasonDriftCheckFailed,
 			fmt.Sprintf("The drift check %s failed with %s: %s", run.Name, result.Reason, result.Message))
 	case len(result.Drifted) == 0:
+		d.scheduleRepair(nil)
 		d.set(v1.ConditionDrifted, metav1.ConditionFalse, v1.ReasonNoDrift, "The resources match the state.")
 	default:
-		message := fmt.Sprintf("Resources differ from the state (%s): %s. An update with spec.refresh puts them back.",
-			protocol.DescribeChanges(result.Changes), strings.Join(result.Drifted, ", "))
-		d.set(v1.ConditionDrifted, metav1.ConditionTrue, v1.ReasonDriftDetected, message)
-		d.warn(v1.ReasonDriftDetected, message)
+		reason, outlook := d.scheduleRepair(result.Drifted)
+		message := fmt.Sprintf("Resources differ from the state (%s): %s. %s",
+			protocol.DescribeChanges(result.Changes), strings.Join(result.Drifted, ", "), outlook)
+		d.set(v1.ConditionDrifted, metav1.ConditionTrue, reason, message)
+		d.warn(reason, message)
 	}
 }
 
@@ -73,7 +75,8 @@ func (d *draft) rememberDrift(run *v1.CurrentUpdate, result *protocol.Result) {
 func (d *draft) clearDriftAfter(run *v1.CurrentUpdate) {
 	spec := &d.Stack.Spec
 	whole := len(spec.Targets) == 0 && len(spec.Update().Target) == 0
-	if run.Type == v1.OperationUp && whole && spec.Refreshes() && spec.DriftCheckInterval != "" {
+	refreshed := d.finishRepair(run) || spec.Refreshes()
+	if run.Type == v1.OperationUp && whole && refreshed && spec.DriftCheckInterval != "" {
 		d.set(v1.ConditionDrifted, metav1.ConditionFalse, v1.ReasonNoDrift, fmt.Sprintf("Run %s refreshed and updated.", run.Name))
 		d.Status.NextDriftCheck = nil
 	}

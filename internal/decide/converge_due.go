@@ -27,6 +27,8 @@ func (f facts) due() (trigger string, later time.Time) {
 	}
 	if last.State == v1.OutcomeFailed {
 		trigger, later = f.retryDue(last)
+	} else if f.repairsDrift() && f.current().RepairIsDue() {
+		trigger = triggerDrift
 	}
 	if trigger != "" || !later.IsZero() {
 		return trigger, later

@@ -40,6 +40,7 @@ func (d *draft) complete(next *ruling) Decision {
 	d.Status.ObservedGeneration = d.Stack.Generation
 	d.Status.ObservedReconcileRequest = d.Stack.Request()
 	d.Status.Window = next.window
+	d.noteExports(next)
 	removeLeftPreview(d.facts, next)
 	next.wakeAt(d.nextExpiryChange())
 	d.updateNotices(next)

@@ -40,6 +40,7 @@ type Snapshot struct {
 	Failures   Failures
 	Forge      Forge
 	Deliveries notices.Deliveries
+	Exports    Exports
 
 	// UpstreamBusy says that status.currentUpdate names an Update of the Pulumi Kubernetes Operator, and that this Update has not finished.
 	UpstreamBusy bool

@@ -30,6 +30,7 @@ var _ = DescribeTable("Only one file writes",
 	Entry(nil, "Merge", "approval_merge.go"),
 	Entry(nil, "PlanNote", "approval_note.go"),
 	Entry(nil, "Expiry", "expiry.go"),
+	Entry(nil, "Repair", "repair.go"),
 	Entry(nil, "KeptAnnotations", "replaced.go"),
 	Entry(nil, "Operation", "stackoperation.go"),
 )

@@ -48,7 +48,7 @@ var (
 		under("", "useLocalStackOnly branch commit paths fluxSource programRef preview destroyOnFinalize runProgram prerequisites "+
 			"workingTree "+
 			"continueResyncOnCommitMatch resyncFrequencySeconds workspaceReclaimPolicy suspend historyLimit approval planMatch windows expireAfter "+
-			"notify forge pullRequests driftCheckInterval promoteAfter"),
+			"notify forge pullRequests driftCheckInterval promoteAfter onDrift exports"),
 		under("workspaceTemplate.", "apiVersion kind status"),
 		under("workspaceTemplate.spec.", "serviceTemplate flux local projectInfo git.ref stacks.create"),
 		under("updateTemplate.", "apiVersion kind status spec.workspaceName spec.type spec.remove"),

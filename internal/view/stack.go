@@ -34,7 +34,7 @@ type Stack struct {
 
 // warningConditions lists the conditions that are shown as warnings while they are true.
 var warningConditions = []string{
-	v1.ConditionSourceUnavailable, v1.ConditionOutputsStale, v1.ConditionWillAbandon, v1.ConditionPinned,
+	v1.ConditionSourceUnavailable, v1.ConditionOutputsStale, v1.ConditionExportsFailing, v1.ConditionWillAbandon, v1.ConditionPinned,
 	v1.ConditionExpiring, v1.ConditionForgeFailing, v1.ConditionNotifyFailing, v1.ConditionCleanupFailing,
 	v1.ConditionCopiesKept, v1.ConditionPruneOrderUnsafe,
 }

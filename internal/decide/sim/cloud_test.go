@@ -37,6 +37,8 @@ type resource struct {
 	disk     string
 	madeFrom inputs
 	deleted  bool
+	// drifted says that the resource differs from the state, and contested that it does so again after each update.
+	drifted, contested bool
 	// queue says that the state has the queue too.
 	queue bool
 	// keptBy is set once an update has dropped the resource with retainOnDelete.

@@ -156,6 +156,7 @@ func (w *world) observe(m *member) decide.Snapshot {
 	}
 	seen.Run = m.observeRun()
 	w.observeNeighbours(m, &seen)
+	seen.Exports = m.writeExports()
 	return seen
 }
 
@@ -425,6 +426,7 @@ func (p *pass) newRun(current *v1.CurrentUpdate) *run {
 	if r.kind.Yields == protocol.YieldsCleanup {
 		require(r.owner.writerKilled, noUnaskedWrite, "run %s refreshes the state, although no run that writes to it was killed", r.Name)
 	}
+	p.checkRepair(r)
 	r.decisions = p.decisionsFor(r)
 	return r
 }

@@ -65,6 +65,7 @@ var faults = slices.Concat(edits, outages, mishaps, stateChanges, restores, comm
 // features are moves that lead somewhere only together.
 var features = [][]move{
 	operations, operations, merges, rejections, windows, expiries, pins, crashes, holds, argoCD, {prerequisite, expiries[0], commits[0]},
+	repairs, exporting,
 }
 
 // resyncs leaves a personal preview alone. With resyncs it would last its full two hours, which takes more turns than comeToRest has.

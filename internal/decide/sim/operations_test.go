@@ -129,7 +129,12 @@ func (w *world) edit(r *run, s *state) *protocol.Result {
 	}
 	r.spendDecisions()
 	w.forgetWriters(s.resource)
-	result.Touched, m.edited = true, m.applied
+	result.Touched = true
+	for _, other := range w.members { // a person who edits a state through one Stack edits it for all that share it
+		if other == m || (other.applied != nil && other.applied.at == r.at) {
+			other.edited = other.applied
+		}
+	}
 	return result
 }
 

@@ -248,6 +248,8 @@ func (w *world) checkRest() {
 			w.reached["a Stack at rest that has expired"]++
 		} else {
 			w.checkDeployed(m)
+			w.checkExportsAtRest(m)
+			checkDriftAtRest(m)
 		}
 		for _, r := range m.runs {
 			silent := slices.ContainsFunc(r.pods, func(p *pod) bool { return p.node != decide.NodeHealthy })

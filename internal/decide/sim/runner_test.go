@@ -173,10 +173,12 @@ func (w *world) finish(r *run) *protocol.Result {
 		result = failed(v1.ReasonUpdateFailed)
 	case r.kind.Access == protocol.OwnsState:
 		s.resource.madeFrom = r.given
+		r.writeOutputs()
 	case r.kind.Yields == protocol.YieldsPlan:
 		result.Changes = changesOf(r, s)
 		result.PlanDigest = planDigest(result.Changes)
 	}
+	finishDrift(r, s, result)
 	if result.Inspected = r.kind.TakesLock(); r.kind.TakesLock() && r.kind.Yields != protocol.YieldsCleanup {
 		result.Touched, result.After = true, new(w.sight(r.at))
 	}

@@ -42,6 +42,7 @@ var ends = []string{
 	"an operation to forget that succeeded", "an operation to update that succeeded", "an operation to restore that succeeded",
 	"a personal preview removed by the operator", "an answer to Rejected", "the Event OperationRejected",
 	"the destroy of a Stack that was pruned first", "the Event NoPruneLast",
+	"a repair", "the Event DriftReturns", "an export at rest", "the Event SecretOutput", "the Event NameTaken",
 	"an operation to unlock that succeeded", "an operation to protect that failed",
 }
 

@@ -67,6 +67,8 @@ type member struct {
 	// feedsItself says that each run of the program changes the configuration.
 	feedsItself bool
 
+	exported exported
+
 	secret heldSecret
 	// secretCopiedFor is the Stack for which the operator keeps a copy of the Secret, if any.
 	secretCopiedFor types.UID
