@@ -67,7 +67,7 @@ bench: ## Compare the operator with a bare Job
 	go run ./hack/bench speed
 	go run ./hack/bench burst
 	go run ./hack/bench secrets
-	go run ./hack/bench typescript
+	go run ./hack/bench languages
 	go run ./hack/bench webhook
 
 bench-page: ## Time the page with 5,000 Stacks, a large plan and a large log

@@ -7,10 +7,13 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/e2e/fixture"
 	"github.com/stackjob/stackjob/e2e/harness"
+	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/e2e/nodejs"
 )
 
@@ -21,6 +24,20 @@ func onCache(stack *v1.Stack) { stack.Spec.Cache = &v1.Cache{ClaimName: harness.
 
 func atCommit(commit string) func(*v1.Stack) {
 	return func(stack *v1.Stack) { stack.Spec.Branch, stack.Spec.Commit = "", commit }
+}
+
+// provision makes a volume for a claim, in a directory of the namespace's own volume.
+func (w *world) provision(claim *corev1.PersistentVolumeClaim) {
+	GinkgoHelper()
+	must(w.State.Write(w.ctx, claim.Name+"/.keep", nil))
+	source := get[corev1.PersistentVolume](w, w.Name).Spec.PersistentVolumeSource
+	source.HostPath.Path += "/" + claim.Name
+	volume := &corev1.PersistentVolume{ObjectMeta: named(claim.Name), Spec: corev1.PersistentVolumeSpec{
+		AccessModes: claim.Spec.AccessModes, Capacity: claim.Spec.Resources.Requests, PersistentVolumeSource: source,
+		ClaimRef: &corev1.ObjectReference{Namespace: w.Name, Name: claim.Name},
+	}}
+	w.create(volume)
+	DeferCleanup(func(ctx context.Context) { must(cluster.Client.Delete(ctx, volume)) })
 }
 
 var _ = Describe("spec.cache", func() {
@@ -68,15 +85,34 @@ var _ = Describe("spec.cache", func() {
 		Expect(w.State.List(ctx, ".")).To(And(ContainElement(HaveSuffix("a/dev.json")), Not(ContainElement(MatchRegexp(`^(installs|npm|plugins/.*|trash)/`)))))
 	})
 
+	It("gets a claim of its own, which no run waits for, which outlasts a foreground deletion, and which then goes", specTimeout, func(ctx context.Context) {
+		w := newWorld(ctx)
+		w.deploy("app", fixture.Items("one", "a"), func(stack *v1.Stack) { stack.Spec.Cache = &v1.Cache{} })
+		stack := w.ready("app")
+		claim := func() *corev1.PersistentVolumeClaim { return get[corev1.PersistentVolumeClaim](w, stack.CacheName()) }
+		if claim().Spec.StorageClassName == nil {
+			By("playing the provisioner that the cluster lacks")
+			Eventually(ctx, w.kubectl).WithArguments("events", "--for=stack/app").Should(ContainSubstring("no default StorageClass"))
+			w.provision(claim())
+			Eventually(ctx, claim).Should(HaveField("Status.Phase", corev1.ClaimBound))
+		}
+
+		w.hold(ledger.Delete, "a")
+		w.deleteStack("app", client.PropagationPolicy(metav1.DeletePropagationForeground))
+		destroy := get[corev1.Pod](w, w.started(ledger.Delete, "a"))
+		Expect(destroy.Spec.Volumes).To(ContainElement(HaveField("PersistentVolumeClaim", HaveValue(HaveField("ClaimName", stack.CacheName())))))
+		Expect(claim().DeletionTimestamp).To(BeNil())
+		w.release(ledger.Delete, "a")
+		w.gone("app")
+		Eventually(ctx, w.existing).WithArguments("pvc/" + stack.CacheName()).Should(BeEmpty())
+	})
+
 	It("serves pnpm 11 through Corepack, under a read-only root and a user that the image does not know", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		repo := w.newNodeRepo("app")
 		must(repo.SwitchToPNPM(ctx))
 		repo.push()
-		w.create(repo.stack("app", onCache, withPod(func(pod *corev1.PodSpec) {
-			pod.SecurityContext = &corev1.PodSecurityContext{RunAsUser: new(int64(1000680000))}
-			pod.Containers[0].SecurityContext = &corev1.SecurityContext{ReadOnlyRootFilesystem: new(true)}
-		})))
+		w.create(repo.stack("app", onCache, asOnOpenShift))
 		run := w.ready("app").Status.LastUpdate.Name
 		Expect(w.cloud()).To(ConsistOf("app=one 1.0.0 2.0.0"))
 		Expect(w.State.List(ctx, ".")).To(ContainElements(HavePrefix("pnpm/v11/"), MatchRegexp(`^corepack/.*/pnpm/`)))

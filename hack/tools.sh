@@ -11,6 +11,7 @@ kubernetes_version=${KUBERNETES_VERSION:-1.34.3}
 pulumi_version=v3.277.0
 pulumi_yaml_version=v1.36.0
 pulumi_kubernetes_version=v4.0.0-20260115033456-f47bc2d6f199
+python=python=3.12.15
 # From 3.3 on, Argo CD's published module lacks its sync engine, and that of 3.2.12 does not compile.
 argocd_version=v3.2.11
 kustomize_controller_version=v1.9.6
@@ -141,6 +142,12 @@ npm_packages() {
   PATH=$bin:$PATH npm install --save-exact --ignore-scripts --no-audit --no-fund --cache "$cache/npm" "${@:2}" >&2
 }
 
+# An image keeps no file's time, so Python would compile its library at each start unless the bytecode ignores times.
+python_with_uv() {
+  conda "$python" pip=26.2.1 wheel=0.48.0 uv=0.12.21
+  "$dir/bin/python3" -m compileall -qq -f -j 0 --invalidation-mode unchecked-hash "$dir"/lib/python3.12 || true
+}
+
 # conda_tool PACKAGE VERSION [PROGRAM]
 conda_tool() {
   once "$1-$2" conda "$1=$2"
@@ -224,6 +231,20 @@ for tool; do
     "$0" nodejs
     once pnpm-11.29.1 npm_packages "$tool" pnpm@11.29.1
     link "$tool"
+    ;;
+  python)
+    once python-3.12.15-uv-0.12.21 python_with_uv
+    link bin/{python3.12,uv} lib/python3.12/site-packages
+    ;;
+  python-sdk)
+    # What Pulumi's own SDK for Python imports.
+    once python-sdk-1 conda "$python" grpcio 'protobuf<7' dill semver pyyaml debugpy packaging typing_extensions \
+      opentelemetry-sdk opentelemetry-exporter-otlp-proto-grpc
+    ln -sfn "$dir/lib" "$bin/$tool"
+    ;;
+  python-large)
+    once python-large-1 conda "$python" boto3 pandas scipy
+    ln -sfn "$dir/lib" "$bin/$tool"
     ;;
   promtool)
     # conda-forge's prometheus package has the server alone.

@@ -31,6 +31,10 @@ const (
 	PulumiKubernetes Name = "pulumi-kubernetes"
 	// PulumiNode adds Node.js, npm, Corepack and a language host for them to PulumiShell.
 	PulumiNode Name = "pulumi-node"
+	// PulumiPython adds Python, pip, uv and a language host for them to PulumiShell.
+	PulumiPython Name = "pulumi-python"
+	// PulumiGo adds this machine's Go toolchain and a language host for it to PulumiShell.
+	PulumiGo Name = "pulumi-go"
 	// Gitea has that forge, git and a shell.
 	Gitea Name = "gitea"
 	// Testbed has the servers that the e2e suites talk to.
@@ -54,6 +58,8 @@ func (b Builder) Build(ctx context.Context, name Name) (Archive, error) {
 		PulumiShell:      b.pulumiShell,
 		PulumiKubernetes: b.pulumiKubernetes,
 		PulumiNode:       b.pulumiNode,
+		PulumiPython:     b.pulumiPython,
+		PulumiGo:         b.pulumiGo,
 		Gitea:            b.gitea,
 		Testbed:          b.testbed,
 	}[name]

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -57,20 +58,28 @@ func (b Builder) condaProgram(ctx context.Context, tool, name, to string, trees 
 		layer = append(layer, program(moved(library), library))
 	}
 	for _, tree := range trees {
-		err := filepath.WalkDir(path.Join(prefix, tree), func(file string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			if target, err := os.Readlink(file); err == nil {
-				layer = append(layer, File{Path: moved(file), Link: target, Mode: 0o777})
-			} else {
-				layer = append(layer, program(moved(file), file))
-			}
-			return nil
-		})
+		files, err := moveTree(path.Join(prefix, tree), path.Join(to, tree), nil)
 		if err != nil {
 			return nil, err
 		}
+		layer = append(layer, files...)
 	}
 	return layer, nil
+}
+
+// moveTree puts the files and links under a path of this machine under another path. It leaves out the paths that skip matches.
+func moveTree(from, to string, skip *regexp.Regexp) (layer Layer, err error) {
+	err = filepath.WalkDir(from, func(file string, entry fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(file, from)
+		if err != nil || entry.IsDir() || (skip != nil && skip.MatchString(name)) {
+			return err
+		}
+		if target, err := os.Readlink(file); err == nil {
+			layer = append(layer, File{Path: to + name, Link: target, Mode: 0o777})
+		} else {
+			layer = append(layer, program(to+name, file))
+		}
+		return nil
+	})
+	return layer, err
 }

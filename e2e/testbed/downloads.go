@@ -52,7 +52,8 @@ func (d *downloads) serve(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	http.ServeFileFS(w, r, os.DirFS(string(d.dir)), path)
+	// A directory is answered with a link to each of its files, which is all that pip asks of an index.
+	http.ServeFileFS(w, r, os.DirFS(string(d.dir)), strings.TrimSuffix(path, "/"))
 }
 
 func (d *downloads) servePrivate(w http.ResponseWriter, r *http.Request) {
@@ -97,6 +98,9 @@ type Downloads struct {
 
 // URL is where a pod finds the file.
 func (d Downloads) URL(path string) string { return d.client.podURL("/static/" + path) }
+
+// Host is the host and the port of URL.
+func (d Downloads) Host() string { return d.client.address(Port) }
 
 // PrivateURL is where a pod finds the file if the password, which the URL includes, is DownloadPassword.
 func (d Downloads) PrivateURL(path, password string) string {

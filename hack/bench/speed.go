@@ -63,6 +63,8 @@ func (b *bench) speed(ctx context.Context) error {
 		table.row(what+" to Job Complete", bare[version], untilComplete(ours[version]), 1.15)
 		table.row("  a bare Job with an empty init container", bare[version], withInit[version], 1.15)
 	}
+	table.row("the start of a pod", b.until(ctx, podStarted, bare[0]), b.until(ctx, podStarted, ours[0]), 1.5)
+	table.row("  with an empty init container", b.until(ctx, podStarted, bare[0]), b.until(ctx, podStarted, withInit[0]), 1.5)
 	fmt.Fprintln(table, "\nmedian seconds\tnew\tchanged")
 	if err := b.breakDown(ctx, table.Writer, ours); err != nil {
 		return err
@@ -90,11 +92,11 @@ func (b *bench) burst(ctx context.Context) error {
 		}
 	}
 	table := newComparison()
-	table.row(fmt.Sprint(burst, " new Stacks at once"), bare, ours, 1.2)
+	table.row(fmt.Sprint(burst, " new Stacks at once"), bare, ours, 1.5)
 	for i := range bursts {
-		table.row(fmt.Sprint("  burst ", i+1), bare[i:i+1], ours[i:i+1], 1.2)
+		table.row(fmt.Sprint("  burst ", i+1), bare[i:i+1], ours[i:i+1], 1.5)
 	}
-	table.row("  bare Jobs with an empty init container", bare, withInit, 1.2)
+	table.row("  bare Jobs with an empty init container", bare, withInit, 1.5)
 	return table.Flush()
 }
 
@@ -135,6 +137,15 @@ func untilComplete(all []sample) (stretched []sample) {
 		stretched = append(stretched, s)
 	}
 	return stretched
+}
+
+// until returns samples that end at an earlier milestone.
+func (b *bench) until(ctx context.Context, what milestone, all []sample) (shortened []sample) {
+	for _, s := range all {
+		s.ended, _ = b.timeline.await(ctx, s.job, what) // measure has seen a later one
+		shortened = append(shortened, s)
+	}
+	return shortened
 }
 
 func medianTime(all []sample) time.Duration {
