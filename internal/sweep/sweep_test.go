@@ -92,6 +92,15 @@ var _ = Describe("Sweep", func() {
 		Expect(sweep.Decide(stack(), have, epoch).Prune).To(And(ContainElement("r-3"), Not(ContainElement("r-0"))))
 	})
 
+	It("removes the owner of a cache's claim once the Stack has stopped asking for it, and no run may mount it", func() {
+		have, atRest := sweep.Objects{Secrets: of(v1.LabelComponent, v1.ComponentCache, "cache")}, stack()
+		atRest.Status.CurrentUpdate = nil
+		Expect(sweep.Decide(atRest, have, epoch).DeleteSecrets).To(ConsistOf("cache"))
+		Expect(sweep.Decide(stack(), have, epoch).DeleteSecrets).To(BeEmpty())
+		have.CacheIsManaged = true
+		Expect(sweep.Decide(atRest, have, epoch).DeleteSecrets).To(BeEmpty())
+	})
+
 	It("keeps only the destroy of a Stack that is gone", func() {
 		have := sweep.Objects{
 			Logbooks: append(runs(v1.PurposeApply, "r-1"), runs(v1.PurposeFinalize, "r-2", "r-3")...),
