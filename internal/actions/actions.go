@@ -29,8 +29,8 @@ type Action interface {
 // A teardown is not among them, since it is about a whole namespace. See PrepareTeardown.
 func All() []Action {
 	return []Action{
-		&Approve{}, &Reject{}, &Retry{}, &Cancel{}, &Suspend{}, &Resume{}, &Override{}, &Extend{}, &Rollback{}, &Unpin{},
-		&Resolve{}, &Unlock{}, &UnlockHolder{}, &AcceptState{}, &Abandon{},
+		&Approve{}, &Reject{}, &Retry{}, &Cancel{}, &Suspend{}, &Resume{}, &Override{}, &Promote{}, &Extend{}, &Rollback{},
+		&Unpin{}, &Resolve{}, &Unlock{}, &UnlockHolder{}, &AcceptState{}, &Abandon{},
 
 		&Preview{}, &ListResources{}, &Refresh{}, &Replace{}, &UpdateOnly{}, &UpdateExcept{}, &Import{},
 		&Protect{}, &Unprotect{}, &Forget{}, &Rename{}, &Restore{},

@@ -29,8 +29,11 @@ func (a *Approve) Describe() Description {
 			Short:     "Approve the plan that a Stack waits on",
 			Long: `Approve the pending plan of a Stack with spec.approval. With PLAN, the id of a
 plan that you have reviewed, it fails if another has taken its place. Without, it shows
-the pending plan and asks.`,
-			Example: "  stackjob approve app\n  stackjob approve app \"$plan\" --wait",
+the pending plan and asks.
+
+With -l or -A, it shows the waiting plans of many Stacks grouped by shape, asks once, and
+approves the plans that it has shown.`,
+			Example: "  stackjob approve app\n  stackjob approve app \"$plan\" --wait\n  stackjob approve -l tier=prod",
 		},
 		Params: []Param{
 			{Name: "plan", Label: "The id of the plan", Presence: RequiredInForms, Choices: ChoiceOfPlans, Text: &a.Plan},
@@ -39,7 +42,7 @@ the pending plan and asks.`,
 				Help: "hold the update to the plan's resources and properties, but let their values differ",
 			},
 		},
-		MayAsk: true, CanWait: true,
+		MayAsk: true, CanWait: true, InBulk: true,
 
 		ApproversAnnotation: v1.AnnotationApprove,
 	}
@@ -52,6 +55,7 @@ func (a *Approve) prepare(ctx context.Context, c *cluster.Client, stack *v1.Stac
 	}
 	message := fmt.Sprintf("Approved the plan %s of the Stack %s: %s.", plan.ID, stack.Name, protocol.DescribeChanges(plan.Changes))
 	approval := answer{annotation: v1.AnnotationApprove, value: plan.ID, signature: v1.AnnotationApprovedBy, message: view.Line(message)}
+	approval.goal = view.Goal{Revision: plan.Revision}
 	approval.also = map[string]*string{v1.AnnotationApproveSteps: nil}
 	if a.Steps {
 		approval.also[v1.AnnotationApproveSteps] = &plan.ID

@@ -28,6 +28,8 @@ type Description struct {
 	MayAsk bool
 	// CanWait says that the action leads to something that is worth following, so that the command has the flag --wait.
 	CanWait bool
+	// InBulk says that PrepareBulk takes the action, so that the command has the flags -l and -A.
+	InBulk bool
 	// ApproversAnnotation is set if the optional component "approvers" reserves the action for people with the RBAC verb approve.
 	// It is the annotation that the component's admission policy protects.
 	ApproversAnnotation string

@@ -43,8 +43,9 @@ func (a *Override) prepare(_ context.Context, _ *cluster.Client, stack *v1.Stack
 	confirmation := "This changes resources now for the input " + input + ", although the Stack's windows forbid that. " +
 		"Any later input waits again."
 	message := fmt.Sprintf("Let the input %s of the Stack %s through.", input, stack.Name)
-	return &Prepared{
-		Confirmation: view.Line(confirmation),
-		write:        answer{annotation: v1.AnnotationOverrideWindow, value: input, message: view.Line(message)},
-	}, nil
+	override := answer{annotation: v1.AnnotationOverrideWindow, value: input, message: view.Line(message)}
+	if promotion := stack.Status.Promotion; promotion != nil {
+		override.goal = view.Goal{Revision: promotion.Passed}
+	}
+	return &Prepared{Confirmation: view.Line(confirmation), write: override}, nil
 }

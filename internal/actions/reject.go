@@ -35,7 +35,7 @@ Without, it shows the pending plan and asks.`,
 			{Name: "plan", Label: "The id of the plan", Presence: RequiredInForms, Choices: ChoiceOfPlans, Text: &a.Plan},
 			{Name: "reason", Label: "Why you reject it", IsFlag: true, Help: "why you reject the plan", Text: &a.Reason},
 		},
-		MayAsk: true,
+		MayAsk: true, InBulk: true,
 
 		ApproversAnnotation: v1.AnnotationReject,
 	}

@@ -22,7 +22,7 @@ func (*Retry) Describe() Description {
 			Long: `Ask for a new run, with a fresh allowance of retries. A run in progress ends first,
 and a pending plan is made anew.`,
 		},
-		CanWait: true,
+		CanWait: true, InBulk: true,
 	}
 }
 

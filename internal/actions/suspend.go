@@ -22,6 +22,7 @@ func (*Suspend) Describe() Description {
 			Long: `Start nothing new, not even a destroy. A run that has begun its operation goes on.
 This sets an annotation, which GitOps tools leave alone.`,
 		},
+		InBulk: true,
 	}
 }
 
@@ -41,7 +42,7 @@ func (*Resume) Describe() Description {
 		Verb:    view.VerbResume,
 		Label:   "Resume",
 		Help:    Help{Arguments: "STACK", Short: "Let a suspended Stack start runs again"},
-		CanWait: true,
+		CanWait: true, InBulk: true,
 	}
 }
 

@@ -44,6 +44,9 @@ func (a *app) actionCommand(variants []actions.Action) *cobra.Command {
 		action.Describe().SetArguments(args)
 		return a.runAction(cmd, s, action, options)
 	})
+	if description.InBulk {
+		a.takesSelection(cmd, func(cmd *cobra.Command, s selectedStacks) error { return a.runBulkAction(cmd, s, variants[0], options) })
+	}
 	return cmd
 }
 
@@ -115,7 +118,7 @@ type actionOptions struct {
 
 func addActionOptions(cmd *cobra.Command, d actions.Description) actionOptions {
 	options := actionOptions{yes: new(false), wait: new(false), timeout: new(time.Duration), output: outputFlag(cmd)}
-	if d.MayAsk {
+	if d.MayAsk || d.InBulk {
 		options.yes = yesFlag(cmd)
 	}
 	if d.CanWait {

@@ -23,8 +23,11 @@ func (a *app) diffCommand() *cobra.Command {
 otherwise of the latest run, not counting drift checks. RUN is a run's name, or the
 number that it ends with. Each property is shown with its value before and after, and
 secrets are masked. The format markdown is meant for a comment, so it has values only
-if the Stack has spec.valuesInComments.`,
-		Example: "  stackjob diff app\n  stackjob diff app -o markdown >comment.md",
+if the Stack has spec.valuesInComments.
+
+With -l or -A, show the waiting plans of many Stacks. Plans with the same steps on the
+same resources and properties are shown as one group, and the largest group comes first.`,
+		Example: "  stackjob diff app\n  stackjob diff app -o markdown >comment.md\n  stackjob diff -l tier=prod",
 	}
 	a.takesStack(cmd, runNames)
 	output := outputFlag(cmd, formatMarkdown)
@@ -38,6 +41,7 @@ if the Stack has spec.valuesInComments.`,
 		}
 		return printDiff(cmd, output, s, run)
 	})
+	a.takesSelection(cmd, func(cmd *cobra.Command, s selectedStacks) error { return printReview(cmd, output, s) })
 	return cmd
 }
 
@@ -86,13 +90,19 @@ func diffText(d view.Diff) string {
 			text += "  advice: " + view.Line(violation.String()) + "\n"
 		}
 	}
-	if len(d.Changes) > 0 {
-		text += "\n" + changeTable(protocol.WithoutReplacementHalves(d.Changes))
+	return text + changesText(d.Changes) + cutNotice(d.Cut)
+}
+
+// changesText returns the table of the changes after an empty line, or "" if there are none.
+func changesText(changes []protocol.Change) string {
+	if len(changes) == 0 {
+		return ""
 	}
-	if slices.ContainsFunc(d.Changes, protocol.Change.Forgets) {
+	text := "\n" + changeTable(protocol.WithoutReplacementHalves(changes))
+	if slices.ContainsFunc(changes, protocol.Change.Forgets) {
 		text += "\n" + protocol.ForgetNotice + "\n"
 	}
-	return text + cutNotice(d)
+	return text
 }
 
 // changeTable lists changes, each with its explanation and its values on the lines below it.
@@ -128,11 +138,11 @@ func diffMarkdown(stack string, d view.Diff, withValues bool) string {
 	if withValues {
 		text = markdown.WithValues(text, d.Changes)
 	}
-	return text + cutNotice(d)
+	return text + cutNotice(d.Cut)
 }
 
-func cutNotice(d view.Diff) string {
-	if !d.Cut {
+func cutNotice(cut bool) string {
+	if !cut {
 		return ""
 	}
 	return "\nThis list is not complete: the run had more changes than it could keep, or was killed.\n"

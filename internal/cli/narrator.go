@@ -67,7 +67,9 @@ func (n *narrator) Changed(ctx context.Context, before, now *v1.Stack, over bool
 		n.progress.setActivity(string(situation.Phase))
 	}
 	// Two phases are not printed: PhaseUnseen seldom lasts for more than a moment, and PhaseReady is reported by the verdict.
-	if situation.Phase != view.PhaseUnseen && situation.Phase != view.PhaseReady {
+	// A ready Stack is printed only if it holds a commit back, since the wait then goes on.
+	isReady := situation.Phase == view.PhaseReady && situation.Reason != v1.ReasonAwaitingPromotion
+	if situation.Phase != view.PhaseUnseen && !isReady {
 		n.tellSituation(situation)
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -18,52 +17,50 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:     "status [STACK]",
 		Short:   "Say what a Stack is doing, why, and what to type next",
 		Long:    "Say what a Stack is doing, why, and what to type next. Without a name, list the Stacks.",
-		Example: "  stackjob status app\n  stackjob status -A",
+		Example: "  stackjob status app\n  stackjob status -A\n  stackjob status -l tier=prod",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	a.takesStack(cmd)
 	output := outputFlag(cmd)
-	allNamespaces := cmd.Flags().BoolP("all-namespaces", "A", false, "list the Stacks of every namespace")
+	selection := addSelectionFlags(cmd)
+	cmd.Args = selection.orArguments(cmd.Args)
 	showOne := a.withStack(func(cmd *cobra.Command, s namedStack, _ []string) error { return printStatus(cmd, output, s) })
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) == 0:
-			return a.listStacks(cmd, output, *allNamespaces)
-		case *allNamespaces:
-			return fmt.Errorf("-A lists all Stacks: to see %s, name its namespace with -n", args[0])
+		if len(args) > 0 {
+			return showOne(cmd, args)
 		}
-		return showOne(cmd, args)
+		s, err := a.selectedStacks(cmd, selection)
+		if err != nil {
+			return err
+		}
+		return listStacks(cmd, output, s)
 	}
 	return cmd
 }
 
-func (a *app) listStacks(cmd *cobra.Command, output *format, allNamespaces bool) error {
-	c, namespace, err := a.connect(&a.flags)
+func listStacks(cmd *cobra.Command, output *format, s selectedStacks) error {
+	stacks, err := s.client.Matching(cmd.Context(), s.Selection)
 	if err != nil {
 		return err
-	}
-	where := "the namespace " + namespace
-	if allNamespaces {
-		namespace, where = metav1.NamespaceAll, "the cluster"
-	}
-	stacks, err := c.Stacks(cmd.Context(), client.InNamespace(namespace))
-	if err != nil {
-		return fmt.Errorf("listing the Stacks in %s: %w", where, err)
 	}
 	views := make([]view.Stack, len(stacks))
 	for i, stack := range stacks {
 		views[i] = view.StackOf(stack)
 	}
-	if len(views) == 0 {
-		return emit(cmd, output, views, "There are no Stacks in "+where+".\n")
+	switch {
+	case len(stacks) > 0:
+		return emit(cmd, output, views, stacksTable(stacks, s.Namespace == metav1.NamespaceAll))
+	case s.Labels.Empty():
+		return emit(cmd, output, views, "There are no Stacks in "+s.Where()+".\n")
 	}
-	return emit(cmd, output, views, stacksTable(views, allNamespaces))
+	return s.NoMatch()
 }
 
-func stacksTable(stacks []view.Stack, withNamespace bool) string {
-	rows := [][]string{{"NAMESPACE", "NAME", "STATE", "REASON", "LAST RUN"}}
-	for _, s := range stacks {
-		rows = append(rows, []string{s.Namespace, s.Name, phaseWithTags(s), s.Reason, describeLastUpdate(s.LastUpdate)})
+func stacksTable(stacks []*v1.Stack, withNamespace bool) string {
+	rows := [][]string{{"NAMESPACE", "NAME", "STATE", "REASON", "LAST RUN", "WAITING PLAN"}}
+	for _, stack := range stacks {
+		s := view.StackOf(stack)
+		rows = append(rows, []string{s.Namespace, s.Name, phaseWithTags(s), s.Reason, describeLastUpdate(s.LastUpdate), waitingPlans(stack)})
 	}
 	if !withNamespace {
 		for i := range rows {
@@ -71,6 +68,17 @@ func stacksTable(stacks []view.Stack, withNamespace bool) string {
 		}
 	}
 	return table(rows)
+}
+
+// waitingPlans returns the id and the counts of each plan that awaits approval, as in "3f9a61c07be2: update 2".
+func waitingPlans(stack *v1.Stack) string {
+	var plans []string
+	for _, plan := range []*v1.Plan{view.UnapprovedStackOpPlan(stack), view.WaitingPlan(stack)} {
+		if plan != nil {
+			plans = append(plans, plan.ID+": "+protocol.DescribeChanges(plan.Changes))
+		}
+	}
+	return strings.Join(plans, "; ")
 }
 
 // phaseWithTags returns, for example, "ready, pinned, drifted".

@@ -55,7 +55,9 @@ type world struct {
 	outage atomic.Pointer[error]
 	// typed is what a person answers. Without it there is no terminal.
 	typed string
-	argv0 string
+	// whileAsked, if set, is called between a question and its answer.
+	whileAsked func()
+	argv0      string
 }
 
 func newWorld(objects ...client.Object) *world {
@@ -96,6 +98,13 @@ func untyped(event watch.Event) (watch.Event, bool) {
 	return event, err == nil
 }
 
+func (w *world) isInteractive(io.Reader) bool {
+	if w.whileAsked != nil {
+		w.whileAsked()
+	}
+	return w.typed != ""
+}
+
 // invocation is a command that has been started.
 type invocation struct {
 	stdout, stderr *gbytes.Buffer
@@ -103,7 +112,7 @@ type invocation struct {
 }
 
 func (w *world) start(ctx context.Context, args ...string) invocation {
-	a := &app{connect: w.connect, isInteractive: func(io.Reader) bool { return w.typed != "" }}
+	a := &app{connect: w.connect, isInteractive: w.isInteractive}
 	i := invocation{gbytes.NewBuffer(), gbytes.NewBuffer(), make(chan int, 1)}
 	root := &cobra.Command{Use: "stackjob"}
 	root.AddCommand(a.commands("v1.2.3")...)

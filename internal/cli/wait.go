@@ -16,7 +16,10 @@ func (a *app) waitCommand() *cobra.Command {
 		Short: "Follow a Stack until it has succeeded, failed or needs approval",
 		Long: `Follow a Stack, across retries and newer changes, until nothing more will happen
 by itself. Progress goes to standard error and the verdict to standard output.
-Ending the wait does not end the run.
+Ending the wait does not end the run. The wait goes on while a commit awaits promotion.
+
+With -l or -A, wait for many Stacks, and print a line for each. The exit code is the
+first of 2, 8, 4, 5, 7, 6 and 3 that any of them has, or else 0.
 
 Exit codes:
   0  it succeeded, or its deletion is complete
@@ -28,7 +31,7 @@ Exit codes:
   6  it succeeded, but is pinned at an earlier revision
   7  it has expired, and its resources are destroyed
   8  its plan was rejected`,
-		Example: "  kubectl apply -k overlays/dev\n  stackjob wait dev-app --timeout 30m",
+		Example: "  kubectl apply -k overlays/dev\n  stackjob wait dev-app --timeout 30m\n  stackjob wait -l tier=prod",
 	}
 	a.takesStack(cmd)
 	var goal view.Goal
@@ -40,6 +43,9 @@ Exit codes:
 	output := outputFlag(cmd)
 	cmd.RunE = a.withStack(func(cmd *cobra.Command, s namedStack, _ []string) error {
 		return waitAndReport(cmd, s, cluster.WaitOptions{Goal: goal, Timeout: *timeout}, output)
+	})
+	a.takesSelection(cmd, func(cmd *cobra.Command, s selectedStacks) error {
+		return waitForSelected(cmd, s, goal, *timeout, output)
 	})
 	return cmd
 }

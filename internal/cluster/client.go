@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -33,10 +34,17 @@ type Client struct {
 	client.WithWatch
 	// OpenLog streams a pod's log, which controller-runtime's client cannot do.
 	OpenLog func(ctx context.Context, pod client.ObjectKey, options *corev1.PodLogOptions) (io.ReadCloser, error)
+
+	// user is the answer to WhoAmI, once there is one.
+	user     string
+	userLock sync.Mutex
 }
 
 // Connect returns a Client. It does not contact the API server yet.
 func Connect(config *rest.Config) (*Client, error) {
+	config = rest.CopyConfig(config)
+	// client-go's own limit of five requests a second would hold up a screen of the page, and a command for many Stacks.
+	config.QPS = -1
 	objects, err := client.NewWithWatch(config, client.Options{Scheme: NewScheme(), Mapper: knownKinds()})
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
@@ -78,13 +86,19 @@ func knownKinds() meta.RESTMapper {
 	return mapper
 }
 
-// WhoAmI asks the API server for the name of the client's user.
+// WhoAmI returns the name of the client's user. Once the API server has told it, it is not asked again.
 func (c *Client) WhoAmI(ctx context.Context) (string, error) {
+	c.userLock.Lock()
+	defer c.userLock.Unlock()
+	if c.user != "" {
+		return c.user, nil
+	}
 	me := &authenticationv1.SelfSubjectReview{}
 	if err := c.Create(ctx, me); err != nil {
 		return "", err
 	}
-	return me.Status.UserInfo.Username, nil
+	c.user = me.Status.UserInfo.Username
+	return c.user, nil
 }
 
 // IsDenied reports whether the API server has refused a request because of the person's credentials or rights.

@@ -48,10 +48,15 @@ func (s StackReader) Run(ctx context.Context, name string) (*view.Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the results of the run %s: %w", s.key(name), err)
 	}
+	return s.runIn(&logbook), nil
+}
+
+// runIn returns the run in a ConfigMap, or nil if that is not one of the Stack's logbooks.
+func (s StackReader) runIn(logbook *corev1.ConfigMap) *view.Run {
 	if !s.logbookLabels().AsSelector().Matches(labels.Set(logbook.Labels)) {
-		return nil, nil
+		return nil
 	}
-	return new(view.RunOf(&logbook)), nil
+	return new(view.RunOf(logbook))
 }
 
 // LatestRun returns the Stack's newest run, passing over drift checks and lists of the resources if there is any other run. It is an error

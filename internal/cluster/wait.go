@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/view"
@@ -58,11 +60,13 @@ func (s StackReader) Wait(ctx context.Context, options WaitOptions) (view.Verdic
 	limited, cancel := WithTimeout(ctx, options.Timeout)
 	defer cancel()
 
-	w := &waiter{WaitOptions: options, stack: s, first: options.From, last: options.From}
-	watch := &stackWatch{
-		stack:     s,
-		onVersion: func(stack *v1.Stack) bool { return w.judge(limited, stack) },
-		onOutage:  options.Observer.Problem,
+	w := newWaiter(s, options.Goal, options.From)
+	watch := &stackWatch{client: s.Client, stacks: []client.ObjectKey{s.key(s.Name)}, onOutage: options.Observer.Problem}
+	watch.onVersion = func(_ client.ObjectKey, stack *v1.Stack) bool {
+		before := w.last
+		over := w.judge(stack)
+		options.Observer.Changed(limited, before, stack, over)
+		return over
 	}
 	err := watch.run(limited)
 	switch {
@@ -73,12 +77,12 @@ func (s StackReader) Wait(ctx context.Context, options WaitOptions) (view.Verdic
 	case w.outcome == view.OutcomeMissing:
 		return view.Verdict{}, &NoStackError{Namespace: s.Namespace, Name: s.Name}
 	}
-	return w.verdict(ctx), nil
+	return w.verdict(ctx, s.Client.newBatch(), options.Observer.Problem), nil
 }
 
-// waiter holds what one wait has seen so far.
+// waiter holds what a wait has seen of one Stack so far.
 type waiter struct {
-	WaitOptions
+	goal  view.Goal
 	stack StackReader
 
 	// first and last are the first and the last version of the Stack that the wait has seen.
@@ -89,42 +93,52 @@ type waiter struct {
 	message string
 }
 
-// judge records the next version of the Stack, which is nil if the Stack has gone, and tells the Observer of it. It
-// reports whether the wait is over.
-func (w *waiter) judge(ctx context.Context, stack *v1.Stack) (over bool) {
+func newWaiter(stack StackReader, goal view.Goal, from *v1.Stack) *waiter {
+	return &waiter{goal: goal, stack: stack, first: from, last: from}
+}
+
+func (w *waiter) name() view.StackName {
+	return view.StackName{Namespace: w.stack.Namespace, Stack: w.stack.Name}
+}
+
+// judge records the next version of the Stack, which is nil if the Stack has gone. It reports whether the wait is over.
+func (w *waiter) judge(stack *v1.Stack) (over bool) {
 	if w.first == nil {
 		w.first = stack
 	}
-	w.outcome, w.message = w.Goal.Judge(w.first, stack)
-	over = w.outcome != view.OutcomeOpen
-	w.Observer.Changed(ctx, w.last, stack, over)
+	w.outcome, w.message = w.goal.Judge(w.first, stack)
 	if stack != nil && stack.UID == w.first.UID {
 		w.last = stack
 		if current := stack.Status.CurrentUpdate; current != nil {
 			w.lastRun = current.Name
 		}
 	}
-	return over
+	return w.outcome != view.OutcomeOpen
 }
 
-func (w *waiter) verdict(ctx context.Context) view.Verdict {
+func (w *waiter) verdict(ctx context.Context, b *batch, onProblem func(string)) view.Verdict {
 	v := view.Verdict{Namespace: w.stack.Namespace, Stack: w.stack.Name, Outcome: w.outcome, Message: w.message}
 	stack := w.last
 	if stack == nil {
 		return v
 	}
 	v.Generation, v.Request = stack.Generation, stack.Request()
-	v.Overtaken = w.outcome == view.OutcomeOvertaken || (!w.Goal.Deleted && view.Overtakes(stack, w.first))
+	v.Overtaken = w.outcome == view.OutcomeOvertaken || (!w.goal.Deleted && view.Overtakes(stack, w.first))
+	v.Run = w.readRun(ctx, b, onProblem)
 	switch w.outcome {
 	case view.OutcomeOvertaken:
 		return v
 	case view.OutcomeDeleted:
 		if stack.Abandoned() {
 			v.Message = "It was abandoned, so its resources may still exist."
-		} else {
-			v.Run = w.lastDestroy(ctx)
+		}
+		// Only a destroy belongs in the verdict on a deletion.
+		if v.Run != nil && v.Run.Kind.Yields != protocol.YieldsEmptyState {
+			v.Run = nil
 		}
 		return v
+	case view.OutcomeAwaitingApproval:
+		b.addPlan(ctx, v.Run, stack)
 	case view.OutcomeFailed, view.OutcomeRejected, view.OutcomeTimedOut, view.OutcomePinned, view.OutcomeExpired:
 		situation := view.SituationOf(stack)
 		v.Reason, v.Message = situation.Reason, situation.Message
@@ -136,33 +150,34 @@ func (w *waiter) verdict(ctx context.Context) view.Verdict {
 	if w.outcome != view.OutcomeSucceeded {
 		v.Suggestions = view.Suggestions(stack)
 	}
-	if settled := stack.CurrentSettled(); settled != nil {
-		v.Run = w.readRun(ctx, settled.Run)
-		if w.outcome == view.OutcomeAwaitingApproval {
-			w.stack.AddPlan(ctx, v.Run, stack)
-		}
-	}
 	return v
 }
 
-// lastDestroy returns the last run that was in progress during the wait if that run was a destroy, and otherwise nil.
-func (w *waiter) lastDestroy(ctx context.Context) *view.Run {
-	run := w.readRun(ctx, w.lastRun)
-	if run == nil || run.Kind.Yields != protocol.YieldsEmptyState {
-		return nil
+// runOfVerdict names the run that has the details of the outcome, or returns "" if there is none.
+func (w *waiter) runOfVerdict() string {
+	switch {
+	case w.last == nil, w.outcome == view.OutcomeOvertaken:
+		return ""
+	case w.outcome == view.OutcomeDeleted && w.last.Abandoned():
+		return ""
+	case w.outcome == view.OutcomeDeleted:
+		return w.lastRun
+	case w.last.CurrentSettled() == nil:
+		return ""
 	}
-	return run
+	return w.last.CurrentSettled().Run
 }
 
-// readRun reads a run for the verdict. It returns nil if the name is empty or the run cannot be read, and only tells the Observer of an
-// error. The outcome is known by now, so the wait must not fail for lack of details.
-func (w *waiter) readRun(ctx context.Context, name string) *view.Run {
+// readRun reads the run for the verdict. It returns nil if there is none or it cannot be read, and only reports an error to onProblem.
+// The outcome is known by now, so the wait must not fail for lack of details.
+func (w *waiter) readRun(ctx context.Context, b *batch, onProblem func(string)) *view.Run {
+	name := w.runOfVerdict()
 	if name == "" {
 		return nil
 	}
-	run, err := w.stack.Run(ctx, name)
+	run, err := b.run(ctx, w.name(), name)
 	if err != nil {
-		w.Observer.Problem(view.Line(err.Error()))
+		onProblem(view.Line(err.Error()))
 	}
 	return run
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,11 +20,12 @@ import (
 // watchLifetime is how often a watch is opened anew. A connection that is dropped silently goes unnoticed for at most this long.
 const watchLifetime = time.Minute
 
-// stackWatch watches one Stack, and reconnects after any outage of the API server.
+// stackWatch watches one or more Stacks with one connection, and reconnects after any outage of the API server.
 type stackWatch struct {
-	stack StackReader
-	// onVersion gets each version of the Stack, and nil while there is no Stack. The watch ends when it returns true.
-	onVersion func(*v1.Stack) (done bool)
+	client *Client
+	stacks []client.ObjectKey
+	// onVersion gets each version of each Stack, and nil while there is no such Stack. The watch ends when it returns true.
+	onVersion func(client.ObjectKey, *v1.Stack) (done bool)
 	// onOutage is called once at the start of each outage.
 	onOutage func(text string)
 
@@ -45,7 +47,7 @@ func (w *stackWatch) run(ctx context.Context) error {
 // handleError returns nil if the watch should try again.
 func (w *stackWatch) handleError(err error) error {
 	if !w.everConnected || IsDenied(err) {
-		return fmt.Errorf("watching the Stack %s: %w", w.stack.key(w.stack.Name), err)
+		return fmt.Errorf("watching %s: %w", w.subject(), err)
 	}
 	if !w.inOutage {
 		w.inOutage = true
@@ -54,26 +56,54 @@ func (w *stackWatch) handleError(err error) error {
 	return nil
 }
 
+func (w *stackWatch) subject() string {
+	if len(w.stacks) == 1 {
+		return "the Stack " + w.stacks[0].String()
+	}
+	return view.Count(len(w.stacks), "Stack")
+}
+
+// scope narrows the list and the watch. It has no label selector, because a Stack that lost its label would then look deleted.
+func (w *stackWatch) scope() []client.ListOption {
+	scope := []client.ListOption{client.InNamespace(sharedNamespace(w.stacks))}
+	if len(w.stacks) == 1 {
+		scope = append(scope, client.MatchingFields{metav1.ObjectNameField: w.stacks[0].Name})
+	}
+	return scope
+}
+
+// onList passes each watched Stack of a list to onVersion.
+func (w *stackWatch) onList(list *unstructured.UnstructuredList) (done bool) {
+	listed := map[client.ObjectKey]*unstructured.Unstructured{}
+	for i := range list.Items {
+		listed[client.ObjectKeyFromObject(&list.Items[i])] = &list.Items[i]
+	}
+	for _, key := range w.stacks {
+		var stack *v1.Stack
+		if stored := listed[key]; stored != nil {
+			stack = lenient.Stack(stored)
+		}
+		if w.onVersion(key, stack) {
+			return true
+		}
+	}
+	return false
+}
+
 func (w *stackWatch) listAndWatch(ctx context.Context) (done bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, watchLifetime)
 	defer cancel()
-	inNamespace := client.InNamespace(w.stack.Namespace)
-	withName := client.MatchingFields{metav1.ObjectNameField: w.stack.Name}
 	list := untypedStackList()
-	if err := w.stack.Client.List(ctx, list, inNamespace, withName); err != nil {
+	if err := w.client.List(ctx, list, w.scope()...); err != nil {
 		return false, err
 	}
 	w.everConnected, w.inOutage = true, false
-	var listed *v1.Stack
-	if len(list.Items) > 0 {
-		listed = lenient.Stack(&list.Items[0])
-	}
-	if w.onVersion(listed) {
+	if w.onList(list) {
 		return true, nil
 	}
 
 	afterList := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}}
-	events, err := w.stack.Client.Watch(ctx, untypedStackList(), afterList, inNamespace, withName)
+	events, err := w.client.Watch(ctx, untypedStackList(), append(w.scope(), afterList)...)
 	if err != nil {
 		return false, err
 	}
@@ -83,11 +113,15 @@ func (w *stackWatch) listAndWatch(ctx context.Context) (done bool, err error) {
 		if !isStack || event.Type == watch.Error {
 			break // The next attempt begins with a new list, just as if the watch had ended.
 		}
+		key := client.ObjectKeyFromObject(stored)
+		if !slices.Contains(w.stacks, key) {
+			continue
+		}
 		var stack *v1.Stack
 		if event.Type != watch.Deleted {
 			stack = lenient.Stack(stored)
 		}
-		if w.onVersion(stack) {
+		if w.onVersion(key, stack) {
 			return true, nil
 		}
 	}

@@ -24,6 +24,9 @@ func featuresOf(stack *v1.Stack) []Feature {
 	if len(spec.PolicyPacks) > 0 {
 		add("Policies", strings.Join(spec.PolicyPacks, ", "))
 	}
+	if len(spec.PromoteAfter) > 0 {
+		add("Promotion", describePromotion(stack))
+	}
 	if len(spec.Windows) > 0 {
 		add("Windows", describeWindows(stack))
 	}

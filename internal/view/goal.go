@@ -28,7 +28,7 @@ const (
 )
 
 // Goal says what a person waits for. The zero value waits until nothing more will happen without a person: the Stack is ready, has failed,
-// has expired or is gone, or its plan awaits approval or was rejected.
+// has expired or is gone, or its plan awaits approval or was rejected. It goes on while a commit awaits promotion.
 type Goal struct {
 	// Request, if set, is the value of the request annotation whose outcome the person wants. The wait ends with OutcomeOvertaken if the
 	// annotation has another value, or if the spec changes.
@@ -43,6 +43,9 @@ type Goal struct {
 	// Pin is the commit that the person has just rolled back to. If the Stack is ready and pinned at this commit,
 	// the outcome is OutcomeSucceeded and not OutcomePinned.
 	Pin string
+	// Revision is the commit that the person's decision is about. If the Stack is ready at this commit, the wait ends although a newer
+	// commit awaits promotion.
+	Revision string
 }
 
 // Judge decides whether a wait is over. The argument first is the Stack as it was when the wait began, and now is the Stack as
@@ -82,6 +85,8 @@ func (g Goal) judgePhase(stack *v1.Stack) Outcome {
 	switch {
 	case phase == PhaseReady && stack.Pin() != "" && stack.Pin() != g.Pin:
 		return OutcomePinned
+	case phase == PhaseReady && g.awaitsPromotion(stack):
+		return OutcomeOpen
 	case phase == PhaseReady:
 		return OutcomeSucceeded
 	case phase == PhaseRejected:
@@ -94,6 +99,12 @@ func (g Goal) judgePhase(stack *v1.Stack) Outcome {
 		return OutcomeAwaitingApproval
 	}
 	return OutcomeOpen
+}
+
+// awaitsPromotion reports whether a ready Stack has succeeded only for an earlier commit than the one that the person may be waiting for.
+func (g Goal) awaitsPromotion(stack *v1.Stack) bool {
+	isAtGoal := g.Revision != "" && stack.Status.Settled.Revision == g.Revision
+	return holdsCommitBack(stack) && !isAtGoal
 }
 
 // destroyKeepsFailing reports whether the destroy of a deleted or expiring Stack has stalled. The operator retries a destroy

@@ -38,10 +38,13 @@ type Plan struct {
 	// Affected names the other Stacks that use an output which the plan changes. It is empty until Run.AddAffected is called, and stays
 	// empty unless the plan may still be applied.
 	Affected Affected `json:"affected,omitzero"`
+	// Gates compares a pending plan with what the Stacks in spec.promoteAfter have applied. It is empty until Run.AddGateComparisons is
+	// called.
+	Gates []GateComparison `json:"gates,omitempty"`
 }
 
 // Notes returns the sentences that are shown beside a plan's id. As far as they apply, they say that it is the plan of a destroy, which
-// revision it is for, who asked for it, and which other Stacks it affects.
+// revision it is for, who asked for it, which other Stacks it affects, and how it compares with what its gates have applied.
 func (p Plan) Notes() []string {
 	var notes []string
 	if p.Operation == v1.OperationDestroy {
@@ -53,8 +56,16 @@ func (p Plan) Notes() []string {
 	if p.Trigger != "" {
 		notes = append(notes, "It was asked for by "+Line(p.Trigger)+".")
 	}
+	return append(notes, p.notesOnOtherStacks()...)
+}
+
+func (p Plan) notesOnOtherStacks() []string {
+	var notes []string
 	if affected := p.Affected.Describe(p.Operation); affected != "" {
 		notes = append(notes, affected)
+	}
+	for _, gate := range p.Gates {
+		notes = append(notes, gate.Notes()...)
 	}
 	return notes
 }
@@ -124,6 +135,16 @@ func PlanOf(stack *v1.Stack, plan *v1.Plan) Plan {
 	}
 	p.Text = Line(p.Text + approvedBy(p.ApprovedBy))
 	return p
+}
+
+// PastPlan says what became of the plan with this id, or returns nil if the Stack's status.pastPlans does not have it.
+func PastPlan(stack *v1.Stack, id string) *Plan {
+	for _, past := range stack.Status.PastPlans {
+		if past.ID == id {
+			return new(pastPlan(past))
+		}
+	}
+	return nil
 }
 
 func pastPlan(past v1.PastPlan) Plan {

@@ -120,6 +120,11 @@ func SituationOf(stack *v1.Stack) Situation {
 		s.Message = "The operator has not acted on the latest change yet."
 		return s
 	}
+	// A Stack that has deployed an earlier commit stays Ready while a newer one waits.
+	if s.Phase == PhaseReady && holdsCommitBack(stack) {
+		s.Reason, s.Message = v1.ReasonAwaitingPromotion, DescribeWaitingCommit(stack)
+		return s
+	}
 	for _, conditionType := range []string{v1.ConditionStalled, v1.ConditionReconciling, v1.ConditionReady} {
 		if c := TrueCondition(stack, conditionType); c != nil {
 			s.Reason, s.Message = Line(c.Reason), Paragraph(c.Message)

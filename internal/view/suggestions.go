@@ -32,6 +32,7 @@ const (
 	VerbAbandon     Verb = "abandon"
 	VerbUnpin       Verb = "unpin"
 	VerbOverride    Verb = "override"
+	VerbPromote     Verb = "promote"
 	VerbExtend      Verb = "extend"
 	VerbUnprotect        = Verb(opv1.VerbUnprotect)
 	VerbForget           = Verb(opv1.VerbForget)
@@ -58,6 +59,8 @@ type Suggestion struct {
 	Plan string
 	// OverrideValue is the value of status.window.input, which identifies the run that is to start outside the Stack's windows.
 	OverrideValue string
+	// Commit is the commit to promote.
+	Commit string
 	// Holder says whose lock to remove.
 	Holder string
 	// Resources has the URNs to act on.
@@ -75,6 +78,8 @@ func (s Suggestion) Args() []string {
 		return []string{s.Plan}
 	case s.OverrideValue != "":
 		return []string{s.OverrideValue}
+	case s.Commit != "":
+		return []string{s.Commit}
 	case s.Run != "":
 		return []string{s.Run}
 	case s.Follow:
@@ -110,6 +115,9 @@ func suggestionsInAnyPhase(stack *v1.Stack) []Suggestion {
 		override := Suggestion{Verb: VerbOverride, OverrideValue: closed.Input, Why: "start now, outside the windows"}
 		suggestions = append(suggestions, override)
 	}
+	if commit := WaitingCommit(stack); holdsCommitBack(stack) && stack.Annotations[v1.AnnotationPromote] != commit {
+		suggestions = append(suggestions, Suggestion{Verb: VerbPromote, Commit: commit, Why: "let the commit through without its gates"})
+	}
 	if TrueCondition(stack, v1.ConditionExpiring) != nil {
 		suggestions = append(suggestions, Suggestion{Verb: VerbExtend, Why: "keep the resources for longer"})
 	}
@@ -137,6 +145,9 @@ func suggestionsForPhase(stack *v1.Stack) []Suggestion {
 	case PhaseUnseen:
 		return []Suggestion{wait}
 	case PhaseReady:
+		if holdsCommitBack(stack) {
+			return append(lookAtGates(stack), suggestionsWhenReady(stack)...)
+		}
 		return suggestionsWhenReady(stack)
 	}
 	return nil

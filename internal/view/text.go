@@ -2,6 +2,7 @@ package view
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,3 +28,11 @@ func ShortRevision(revision string) string { return longDigest.ReplaceAllString(
 
 // Timestamp formats a time as Kubernetes does, in UTC.
 func Timestamp(at time.Time) string { return at.UTC().Format(time.RFC3339) }
+
+// Count returns a number with its noun, as in "1 plan" or "3 plans".
+func Count(number int, noun string) string {
+	if number == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(number) + " " + noun + "s"
+}

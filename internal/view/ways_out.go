@@ -87,6 +87,8 @@ func remedies(stack *v1.Stack, reason string) []Suggestion {
 		return []Suggestion{Kubectl("see what the source says", "describe", source.Kind, source.Name)}
 	case reason == v1.ReasonPrerequisite:
 		return lookAtPrerequisites(stack)
+	case reason == v1.ReasonAwaitingPromotion:
+		return lookAtGates(stack)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	opv1 "github.com/stackjob/stackjob/apis/operations/v1"
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/actions"
+	"github.com/stackjob/stackjob/internal/view"
 )
 
 // The page asks about a visitor's rights only in order to disable buttons and say why. It enforces nothing, since the API server judges
@@ -22,8 +23,9 @@ func (v *visit) actionDenial(stack *v1.Stack, d actions.Description) string {
 		return denial
 	}
 	// The optional admission policy "approvers" may reserve the action for certain people. Only a dry-run write shows that, so the check is
-	// made only while a plan is pending or a run waits for a window.
-	if d.ApproversAnnotation == "" || (stack.Status.Window == nil && len(stack.Status.Plans()) == 0) {
+	// made only while a plan is pending, a run waits for a window, or a commit waits for promotion.
+	awaitsDecision := len(stack.Status.Plans()) > 0 || stack.Status.Window != nil || view.WaitingCommit(stack) != ""
+	if d.ApproversAnnotation == "" || !awaitsDecision {
 		return ""
 	}
 	return v.cachedDenial("approve "+v.namespace+"/"+v.name, func() string {

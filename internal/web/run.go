@@ -60,6 +60,7 @@ func (v *visit) showRun() error {
 	if stack != nil {
 		run.AddPlan(stack)
 		run.AddAffected(stack.Name, v.takers)
+		run.AddGateComparisons(stack, v.client.GateReader(v.ctx))
 		v.addApproval(&screen, stack)
 		v.addRejection(&screen, stack)
 	}

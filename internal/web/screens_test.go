@@ -155,6 +155,29 @@ var _ = Describe("The page", func() {
 		Entry("the log that a logbook keeps", "/stacks/dev/app/runs/app-1/log", `last words\n`, "event: end"),
 	)
 
+	It("compares a plan with what its gate has applied, and promotes the commit that waits", func(ctx context.Context) {
+		prod := plannedStack()
+		prod.Spec.PromoteAfter = []v1.Gate{{Stack: "canary"}}
+		prod.Status.PendingPlan.Operation, prod.Status.PendingPlan.Revision = v1.OperationUp, "r1"
+		prod.Status.Promotion = &v1.Promotion{Passed: "r1", Waiting: "r2", WaitsFor: "the Stack canary"}
+		canary := &v1.Stack{ObjectMeta: metav1.ObjectMeta{Namespace: "dev", Name: "canary"}}
+		canary.Status.Deployed = []v1.Deployment{{Revision: "r1", Run: "canary-1"}}
+		succeeded := &protocol.Result{Header: protocol.Current, Outcome: v1.OutcomeSucceeded}
+		applied := logbook("canary-1", v1.PurposeApply, v1.OperationUp, protocol.Report{Result: succeeded, Steps: []protocol.Step{}})
+		applied.Labels[v1.LabelStackName] = "canary"
+		s = newSite(prod, canary, applied, logbook("app-3", v1.PurposePlan, v1.OperationPreview, protocol.Report{
+			Result: succeeded, Steps: []protocol.Step{{Op: "delete", State: protocol.StepPlanned, URN: bucketURN}},
+		}))
+		Expect(s.get("/stacks/dev/app/runs/app-3")).To(containAll("differs from what was applied in canary", "Only here: delete aws:s3:Bucket logs"))
+		Expect(s.get("/stacks/dev/app")).To(containAll("The commit r2 waits for the Stack canary", "stackjob promote app r2 -n dev"))
+
+		form := url.Values{"commit": {"r2"}}
+		form.Set("confirmed", regexp.MustCompile(`name="confirmed" value="(\w+)"`).FindStringSubmatch(s.post("promote", form).Body.String())[1])
+		s.follow(s.post("promote", form))
+		Expect(s.Get(ctx, client.ObjectKeyFromObject(prod), prod)).To(Succeed())
+		Expect(prod.Annotations).To(HaveKeyWithValue(v1.AnnotationPromote, "r2"))
+	})
+
 	It("approves only the plan that the form names", func() {
 		Expect(s.post("approve", nil)).To(HaveHTTPBody(ContainSubstring("This has to be filled in")))
 		outdated := s.post("approve", url.Values{"plan": {"old"}})

@@ -101,7 +101,6 @@ func tokenOf(r *http.Request) string {
 }
 
 func (all *visitors) newVisitor(ctx context.Context, config *rest.Config) (*visitor, error) {
-	config.QPS = -1 // One screen makes many requests, which client-go's own rate limit would hold up.
 	c, err := cluster.Connect(config)
 	if err != nil {
 		return nil, err

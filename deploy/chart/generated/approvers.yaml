@@ -42,8 +42,8 @@ spec:
   validations:
   - expression: '!variables.decides || variables.mayApprove'
     message: 'approving a plan needs the verb "approve" on this Stack, and so does
-      rejecting one or overriding a window: ask someone who is bound to the ClusterRole
-      stackjob-approver'
+      rejecting one, overriding a window or promoting a commit: ask someone who is
+      bound to the ClusterRole stackjob-approver'
     reason: Forbidden
   - expression: variables.strictness[0] >= variables.strictness[1] || variables.mayApprove
     message: 'switching spec.approval off needs the verb "approve" on this Stack,
@@ -69,8 +69,9 @@ spec:
   - expression: authorizer.group('pulumi.com').resource('stacks') .namespace(request.namespace).name(request.name).check('approve').allowed()
     name: mayApprove
   - expression: |-
-      ['stackjob.io/approve', 'stackjob.io/approve-steps', 'stackjob.io/reject', 'stackjob.io/override-window'].exists(key,
+      ['stackjob.io/approve', 'stackjob.io/approve-steps', 'stackjob.io/reject', 'stackjob.io/override-window',
 
+        'stackjob.io/promote'].exists(key,
         !(object.metadata.?annotations[?key].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue('')]))
     name: decides
   - expression: '[object, oldObject].map(stack, stack == null ? 0 : {''Destructive'':

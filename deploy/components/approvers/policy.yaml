@@ -18,7 +18,8 @@ spec:
         .namespace(request.namespace).name(request.name).check('approve').allowed()
     - name: decides
       expression: >-
-        ['stackjob.io/approve', 'stackjob.io/approve-steps', 'stackjob.io/reject', 'stackjob.io/override-window'].exists(key,
+        ['stackjob.io/approve', 'stackjob.io/approve-steps', 'stackjob.io/reject', 'stackjob.io/override-window',
+          'stackjob.io/promote'].exists(key,
           !(object.metadata.?annotations[?key].orValue('') in ['', oldObject == null ? '' : oldObject.metadata.?annotations[?key].orValue('')]))
     # How much waits for a person: nothing, what destroys, or all.
     - name: strictness
@@ -47,7 +48,7 @@ spec:
     - expression: "!variables.decides || variables.mayApprove"
       reason: Forbidden
       message: >-
-        approving a plan needs the verb "approve" on this Stack, and so does rejecting one or overriding a window:
+        approving a plan needs the verb "approve" on this Stack, and so does rejecting one, overriding a window or promoting a commit:
         ask someone who is bound to the ClusterRole stackjob-approver
     - expression: variables.strictness[0] >= variables.strictness[1] || variables.mayApprove
       reason: Forbidden

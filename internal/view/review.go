@@ -1,0 +1,221 @@
+package view
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
+)
+
+// StackName names a Stack among those of several namespaces.
+type StackName struct {
+	Namespace string `json:"namespace"`
+	Stack     string `json:"stack"`
+}
+
+// NameOf returns a Stack's name with its namespace.
+func NameOf(stack *v1.Stack) StackName {
+	return StackName{Namespace: stack.Namespace, Stack: stack.Name}
+}
+
+// Review is the waiting plans of many Stacks, grouped by shape. `stackjob diff -l` prints it.
+type Review struct {
+	// Groups has the largest group first. A plan whose shape is not completely known has a group of its own, after the others.
+	Groups []Group `json:"groups"`
+	// Destructive has every step of any plan that may lose a resource, as far as the plans' lists show them.
+	Destructive []DestructiveStep `json:"destructive,omitempty"`
+	// Others has the Stacks without a waiting plan of their own, such as those that are still making it.
+	Others []OtherStack `json:"others,omitempty"`
+	// StackOpPlans has the waiting plans of StackOperations. They are in no group, since each is one person's request about one Stack.
+	StackOpPlans []ReviewedPlan `json:"operationPlans,omitempty"`
+}
+
+// Group is the plans that have one operation and one shape.
+type Group struct {
+	Operation v1.Operation   `json:"operation"`
+	Plans     []ReviewedPlan `json:"plans"`
+	// Counts says how many resources each kind of change affects in one plan.
+	Counts map[string]int32 `json:"counts"`
+	// Changes has the steps of the plans, with only the values that are the same in all of them. Varying names the other values.
+	Changes []protocol.Change `json:"changes"`
+	Varying []string          `json:"varying,omitempty"`
+	// Cut says that Changes is incomplete. Unreadable says why there is no list of changes at all. With either, the group has one plan.
+	Cut        bool   `json:"cut"`
+	Unreadable string `json:"unreadable,omitempty"`
+	// Difference says how the shape differs from that of the first group.
+	Difference Difference `json:"difference,omitzero"`
+
+	shape Shape
+}
+
+// ReviewedPlan is one Stack's plan in a Review.
+type ReviewedPlan struct {
+	StackName
+	Plan
+	// Remarks has what a reviewer should know of this plan apart from its steps, such as the advice of a policy.
+	Remarks []string `json:"remarks,omitempty"`
+}
+
+// DestructiveStep is a step that may lose a resource, with the Stacks whose plans have it.
+type DestructiveStep struct {
+	ShapeStep
+	Stacks []StackName `json:"stacks"`
+}
+
+// OtherStack is a Stack that has no plan to review.
+type OtherStack struct {
+	StackName
+	Phase Phase `json:"phase"`
+}
+
+// WaitingPlan returns the Stack's own plan if it awaits approval, and otherwise nil.
+func WaitingPlan(stack *v1.Stack) *v1.Plan {
+	if plan := stack.Status.PendingPlan; plan != nil && PlanOf(stack, plan).Standing == PlanAwaitingApproval {
+		return plan
+	}
+	return nil
+}
+
+// ReviewOf groups the waiting plans of these Stacks. It calls readRun for each Stack with such a plan. That function returns the run that
+// has made the plan, or nil if its logbook has gone.
+func ReviewOf(stacks []*v1.Stack, readRun func(*v1.Stack, *v1.Plan) (*Run, error)) Review {
+	review := Review{Groups: []Group{}}
+	for _, stack := range stacks {
+		if plan := UnapprovedStackOpPlan(stack); plan != nil {
+			review.StackOpPlans = append(review.StackOpPlans, ReviewedPlan{StackName: NameOf(stack), Plan: PlanOf(stack, plan)})
+		}
+		plan := WaitingPlan(stack)
+		if plan == nil {
+			review.Others = append(review.Others, OtherStack{StackName: NameOf(stack), Phase: PhaseOf(stack)})
+			continue
+		}
+		run, err := readRun(stack, plan)
+		review.add(groupOfOne(stack, plan, run, err))
+	}
+	slices.SortStableFunc(review.Groups, func(a, b Group) int { return cmp.Compare(b.rank(), a.rank()) })
+	for i, group := range review.Groups {
+		if group.IsComplete() {
+			review.Groups[i].Difference = group.shape.Against(review.Groups[0].shape)
+		}
+	}
+	review.Destructive = destructiveSteps(review.Groups)
+	return review
+}
+
+// groupOfOne makes a group of one plan. The arguments run and readErr are what reading the plan's logbook has given.
+func groupOfOne(stack *v1.Stack, plan *v1.Plan, run *Run, readErr error) Group {
+	group := Group{
+		Operation: plan.Operation, Counts: plan.Changes, Changes: []protocol.Change{},
+		Plans: []ReviewedPlan{reviewedPlan(stack, plan, run)},
+	}
+	if readErr != nil {
+		group.Unreadable = Line(readErr.Error())
+		return group
+	}
+	changes, err := run.Changes()
+	switch extent := shapeExtent(run, changes); {
+	case err != nil:
+		group.Unreadable = Line(err.Error())
+	case extent == Unknown:
+		group.Unreadable = Line("the ConfigMap " + plan.Run + " no longer shows the plan")
+	default:
+		group.Cut = extent == Partial
+		group.Changes = append(group.Changes, inShapeOrder(changes.List)...)
+		group.shape = ShapeOf(changes.List)
+	}
+	return group
+}
+
+func reviewedPlan(stack *v1.Stack, plan *v1.Plan, run *Run) ReviewedPlan {
+	reviewed := ReviewedPlan{StackName: NameOf(stack), Plan: PlanOf(stack, plan)}
+	if plan.Note != "" {
+		reviewed.Remarks = append(reviewed.Remarks, Line(plan.Note))
+	}
+	if !run.Ended() {
+		return reviewed
+	}
+	if run.Plan != nil {
+		reviewed.Plan = *run.Plan
+	}
+	reviewed.Remarks = append(reviewed.Remarks, reviewed.notesOnOtherStacks()...)
+	for _, violation := range run.Result.Violations {
+		reviewed.Remarks = append(reviewed.Remarks, "advice: "+Line(violation.String()))
+	}
+	return reviewed
+}
+
+// add puts a group of one plan into the group of its shape, or else after the other groups.
+func (r *Review) add(one Group) {
+	i := slices.IndexFunc(r.Groups, func(group Group) bool {
+		return group.IsComplete() && one.IsComplete() && group.Operation == one.Operation && slices.Equal(group.shape, one.shape)
+	})
+	if i < 0 {
+		r.Groups = append(r.Groups, one)
+		return
+	}
+	group := &r.Groups[i]
+	group.Plans = append(group.Plans, one.Plans...)
+	for step, change := range one.Changes {
+		group.keepSharedValues(step, change)
+	}
+}
+
+// keepSharedValues leaves a step of the group with only the values that the same step of another plan has too,
+// so that one Stack's value is never shown as that of all.
+func (g *Group) keepSharedValues(step int, other protocol.Change) {
+	own := &g.Changes[step]
+	own.Name = g.shape[step].Name
+	own.ValuesCut = own.ValuesCut || other.ValuesCut
+	var shared []protocol.PropertyChange
+	for _, value := range own.Values {
+		if slices.ContainsFunc(other.Values, func(v protocol.PropertyChange) bool { return reflect.DeepEqual(v, value) }) {
+			shared = append(shared, value)
+		}
+	}
+	for _, value := range slices.Concat(own.Values, other.Values) {
+		isShared := slices.ContainsFunc(shared, func(v protocol.PropertyChange) bool { return v.Path == value.Path })
+		name := Line(value.Path + " of " + cmp.Or(own.Name, "the stack"))
+		if !isShared && !slices.Contains(g.Varying, name) {
+			g.Varying = append(g.Varying, name)
+		}
+	}
+	own.Values = shared
+}
+
+// IsComplete reports whether the group's list has all the steps of its plans.
+func (g Group) IsComplete() bool { return !g.Cut && g.Unreadable == "" }
+
+func (g Group) rank() int {
+	if !g.IsComplete() {
+		return 0
+	}
+	return len(g.Plans)
+}
+
+// Stacks names the Stacks whose plans are in the group.
+func (g Group) Stacks() (names []StackName) {
+	for _, plan := range g.Plans {
+		names = append(names, plan.StackName)
+	}
+	return names
+}
+
+func destructiveSteps(groups []Group) (steps []DestructiveStep) {
+	position := map[ShapeStep]int{}
+	for _, group := range groups {
+		for _, step := range group.shape {
+			if !v1.Destructive(step.Op) {
+				continue
+			}
+			if _, listed := position[step]; !listed {
+				position[step] = len(steps)
+				steps = append(steps, DestructiveStep{ShapeStep: step})
+			}
+			listed := &steps[position[step]]
+			listed.Stacks = append(listed.Stacks, group.Stacks()...)
+		}
+	}
+	return steps
+}
