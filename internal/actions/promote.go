@@ -48,8 +48,9 @@ func (a *Promote) prepare(_ context.Context, _ *cluster.Client, stack *v1.Stack)
 		refusal := notApplicable("the Stack %s is pinned, so it takes no newer commit", stack.Name)
 		return nil, refusal.suggest("let it follow its source", view.VerbUnpin)
 	}
+	const effect = "This lets it through now, with all commits before it. Any later commit waits again."
 	return &Prepared{
-		Confirmation: view.DescribeWaitingCommit(stack) + "\nThis lets it through now, with all commits before it. Any later commit waits again.",
+		Confirmation: view.DescribeWaitingCommit(stack) + "\n" + effect,
 		write: answer{
 			annotation: v1.AnnotationPromote,
 			value:      commit,

@@ -107,8 +107,8 @@ func (s selectedStacks) notReviewedText(review view.Review) string {
 		fmt.Fprintf(&text, "No waiting plan (%s): %s\n", phase, s.names(byPhase[phase]))
 	}
 	for _, plan := range review.StackOpPlans {
-		approve := view.Suggestion{Verb: view.VerbApprove, Why: "review it"}
-		fmt.Fprintf(&text, "The plan %s is that of an operation, and is left out: %s\n", plan.ID, s.commandsFor(plan.StackName).Advice(approve))
+		advice := s.commandsFor(plan.StackName).Advice(view.Suggestion{Verb: view.VerbApprove, Why: "review it"})
+		fmt.Fprintf(&text, "The plan %s is that of an operation, and is left out: %s\n", plan.ID, advice)
 	}
 	return text.String()
 }

@@ -173,6 +173,15 @@ Steps that may lose a resource:
 		Expect(w.prints(ctx, "diff", "-l", "tier=prod")).To(And(bePlain(), ContainSubstring("Again.")))
 	})
 
+	It("approve names the plan of an operation, and leaves it", func(ctx context.Context) {
+		w.changeNamed(ctx, "eu", func(s *v1.Stack) {
+			s.Status.Operation, s.Status.PendingPlan = &v1.OperationRecord{Plan: s.Status.PendingPlan}, nil
+		})
+		_, stderr := w.start(ctx, "approve", "-l", "tier=prod", "-y").exits(exitSucceeded)
+		Expect(stderr).To(ContainSubstring("The plan plan-eu is that of an operation, and is left out: review it with stackjob approve eu\n"))
+		Expect(w.annotations(ctx, v1.AnnotationApprove)).To(Equal(map[string]string{"asia": "plan-asia", "us": "plan-us"}))
+	})
+
 	It("status shows each waiting plan's id and counts", func(ctx context.Context) {
 		Expect(w.prints(ctx, "status", "-l", "tier=prod")).To(MatchRegexp(
 			`^NAME .* WAITING PLAN\nasia .* plan-asia: delete 1, update 1\neu .* plan-eu: update 1\nlate +running +\w+\nus .*\n$`))

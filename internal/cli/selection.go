@@ -22,7 +22,7 @@ type selectionFlags struct {
 
 func addSelectionFlags(cmd *cobra.Command) *selectionFlags {
 	flags := &selectionFlags{}
-	cmd.Flags().FuncP("selector", "l", "in place of STACK, the Stacks that match the label `SELECTOR`, such as tier=prod", flags.setSelector)
+	cmd.Flags().FuncP("selector", "l", "in place of STACK, the Stacks whose labels match `SELECTOR`, as in tier=prod", flags.setSelector)
 	cmd.Flags().BoolVarP(&flags.allNamespaces, "all-namespaces", "A", false, "in place of STACK, the Stacks of every namespace")
 	return flags
 }

@@ -60,7 +60,8 @@ func stacksTable(stacks []*v1.Stack, withNamespace bool) string {
 	rows := [][]string{{"NAMESPACE", "NAME", "STATE", "REASON", "LAST RUN", "WAITING PLAN"}}
 	for _, stack := range stacks {
 		s := view.StackOf(stack)
-		rows = append(rows, []string{s.Namespace, s.Name, phaseWithTags(s), s.Reason, describeLastUpdate(s.LastUpdate), waitingPlans(stack)})
+		lastRun := describeLastUpdate(s.LastUpdate)
+		rows = append(rows, []string{s.Namespace, s.Name, phaseWithTags(s), s.Reason, lastRun, waitingPlans(stack)})
 	}
 	if !withNamespace {
 		for i := range rows {

@@ -56,11 +56,6 @@ func (p Plan) Notes() []string {
 	if p.Trigger != "" {
 		notes = append(notes, "It was asked for by "+Line(p.Trigger)+".")
 	}
-	return append(notes, p.notesOnOtherStacks()...)
-}
-
-func (p Plan) notesOnOtherStacks() []string {
-	var notes []string
 	if affected := p.Affected.Describe(p.Operation); affected != "" {
 		notes = append(notes, affected)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
 )
 
 // Likeness says whether two shapes are equal.
@@ -26,6 +27,8 @@ type GateComparison struct {
 	Run        string     `json:"run,omitempty"`
 	Likeness   Likeness   `json:"shape"`
 	Difference Difference `json:"difference,omitzero"`
+	// Uncompared has the plan's steps of a kind that the run would not have listed, even if it has made that change too.
+	Uncompared Shape `json:"uncompared,omitempty"`
 	// Note says why the likeness is unknown, or else that the plan and the run do not start from the same revision.
 	Note string `json:"note,omitempty"`
 }
@@ -93,10 +96,27 @@ func (r *Run) compareWithGate(stack *v1.Stack, name StackName, read GateReader) 
 		return GateComparison{}, err
 	}
 	comparison := GateComparison{Run: run.Name, Likeness: LikenessSame, Note: noteOnStart(base, deployed[:i])}
-	if !slices.Equal(planned, applied) {
-		comparison.Likeness, comparison.Difference = LikenessDifferent, planned.Against(applied)
+	comparison.Difference = planned.Against(applied)
+	if !followedPlan(gate, run.Name, applied) {
+		extra := comparison.Difference.Extra
+		comparison.Difference.Extra = slices.DeleteFunc(slices.Clone(extra), onlyPlansList)
+		comparison.Uncompared = extra.without(comparison.Difference.Extra)
+	}
+	if len(comparison.Difference.Extra) > 0 || len(comparison.Difference.Missing) > 0 {
+		comparison.Likeness = LikenessDifferent
 	}
 	return comparison, nil
+}
+
+// onlyPlansList reports whether the runner finds such a step in Pulumi's plan file. An update without a plan has no such file.
+func onlyPlansList(step ShapeStep) bool {
+	return slices.Contains([]string{protocol.OpOutputs, protocol.OpInputs, protocol.OpOptions, protocol.OpLifecycle}, step.Op)
+}
+
+// followedPlan reports whether an update of the gate's Stack is known to have had a plan.
+func followedPlan(gate *v1.Stack, run string, applied Shape) bool {
+	usedPlan := slices.ContainsFunc(gate.Status.PastPlans, func(past v1.PastPlan) bool { return past.UsedBy == run })
+	return usedPlan || slices.ContainsFunc(applied, func(step ShapeStep) bool { return step.Op == protocol.OpOutputs })
 }
 
 func (r *Run) completeShape() (Shape, error) {
@@ -152,5 +172,5 @@ func (c GateComparison) Notes() []string {
 	if c.Note != "" {
 		notes = append(notes, c.Note)
 	}
-	return append(notes, c.Difference.Lines(gate)...)
+	return slices.Concat(notes, c.Difference.Lines(gate), c.Uncompared.lines("Not compared, since only a plan lists it: "))
 }

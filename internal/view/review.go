@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strings"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
@@ -139,7 +140,12 @@ func reviewedPlan(stack *v1.Stack, plan *v1.Plan, run *Run) ReviewedPlan {
 	if run.Plan != nil {
 		reviewed.Plan = *run.Plan
 	}
-	reviewed.Remarks = append(reviewed.Remarks, reviewed.notesOnOtherStacks()...)
+	if affected := reviewed.Affected.Describe(plan.Operation); affected != "" {
+		reviewed.Remarks = append(reviewed.Remarks, affected)
+	}
+	for _, gate := range reviewed.Gates {
+		reviewed.Remarks = append(reviewed.Remarks, strings.Join(gate.Notes(), "\n"))
+	}
 	for _, violation := range run.Result.Violations {
 		reviewed.Remarks = append(reviewed.Remarks, "advice: "+Line(violation.String()))
 	}

@@ -207,6 +207,11 @@ var _ = Describe("A plan under spec.promoteAfter", func() {
 		Entry("what differs", func(s *scene) { s.planned = logbookOf("prod", step("replace", "logs", "tags")) },
 			"It differs from what was applied in dev by the run dev-1.",
 			"Only here: replace aws:s3:Bucket logs (tags)", "Only in dev: update aws:s3:Bucket logs (tags)"),
+		Entry("what an update without a plan would not have listed", func(s *scene) { s.planned = logbookOf("prod", tags, step("outputs", "site", "url")) },
+			same, "Not compared, since only a plan lists it: outputs aws:s3:Bucket site (url)"),
+		Entry("that this differs if the update had a plan", func(s *scene) {
+			s.planned, s.dev.Status.PastPlans = logbookOf("prod", tags, step("outputs", "site", "url")), []v1.PastPlan{{UsedBy: "dev-1"}}
+		}, "It differs from what was applied in dev by the run dev-1.", "Only here: outputs aws:s3:Bucket site (url)"),
 		Entry("that it spans several commits", func(s *scene) { s.prod.Status.Deployed = deployed("r1") },
 			same, "This plan spans 2 commits that were deployed there one by one, and that run is only the last."),
 		Entry("that it starts elsewhere", func(s *scene) { s.prod.Status.Deployed = deployed("r0") },
