@@ -61,6 +61,7 @@ func validate(stack *v1.Stack) []error {
 	if spec.PullRequests != nil && (spec.Forge == nil || spec.Branch == "") {
 		found = append(found, field.Required(path.Child("pullRequests"), "it needs spec.forge and spec.branch"))
 	}
+	found = append(found, validateGates(path.Child("promoteAfter"), spec)...)
 	if spec.OIDC != nil {
 		found = append(found, validateDuration(path.Child("oidc", "expiration"), spec.OIDC.Expiration))
 	}

@@ -16,6 +16,8 @@ const (
 	ConditionWillAbandon = "WillAbandon"
 	// ConditionPinned is on a Stack that the annotation stackjob.io/pin keeps at one revision, unless the Stack is being deleted.
 	ConditionPinned = "Pinned"
+	// ConditionPromotionWaiting is on a Stack while the head of its branch has not passed spec.promoteAfter.
+	ConditionPromotionWaiting = "PromotionWaiting"
 	// ConditionExpiring is on a Stack whose resources will soon be destroyed under spec.expireAfter. ConditionExpired
 	// replaces it once they have been destroyed.
 	ConditionExpiring = "Expiring"
@@ -59,6 +61,7 @@ const (
 	ReasonRejected           = "Rejected"
 	ReasonOutsideWindow      = "OutsideWindow"
 	ReasonAwaitingPromotion  = "AwaitingPromotion"
+	ReasonPromotionCycle     = "PromotionCycle"
 	ReasonDependentsRemain   = "DependentsRemain"
 	ReasonUpstreamInFlight   = "UpstreamUpdateInFlight"
 	ReasonPodCannotStart     = "PodCannotStart"

@@ -14,7 +14,7 @@ type StackStatus struct {
 	ObservedReconcileRequest string `json:"observedReconcileRequest,omitempty"`
 	// Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
 	// WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing, CleanupFailing,
-	// CopiesKept, PruneOrderUnsafe and PrerequisiteWaiting.
+	// CopiesKept, PruneOrderUnsafe, PrerequisiteWaiting and PromotionWaiting.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -52,6 +52,9 @@ type StackStatus struct {
 	Deployed []Deployment `json:"deployed,omitempty"`
 	// Which commit has passed spec.promoteAfter, and which one waits.
 	Promotion *Promotion `json:"promotion,omitempty"`
+	// The commits that this Stack vouches for. It is kept only under spec.forge, or while another Stack names this one in
+	// spec.promoteAfter.
+	TrackRecord *TrackRecord `json:"trackRecord,omitempty"`
 	// The last drift check.
 	LastDriftCheck *DriftCheck `json:"lastDriftCheck,omitempty"`
 	// When the next drift check is due.

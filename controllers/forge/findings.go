@@ -29,6 +29,10 @@ type finding struct {
 	// asked is the revision for which the Stack wants the forge polled for merges. answered is the last revision for which such a poll has
 	// ended. The Stack is waiting while the two differ.
 	asked, answered string
+	// toCheck has the commits whose statuses the Stack needs for spec.promoteAfter. It is nil until the Stack has asked, and so is
+	// checks until a pass has tried to read them.
+	toCheck []string
+	checks  map[forge.CheckKey]forge.Check
 }
 
 func newFindings() *findings {

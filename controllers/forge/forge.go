@@ -233,6 +233,7 @@ func (c *Controller) sync(ctx context.Context, known *repository, all forge.Grou
 		if err != nil {
 			failed = true
 			reportsMissing = reportsMissing || stack.Spec.PullRequests != nil || stack.PullRequest() != 0
+			c.findings.noteChecks(stack, nil)
 			c.findings.note(stack, err, nil)
 			continue
 		}
@@ -253,7 +254,9 @@ func (c *Controller) sync(ctx context.Context, known *repository, all forge.Grou
 		}
 		for _, stack := range stacks {
 			key := client.ObjectKeyFromObject(stack)
-			c.findings.note(stack, cmp.Or(err, outcome.Problems[key]), outcome.Merged[key])
+			checksErr := c.readChecks(ctx, syncer, stack)
+			failed = failed || checksErr != nil
+			c.findings.note(stack, cmp.Or(err, outcome.Problems[key], checksErr), outcome.Merged[key])
 		}
 		failed = failed || err != nil || len(outcome.Problems) > 0
 		known.pollSoon = known.pollSoon || outcome.PollSoon

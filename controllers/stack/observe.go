@@ -80,6 +80,7 @@ func (r *Reconciler) observeAll(ctx context.Context, seen *observation) error {
 		r.observeSharers,
 		r.observeNewcomers,
 		r.observeUpstream,
+		r.observeGates,
 		r.observeForge,
 		r.observeNotices,
 	} {
@@ -93,6 +94,9 @@ func (r *Reconciler) observeAll(ctx context.Context, seen *observation) error {
 
 func (r *Reconciler) observeForge(ctx context.Context, seen *observation) (err error) {
 	seen.Forge, err = r.forges.Observe(ctx, seen.Stack, seen.Source, seen.logbook)
+	if commits, needed := decide.CommitsToCheck(seen.Snapshot, r.clock.Now()); needed {
+		seen.Forge.Checks = r.forges.Checks(seen.Stack, commits)
+	}
 	return err
 }
 

@@ -38,6 +38,8 @@ func (r *Reconciler) observeGit(seen *observation, repo *source.Git) {
 	query := git.Query{Remote: git.Remote{URL: repo.URL, Auth: git.Auth(auth)}, Ref: repo.Ref, Paths: repo.Paths}
 	if git.IsCommit(stack.Pin()) {
 		query.Ref, query.Paths = stack.Pin(), nil
+	} else if len(stack.Spec.PromoteAfter) > 0 {
+		query.Interval, query.History, query.Until = stack.Spec.ResyncPeriod(), true, decide.PromotedCommit(stack)
 	} else if repo.Follow {
 		query.Interval = stack.Spec.ResyncPeriod()
 	} else if pinned := decide.ResolvedRevision(stack); git.IsCommit(pinned) {
@@ -59,6 +61,9 @@ func (r *Reconciler) observeGit(seen *observation, repo *source.Git) {
 	default:
 		seen.Source.Availability, seen.Source.Message = decide.SourceKnown, ""
 		seen.Source.Revision = answer.Commit
+		if query.History {
+			seen.Source.Revision, seen.Source.History = query.Until, answer.History
+		}
 		if answer.Untouched {
 			seen.Source.Equivalent = query.Since
 		}

@@ -27,6 +27,7 @@ import (
 // Forges is what this controller needs to know about the Stacks' forges. The forge controller provides it.
 type Forges interface {
 	Observe(ctx context.Context, stack *v1.Stack, source decide.Source, logbook *corev1.ConfigMap) (decide.Forge, error)
+	Checks(stack *v1.Stack, commits []string) map[decide.CheckKey]decide.Check
 	Forget(stack types.NamespacedName)
 	OnChange(changed func(stack types.NamespacedName))
 }

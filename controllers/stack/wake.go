@@ -40,6 +40,7 @@ func (r *Reconciler) addWatches(b *builder.Builder) *builder.Builder {
 		Watches(&cache.Stack{}, onAny(r.resumeAtStart), when(predicate.Not(afterStart))).
 		Watches(&cache.Stack{}, onAny(r.wakeNeighbours), when(afterStart, kube.Changed(neighbourChanged))).
 		Watches(&cache.Stack{}, handler.EnqueueRequestsFromMapFunc(r.inConflictWith), when(kube.Changed(stateKeysChanged))).
+		Watches(&cache.Stack{}, handler.EnqueueRequestsFromMapFunc(r.alongGates), when(afterStart, kube.Changed(promotionChanged))).
 		// The objects that belong to the Stack.
 		Watches(&cache.StackOperation{}, onAny(r.wakeOwnerNow)).
 		Watches(&batchv1.Job{}, owner, when(kube.Changed(jobChanged))).

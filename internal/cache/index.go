@@ -30,6 +30,8 @@ const (
 	ByPrerequisite Index = "prerequisite"
 	// ByOutputsFrom finds the Stacks that take outputs of the named one.
 	ByOutputsFrom Index = "outputsFrom"
+	// ByGate finds the Stacks that name a Stack, given as NAMESPACE/NAME, in spec.promoteAfter.
+	ByGate Index = "gate"
 	// ByStateKey finds Stacks by an entry of Stack.StateKeys, and ByConflictingKey by an entry of Stack.ConflictingKeys.
 	ByStateKey       Index = "stateKey"
 	ByConflictingKey Index = "conflictingKey"
@@ -87,6 +89,12 @@ func AddIndexes(ctx context.Context, informers ctrlcache.Informers) error {
 	}
 	add(ByPrerequisite, &Stack{}, func(stack client.Object) []string { return stack.(*Stack).Prerequisites })
 	add(ByOutputsFrom, &Stack{}, func(stack client.Object) []string { return stack.(*Stack).OutputsFrom })
+	add(ByGate, &Stack{}, func(stack client.Object) (names []string) {
+		for _, gate := range stack.(*Stack).Promotion.GateStacks() {
+			names = append(names, gate.String())
+		}
+		return names
+	})
 	add(ByStateKey, &Stack{}, func(stack client.Object) []string { return stack.(*Stack).StateKeys })
 	add(ByConflictingKey, &Stack{}, func(stack client.Object) []string { return stack.(*Stack).ConflictingKeys })
 	add(ByRepository, &Stack{}, func(stack client.Object) []string { return ifSet(stack.(*Stack).Repository) })

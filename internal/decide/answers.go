@@ -37,6 +37,8 @@ func Answered(stack *v1.Stack) bool {
 		return true
 	case stack.Deleting() && stack.Abandoned():
 		return true
+	case promotesWaitingCommit(stack):
+		return true
 	case status.Settled != nil && status.Settled.Outcome == v1.OutcomeAwaitingApproval:
 		plan := status.PendingPlan
 		return plan != nil && (approves(stack, plan.ID) || stack.RejectionOf(plan) != nil)

@@ -24,6 +24,9 @@ type Forge struct {
 	UpToDate bool
 	// Merged has the merged pull requests that are in the latest revision and still have a preview, the latest first.
 	Merged []Merged
+	// Checks has what the forge says of the commits in CommitsToCheck. It is nil until the forge has been asked for them, and empty if
+	// that has failed.
+	Checks map[CheckKey]Check
 }
 
 // Merged is a pull request that has been merged.

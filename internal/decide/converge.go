@@ -18,6 +18,9 @@ func (d *draft) converge() *ruling {
 	if d.expiring() {
 		return expire(d.facts)
 	}
+	if next := stallOnPromotionCycle(d.facts); next != nil {
+		return next
+	}
 	trigger, later := d.due()
 	if trigger != "" {
 		d.countRerun()
@@ -49,6 +52,7 @@ func update(f facts, trigger string) *ruling {
 	return f.firstRuling(
 		awaitResume,
 		stallOnReruns,
+		awaitPromotion,
 		forRun(run, awaitPrerequisites),
 		awaitReferences,
 		forRun(run, awaitApproval),
@@ -62,6 +66,10 @@ func update(f facts, trigger string) *ruling {
 
 // showSource sets the condition SourceUnavailable, which shows an outage of the source without touching Ready.
 func (d *draft) showSource() {
+	if d.nothingHasPassed() { // the source has answered, and the condition PromotionWaiting says the rest
+		d.unset(v1.ConditionSourceUnavailable)
+		return
+	}
 	switch d.Source.Availability {
 	case SourceKnown:
 		d.unset(v1.ConditionSourceUnavailable)

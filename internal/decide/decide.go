@@ -20,9 +20,12 @@ func Decide(snapshot Snapshot, now time.Time) Decision {
 	d.showCopies()
 	d.showPruneOrder()
 	d.notePin()
+	d.notePromotion()
 	d.noteSeen()
 	next := d.nextRuling()
 	showFailingAction(d.facts, next)
+	d.keepTrackRecord(next)
+	d.wakeForPromotion(next)
 	return d.complete(next)
 }
 
@@ -49,6 +52,7 @@ func (d *draft) nextRuling() *ruling {
 			return reportStackOpRun(d.facts, run, next)
 		}
 		d.remember(run, end)
+		d.notePromotion() // the run may have moved the Stack on, and it must not go back
 	}
 	d.Status.CurrentUpdate = nil
 	return d.ruleBetweenRuns()

@@ -16,6 +16,8 @@ type draft struct {
 	events []Event
 	// ended is the result of the run whose end this pass has put into the status.
 	ended *protocol.Result
+	// promotionChanges is when status.promotion may change by itself, or zero.
+	promotionChanges time.Time
 }
 
 // complete writes the ruling of this pass into the status, and returns the decision.

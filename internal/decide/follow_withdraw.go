@@ -56,6 +56,8 @@ func (f facts) whyNoLongerWanted(run *v1.CurrentUpdate) string {
 		return "its StackOperation has gone"
 	case f.followsRejectedPlan(run):
 		return "its plan was rejected"
+	case f.noLongerPromoted(run):
+		return "its commit no longer counts as passed under spec.promoteAfter"
 	case f.stackOpComesFirst(run):
 		return "the operation " + f.Status.Operation.Name + " comes first"
 	case own && protocol.KindOf(run).TakesLock() && len(f.Sharers[run.StateID]) > 0:

@@ -31,6 +31,8 @@ type Outline struct {
 	// LastRun and LastRunEnd are the name and the end time of the run in status.lastUpdate.
 	LastRun    string
 	LastRunEnd time.Time
+	// Promotion is nil for a Stack that takes no part in a promotion.
+	Promotion *PromotionOutline
 }
 
 // OutlineOf returns the outline of a Stack.
@@ -44,6 +46,7 @@ func OutlineOf(stack *v1.Stack) Outline {
 	failed := verdict != nil && verdict.Outcome == v1.OutcomeFailed
 	outline.NeedsPerson = stack.Deleting() || expiryBegun(stack) || failedAndKept || failed || hasRejectedPlan(stack)
 	outline.WaitsFor = waitsFor(stack)
+	outline.Promotion = promotionOutlineOf(stack)
 	for _, prerequisite := range stack.Spec.Prerequisites {
 		outline.Prerequisites = append(outline.Prerequisites, prerequisite.Name)
 		if prerequisite.RerunOnChange {

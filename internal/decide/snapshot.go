@@ -39,6 +39,7 @@ type Snapshot struct {
 	NewestRun  metav1.ObjectMeta
 	Failures   Failures
 	Forge      Forge
+	Gates      Gates
 	Deliveries notices.Deliveries
 
 	// UpstreamBusy says that status.currentUpdate names an Update of the Pulumi Kubernetes Operator, and that this Update has not finished.
@@ -100,6 +101,9 @@ type Source struct {
 	// Equivalent is the revision of the Stack's latest run or plan, if Revision differs from it only outside spec.paths and so calls for no
 	// run. Otherwise it is empty.
 	Equivalent string
+	// History is set only under spec.promoteAfter. It has the latest commits of the branch, newest first. Revision is then
+	// status.promotion.passed as it is stored, and not the head of the branch.
+	History []string
 	// Gone says that the source is known not to exist, as when its branch has been deleted.
 	Gone bool
 }

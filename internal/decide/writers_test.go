@@ -30,6 +30,8 @@ var _ = DescribeTable("Only one file writes",
 	Entry(nil, "Merge", "approval_merge.go"),
 	Entry(nil, "PlanNote", "approval_note.go"),
 	Entry(nil, "Expiry", "expiry.go"),
+	Entry(nil, "Promotion", "promotion.go"),
+	Entry(nil, "TrackRecord", "promotion_record.go"),
 	Entry(nil, "KeptAnnotations", "replaced.go"),
 	Entry(nil, "Operation", "stackoperation.go"),
 )

@@ -41,6 +41,9 @@ type api interface {
 	// statuses lists the statuses at a place, oldest first.
 	statuses(ctx context.Context, at place) ([]status, error)
 	writeStatus(ctx context.Context, at place, s status) error
+	// checkRun returns the outcome of a commit's check run as a status, which is empty if there is no such run. Only GitHub has check
+	// runs. The other forges report their own CI with statuses.
+	checkRun(ctx context.Context, commit, name string) (status, error)
 }
 
 const recentCommitCount = 10
@@ -98,6 +101,8 @@ const (
 type status struct {
 	name, description, link string
 	result                  result
+	// at is when the forge got the result. It is set only in a status that has been read from the forge.
+	at time.Time
 }
 
 // place is where a forge keeps statuses. On GitHub and Gitea that is a commit. GitLab keeps them in one of the commit's pipelines.

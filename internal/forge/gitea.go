@@ -25,5 +25,7 @@ func (g gitea) contains(ctx context.Context, head, commit string) (bool, error) 
 // testMerge returns nothing, because Gitea does not keep the commit with which it tests a merge.
 func (gitea) testMerge(context.Context, pullRequest) (string, error) { return "", nil }
 
+func (gitea) checkRun(context.Context, string, string) (status, error) { return status{}, nil }
+
 // mergeQueue returns nothing, because Gitea has no merge queue.
 func (gitea) mergeQueue(context.Context) (map[int64][]string, error) { return nil, nil }

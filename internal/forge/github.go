@@ -265,7 +265,8 @@ type gitHubStatus struct {
 	Description string `json:"description"`
 	Link        string `json:"target_url,omitempty"`
 	// Gitea takes the field State in a request, but returns the value as Status.
-	Status result `json:"status,omitempty"`
+	Status  result    `json:"status,omitempty"`
+	Created time.Time `json:"created_at,omitzero"`
 }
 
 func (g *gitHub) placeOfPull(_ context.Context, pull pullRequest) (pullPlace, error) {
@@ -279,9 +280,41 @@ func (g *gitHub) statuses(ctx context.Context, at place) ([]status, error) {
 	slices.SortFunc(listed, func(a, b gitHubStatus) int { return cmp.Compare(a.ID, b.ID) })
 	var statuses []status
 	for _, s := range listed {
-		statuses = append(statuses, status{name: s.Context, description: s.Description, link: s.Link, result: cmp.Or(s.State, s.Status)})
+		statuses = append(statuses, status{
+			name: s.Context, description: s.Description, link: s.Link, result: cmp.Or(s.State, s.Status), at: s.Created,
+		})
 	}
 	return statuses, err
+}
+
+// checkRun sums up the latest runs of that name, of which each workflow may have one. All of them have to succeed.
+func (g *gitHub) checkRun(ctx context.Context, commit, name string) (status, error) {
+	type checkRuns struct {
+		Total int `json:"total_count"`
+		Runs  []struct {
+			// Conclusion is null until the run has ended.
+			Conclusion result    `json:"conclusion"`
+			Completed  time.Time `json:"completed_at"`
+		} `json:"check_runs"`
+	}
+	query := url.Values{"check_name": {name}, "filter": {"latest"}, "per_page": {strconv.Itoa(pageSize)}}
+	found, err := get[checkRuns](ctx, g.rest, g.repo+"/commits/"+url.PathEscape(commit)+"/check-runs?"+query.Encode())
+	if err != nil || len(found.Runs) == 0 {
+		return status{}, err
+	}
+	if found.Total > len(found.Runs) {
+		return status{}, errTooMany
+	}
+	all := status{name: name, result: success}
+	for _, run := range found.Runs {
+		if run.Conclusion != success {
+			return status{name: name, result: cmp.Or(run.Conclusion, pending)}, nil
+		}
+		if run.Completed.After(all.at) {
+			all.at = run.Completed
+		}
+	}
+	return all, nil
 }
 
 func (g *gitHub) writeStatus(ctx context.Context, at place, s status) error {

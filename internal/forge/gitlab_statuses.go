@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 )
 
 // GitLab keeps a status as a job in a pipeline. Only the head pipeline of a merge request can block its merge,
@@ -79,9 +80,12 @@ type gitLabStatus struct {
 	// Pipeline is missing from the answers of GitLab before 16.4.
 	Pipeline int64 `json:"pipeline_id,omitempty"`
 	// GitLab takes the field State in a request, but returns the value as Status.
-	State  result `json:"state"`
-	Status result `json:"status,omitempty"`
+	State    result    `json:"state"`
+	Status   result    `json:"status,omitempty"`
+	Finished time.Time `json:"finished_at,omitzero"`
 }
+
+func (*gitLab) checkRun(context.Context, string, string) (status, error) { return status{}, nil }
 
 // gitLabResults has GitLab's words for the results that GitHub calls otherwise.
 var gitLabResults = map[result]result{failure: "failed", cancelled: "canceled"}
@@ -108,7 +112,7 @@ func (g *gitLab) statuses(ctx context.Context, at place) ([]status, error) {
 	listed, err := g.listStatuses(ctx, at)
 	var statuses []status
 	for _, s := range listed {
-		converted := status{name: s.Name, description: s.Description, link: s.Link, result: s.Status}
+		converted := status{name: s.Name, description: s.Description, link: s.Link, result: s.Status, at: s.Finished}
 		for gitHubWord, gitLabWord := range gitLabResults {
 			if s.Status == gitLabWord {
 				converted.result = gitHubWord

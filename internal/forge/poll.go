@@ -18,6 +18,8 @@ type pollAnswers struct {
 	missingPulls map[int64]error
 	places       map[int64]pullPlace
 	testMerges   map[int64]string
+	// checked has the statuses and checks that have been read for spec.promoteAfter.
+	checked map[CheckKey]bool
 }
 
 func newPollAnswers() pollAnswers {
@@ -26,6 +28,7 @@ func newPollAnswers() pollAnswers {
 		missingPulls: map[int64]error{},
 		places:       map[int64]pullPlace{},
 		testMerges:   map[int64]string{},
+		checked:      map[CheckKey]bool{},
 	}
 }
 

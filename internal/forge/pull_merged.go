@@ -110,11 +110,11 @@ func (p *pass) addMerged(ctx context.Context, stack *v1.Stack, pull *knownPull, 
 	if plan := p.Previews[stack][pull.number].Status.PendingPlan; plan != nil && slices.Contains(shownPlans, plan.ID) {
 		merged.Plan = plan
 	}
-	merged.Seen, err = p.contains(ctx, commitOf(merged.For.Seen), pull.mergeCommit)
+	merged.Seen, err = p.contains(ctx, v1.CommitOf(merged.For.Seen), pull.mergeCommit)
 	if err != nil {
 		return err
 	}
-	merged.Deployed, err = p.contains(ctx, commitOf(merged.For.Deployed), pull.mergeCommit)
+	merged.Deployed, err = p.contains(ctx, v1.CommitOf(merged.For.Deployed), pull.mergeCommit)
 	if err != nil {
 		return err
 	}

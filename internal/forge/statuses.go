@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
@@ -17,38 +16,28 @@ const maxStatusName, maxStatusDescription = 255, 140
 // statusesByName holds the statuses at one place.
 type statusesByName map[string]status
 
-var commitAtEnd = regexp.MustCompile(`(?:^|[:/])([0-9a-f]{40})$`)
-
-// commitOf returns the git commit in a revision, which Flux writes as "main@sha1:COMMIT". It is empty if the revision has no commit.
-func commitOf(revision string) string {
-	match := commitAtEnd.FindStringSubmatch(revision)
-	if match == nil {
-		return ""
-	}
-	return match[1]
-}
-
 // latestCommit returns the commit that a Stack has deployed or is going to deploy next.
-func latestCommit(stack *v1.Stack) string { return commitOf(RevisionsOf(stack).Seen) }
+func latestCommit(stack *v1.Stack) string { return v1.CommitOf(RevisionsOf(stack).Seen) }
 
 // reportOnDeployedCommits gives a status to a Stack's latest commit. If the run in progress or the last update is for an earlier commit,
 // that commit gets a status too, so that it ends with the result of its own update.
 func (p *pass) reportOnDeployedCommits(ctx context.Context, stack *v1.Stack) error {
 	if run := stack.Status.CurrentUpdate; run != nil && protocol.KindOf(run).Yields == protocol.YieldsUpdate {
-		p.wantOnBranch(stack, commitOf(run.Commit), p.newReport(stack, pending, "in progress"))
+		p.wantOnBranch(stack, v1.CommitOf(run.Commit), p.newReport(stack, pending, "in progress"))
 	}
-	if last := stack.Status.LastUpdate; last != nil && commitOf(last.LastAttemptedCommit) != latestCommit(stack) {
+	if last := stack.Status.LastUpdate; last != nil && v1.CommitOf(last.LastAttemptedCommit) != latestCommit(stack) {
 		report, err := p.reportOnLastUpdate(ctx, stack)
 		if err != nil {
 			return err
 		}
-		p.wantOnBranch(stack, commitOf(last.LastAttemptedCommit), report)
+		p.wantOnBranch(stack, v1.CommitOf(last.LastAttemptedCommit), report)
 	}
 	report, err := p.reportOnStack(ctx, stack)
 	if err != nil {
 		return err
 	}
 	p.wantOnBranch(stack, latestCommit(stack), report)
+	p.reportOnTrackRecord(stack)
 	return nil
 }
 

@@ -13,6 +13,8 @@ import (
 // A status that stays pending looks like work in progress for ever, and on GitLab it keeps the project's own pipeline from finishing.
 // So the Syncer follows each status that it has wanted, and ends it once no pass wants it, as when a newer commit has overtaken it.
 
+const noLongerApplies = "no longer applies"
+
 // subject is what a status reports on.
 type subject int
 
@@ -129,7 +131,7 @@ func (p *pass) endStatusesAt(ctx context.Context, at place, unwanted map[string]
 		switch {
 		case holdsUp && unwanted[name] == ofPull && p.proposals[at] != nil:
 			// The commit is still proposed, but no longer for this Stack. On GitLab, anything but a success would block the merge.
-			end.result, end.description = success, "no longer applies"
+			end.result, end.description = success, noLongerApplies
 		case shown[name].result == pending:
 			end.result, end.description = cancelled, "overtaken or closed before it had a result"
 		default:

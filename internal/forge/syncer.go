@@ -41,6 +41,8 @@ type Syncer struct {
 	progress map[types.NamespacedName]stackProgress
 	// ancestry has the answers of api.contains, which never change.
 	ancestry *lru.Cache
+	// checks has the latest Check that was read for each CheckKey.
+	checks *lru.Cache
 	// posted has the statuses that the forge shows, for each place that the last pass has reported on.
 	posted map[place]statusesByName
 	// followed has the statuses that have to be ended once no pass wants them any longer.
@@ -63,6 +65,7 @@ func NewSyncer(network egress.Network, repository Repository, credential Credent
 		followed:         map[place]map[string]subject{},
 		searchedBranches: map[string]bool{},
 		ancestry:         lru.New(1000),
+		checks:           lru.New(maxKnownChecks),
 	}
 }
 

@@ -2823,7 +2823,7 @@ spec:
                 description: |-
                   Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
                   WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing, CleanupFailing,
-                  CopiesKept, PruneOrderUnsafe and PrerequisiteWaiting.
+                  CopiesKept, PruneOrderUnsafe, PrerequisiteWaiting and PromotionWaiting.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -3812,6 +3812,11 @@ spec:
                     description: The newest commit that has passed every gate, or
                       that a person has let through. The Stack deploys this commit.
                     type: string
+                  spent:
+                    description: The value of the annotation stackjob.io/promote,
+                      once the Stack has run that commit. It does not let the commit
+                      through again.
+                    type: string
                   until:
                     description: When it will have passed, if it only waits for a
                       soak to end.
@@ -4047,6 +4052,43 @@ spec:
                 - count
                 - run
                 - time
+                type: object
+              trackRecord:
+                description: |-
+                  The commits that this Stack vouches for. It is kept only under spec.forge, or while another Stack names this one in
+                  spec.promoteAfter.
+                properties:
+                  good:
+                    description: The commits that the Stack has applied, or has skipped
+                      by `paths` while it was Ready, oldest first. A long list is
+                      thinned out.
+                    items:
+                      description: GoodCommit is a commit that a Stack has applied
+                        or skipped.
+                      properties:
+                        commit:
+                          description: The commit.
+                          type: string
+                        sameAs:
+                          description: For a skipped commit, the applied commit from
+                            which it differs only outside `paths`.
+                          type: string
+                        since:
+                          description: When the Stack applied or skipped the commit.
+                            A soak counts from this time.
+                          format: date-time
+                          type: string
+                      required:
+                      - commit
+                      - since
+                      type: object
+                    type: array
+                  withdrawn:
+                    description: The latest commits that were good until the Stack
+                      failed on them or was rolled back from them.
+                    items:
+                      type: string
+                    type: array
                 type: object
               window:
                 description: Present while an update or a destroy waits for spec.windows
@@ -6452,7 +6494,7 @@ spec:
                 description: |-
                   Ready, and while they apply Reconciling, Stalled, Drifted, SourceUnavailable, OutputsStale,
                   WillAbandon, Pinned, Expiring, Expired, ForgeFailing, NoPreviews, NotifyFailing, CleanupFailing,
-                  CopiesKept, PruneOrderUnsafe and PrerequisiteWaiting.
+                  CopiesKept, PruneOrderUnsafe, PrerequisiteWaiting and PromotionWaiting.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -7441,6 +7483,11 @@ spec:
                     description: The newest commit that has passed every gate, or
                       that a person has let through. The Stack deploys this commit.
                     type: string
+                  spent:
+                    description: The value of the annotation stackjob.io/promote,
+                      once the Stack has run that commit. It does not let the commit
+                      through again.
+                    type: string
                   until:
                     description: When it will have passed, if it only waits for a
                       soak to end.
@@ -7676,6 +7723,43 @@ spec:
                 - count
                 - run
                 - time
+                type: object
+              trackRecord:
+                description: |-
+                  The commits that this Stack vouches for. It is kept only under spec.forge, or while another Stack names this one in
+                  spec.promoteAfter.
+                properties:
+                  good:
+                    description: The commits that the Stack has applied, or has skipped
+                      by `paths` while it was Ready, oldest first. A long list is
+                      thinned out.
+                    items:
+                      description: GoodCommit is a commit that a Stack has applied
+                        or skipped.
+                      properties:
+                        commit:
+                          description: The commit.
+                          type: string
+                        sameAs:
+                          description: For a skipped commit, the applied commit from
+                            which it differs only outside `paths`.
+                          type: string
+                        since:
+                          description: When the Stack applied or skipped the commit.
+                            A soak counts from this time.
+                          format: date-time
+                          type: string
+                      required:
+                      - commit
+                      - since
+                      type: object
+                    type: array
+                  withdrawn:
+                    description: The latest commits that were good until the Stack
+                      failed on them or was rolled back from them.
+                    items:
+                      type: string
+                    type: array
                 type: object
               window:
                 description: Present while an update or a destroy waits for spec.windows

@@ -37,18 +37,12 @@ type commitRange struct {
 // changes fetches both commits into a temporary directory, and lists the paths that differ between them. A rename
 // counts as a change to both names.
 func (s commitRange) changes(ctx context.Context, network egress.Network) (changes []change, err error) {
-	e, err := s.remote.endpoint(network)
+	f, cleanUp, err := temporaryFetcher(network, s.remote)
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "stackjob-diff")
-	if err != nil {
-		return nil, err
-	}
-	store := filesystem.NewStorage(osfs.New(dir), cache.NewObjectLRU(diffCacheSize))
-	defer func() { err = errors.Join(err, store.Close(), os.RemoveAll(dir)) }()
+	defer func() { err = errors.Join(err, cleanUp()) }()
 
-	f := fetcher{endpoint: e, store: store, treesOnly: true, maxPackBytes: maxDiffPackBytes}
 	from, err := s.tree(ctx, f, s.from)
 	if err != nil {
 		return nil, err
@@ -71,6 +65,21 @@ func (s commitRange) changes(ctx context.Context, network egress.Network) (chang
 		})
 	}
 	return changes, nil
+}
+
+// temporaryFetcher returns a fetcher of commits and trees into a temporary directory, which cleanUp removes.
+func temporaryFetcher(network egress.Network, remote Remote) (f fetcher, cleanUp func() error, err error) {
+	e, err := remote.endpoint(network)
+	if err != nil {
+		return fetcher{}, nil, err
+	}
+	dir, err := os.MkdirTemp("", "stackjob-diff")
+	if err != nil {
+		return fetcher{}, nil, err
+	}
+	store := filesystem.NewStorage(osfs.New(dir), cache.NewObjectLRU(diffCacheSize))
+	cleanUp = func() error { return errors.Join(store.Close(), os.RemoveAll(dir)) }
+	return fetcher{endpoint: e, store: store, treesOnly: true, maxPackBytes: maxDiffPackBytes}, cleanUp, nil
 }
 
 func (s commitRange) tree(ctx context.Context, f fetcher, hash plumbing.Hash) (*object.Tree, error) {

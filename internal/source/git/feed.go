@@ -53,6 +53,10 @@ type feed[K comparable] struct {
 	diffs     map[commitRange]diff
 	comparing commitRange
 
+	histories map[branchHead]history
+	// cancelHistory cancels the reading of a history, and is nil while none is under way.
+	cancelHistory context.CancelFunc
+
 	// These functions cancel the listing and the comparison that are under way. Each is nil while there is none, and is already set while
 	// its call waits for the limiter.
 	cancelListing, cancelComparison context.CancelFunc
@@ -97,6 +101,7 @@ func (f *feed[K]) untilListing() time.Duration {
 // listed passes a finished listing to each subscription, and works out the delay before a retry.
 func (f *feed[K]) listed(l listing) {
 	f.listedAt = time.Now()
+	maps.DeleteFunc(f.histories, func(_ branchHead, h history) bool { return h.err != nil }) // so that they are tried again
 	failed := false
 	for _, sub := range f.subs {
 		sub.take(l)
@@ -136,6 +141,10 @@ func (f *feed[K]) nextComparison() (commitRange, bool) {
 
 func (f *feed[K]) answer(sub *subscription) Answer {
 	a := Answer{Commit: sub.commit, Err: sub.err, Pending: sub.awaiting > 0}
+	if head, wanted := sub.historyToRead(); wanted {
+		h, done := f.histories[head]
+		a.History, a.Err, a.Pending = h.commits, h.err, a.Pending || !done
+	}
 	s, ok := sub.commitsToCompare()
 	if !ok {
 		return a

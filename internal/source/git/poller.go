@@ -23,6 +23,10 @@ type Query struct {
 	Paths []string
 	// Since is the commit with which the ref's commit is compared, to see whether any file in Paths has changed.
 	Since string
+	// History asks for the commits that lead to the ref's commit. Since is then compared with Until, which is one of those commits, and
+	// not with the ref's commit.
+	History bool
+	Until   string
 }
 
 // Answer is what is known about a Query.
@@ -31,7 +35,9 @@ type Answer struct {
 	Commit string
 	// Untouched is true if it is certain that no file which matches Paths differs between Since and Commit.
 	Untouched bool
-	// Err is why the last listing did not resolve the ref.
+	// History has Commit, its first parent and so on, up to maxHistory, if the query asks for that. The caller must not change it.
+	History []string
+	// Err is why the last listing did not resolve the ref, or why its history could not be read.
 	Err error
 	// Pending means that the answer must not be acted on yet, because it waits for a listing of the refs or for a comparison of two
 	// commits. The Poller calls notify with the query's key once the answer is ready.
@@ -147,7 +153,7 @@ func (p *Poller[K]) leaveFeed(key K, remote Remote) {
 		return
 	}
 	delete(p.feeds, remote)
-	for _, cancel := range []context.CancelFunc{f.cancelListing, f.cancelComparison} {
+	for _, cancel := range []context.CancelFunc{f.cancelListing, f.cancelComparison, f.cancelHistory} {
 		if cancel != nil {
 			cancel()
 		}
@@ -177,7 +183,7 @@ func (p *Poller[K]) Start(ctx context.Context) error {
 	return nil
 }
 
-// dispatch starts whatever is due, at most one listing and one comparison per remote,
+// dispatch starts whatever is due, at most one listing, one history and one comparison per remote,
 // and returns the time until the next listing is due.
 func (p *Poller[K]) dispatch(ctx context.Context, calls *sync.WaitGroup) time.Duration {
 	p.mu.Lock()
@@ -197,6 +203,14 @@ func (p *Poller[K]) dispatch(ctx context.Context, calls *sync.WaitGroup) time.Du
 			calls.Go(func() {
 				defer cancel()
 				p.list(ctx, f)
+			})
+		}
+		if head, ok := f.nextHistory(); ok {
+			ctx, cancel := context.WithCancel(ctx)
+			f.cancelHistory = cancel
+			calls.Go(func() {
+				defer cancel()
+				p.readHistory(ctx, f, head)
 			})
 		}
 		if s, ok := f.nextComparison(); ok {

@@ -28,7 +28,7 @@ type subscription struct {
 
 func (q Query) equal(other Query) bool {
 	return q.Remote == other.Remote && q.Ref == other.Ref && q.Interval == other.Interval &&
-		q.Since == other.Since && slices.Equal(q.Paths, other.Paths)
+		q.Since == other.Since && q.History == other.History && q.Until == other.Until && slices.Equal(q.Paths, other.Paths)
 }
 
 // ask replaces the subscription's query. It makes the answer wait for a new listing if the ref has not been looked up yet, the remote or
@@ -82,11 +82,14 @@ func (s *subscription) take(l listing) {
 // commitsToCompare returns the commit Query.Since and the ref's commit, which must be compared to see whether the query's paths have
 // changed. It returns false if the query has no paths, or if either commit is not known.
 func (s *subscription) commitsToCompare() (commitRange, bool) {
-	q := s.query
-	if len(q.Paths) == 0 || s.commit == "" || !IsCommit(q.Since) {
+	q, to := s.query, s.commit
+	if q.History {
+		to = q.Until
+	}
+	if len(q.Paths) == 0 || s.commit == "" || !IsCommit(q.Since) || !IsCommit(to) {
 		return commitRange{}, false
 	}
-	return commitRange{remote: q.Remote, ref: q.Ref, from: plumbing.NewHash(q.Since), to: plumbing.NewHash(s.commit)}, true
+	return commitRange{remote: q.Remote, ref: q.Ref, from: plumbing.NewHash(q.Since), to: plumbing.NewHash(to)}, true
 }
 
 func (s *subscription) untouched(of commitRange, d diff) bool {
