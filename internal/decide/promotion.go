@@ -53,7 +53,7 @@ func (d *draft) promote() {
 	if len(waiting) > 0 {
 		head := waiting[0]
 		promotion.Waiting, promotion.WaitsFor = d.Source.History[0], strings.Join(head.lacks, "; ")
-		if !head.until.IsZero() {
+		if !head.lacksMore {
 			promotion.Until = new(metav1.NewTime(head.until))
 		}
 	}
@@ -182,11 +182,16 @@ func awaitPromotion(f facts) *ruling {
 	return next
 }
 
-// noLongerPromoted reports whether a run has a commit that is newer than the one that has passed, as after a rollback of a gate's Stack.
+// noLongerPromoted reports whether a gate has ceased to vouch for a run's commit, as after a rollback of the gate's Stack.
 func (f facts) noLongerPromoted(run *v1.CurrentUpdate) bool {
 	position := slices.Index(f.Source.History, run.Commit)
-	if !keepsToGates(f.Stack) || run.StateID != "" || position < 0 || f.Status.Promotion == nil {
+	if !keepsToGates(f.Stack) || run.StateID != "" || position < 0 || f.Status.Promotion == nil || f.needsNoGate(run.Commit) {
 		return false
 	}
-	return f.nothingHasPassed() || position < slices.Index(f.Source.History, f.Status.Promotion.Passed)
+	if f.nothingHasPassed() || position < slices.Index(f.Source.History, f.Status.Promotion.Passed) {
+		return true
+	}
+	// Once a newer commit has passed, the forge is no longer asked about this one. That alone must not withdraw the run, or a stream of
+	// commits could keep every run from starting.
+	return !judgeAll(f.stackJudges(), run.Commit).passed()
 }

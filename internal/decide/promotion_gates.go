@@ -36,14 +36,15 @@ type Check struct {
 type verdict struct {
 	// lacks says what the commit waits for. It is empty if the commit has passed.
 	lacks []string
-	// until is when the commit passes, if it lacks only the end of a soak. Otherwise it is zero.
-	until time.Time
+	// until is when the last of the commit's soaks ends, or zero if none is under way. lacksMore says that it will not pass by that alone.
+	until     time.Time
+	lacksMore bool
 }
 
 func (v verdict) passed() bool { return len(v.lacks) == 0 }
 
 func lacking(subject, problem string) verdict {
-	return verdict{lacks: []string{subject + " " + problem}}
+	return verdict{lacks: []string{subject + " " + problem}, lacksMore: true}
 }
 
 func soaking(subject string, until time.Time) verdict {
@@ -54,17 +55,13 @@ func soaking(subject string, until time.Time) verdict {
 type judge func(commit string) verdict
 
 func judgeAll(gates []judge, commit string) (all verdict) {
-	onlySoaks := true
 	for _, gate := range gates {
 		one := gate(commit)
 		all.lacks = append(all.lacks, one.lacks...)
-		onlySoaks = onlySoaks && (one.passed() || !one.until.IsZero())
+		all.lacksMore = all.lacksMore || one.lacksMore
 		if one.until.After(all.until) {
 			all.until = one.until
 		}
-	}
-	if !onlySoaks {
-		all.until = time.Time{}
 	}
 	return all
 }

@@ -83,7 +83,9 @@ func (r trackRecord) withdrawWithEquals(commit string) {
 	if i := r.indexOf(commit); i >= 0 {
 		applied = cmp.Or(r.Good[i].SameAs, commit)
 	}
-	r.withdraw(func(good v1.GoodCommit) bool { return good.Commit == applied || good.SameAs == applied || good.SameAs == commit })
+	r.withdraw(func(good v1.GoodCommit) bool {
+		return good.Commit == applied || good.SameAs == applied || good.SameAs == commit
+	})
 }
 
 func (r trackRecord) withdraw(isBad func(v1.GoodCommit) bool) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 )
 
 // GitLab keeps a status in a pipeline. These handlers follow its Ci::CreateCommitStatusService and API::CommitStatuses.
@@ -78,7 +79,7 @@ func (m *mock) listGitLabStatuses(r *http.Request) (int, any) {
 		if isOnRef && m.latestIn(s.pipeline)[s.context] == s {
 			all = append(all, object{
 				"id": i + 1, "name": s.context, "status": s.state, "description": s.description,
-				"ref": s.pipeline.ref, "pipeline_id": s.pipeline.id,
+				"ref": s.pipeline.ref, "pipeline_id": s.pipeline.id, "finished_at": s.at,
 			})
 		}
 	}
@@ -111,7 +112,7 @@ func (m *mock) writeGitLabStatus(r *http.Request) (int, any) {
 		const refusal = `Cannot transition status via :enqueue from :pending (Reason(s): Status cannot transition via "enqueue")`
 		return http.StatusBadRequest, object{"message": refusal}
 	}
-	return m.addStatus(r, mockStatus{given.Name, given.State, given.Description, given.Link, pipeline})
+	return m.addStatus(r, mockStatus{given.Name, given.State, given.Description, given.Link, time.Now(), pipeline})
 }
 
 // branchWith names a branch that contains a commit. No branch contains the head of a fork.

@@ -53,6 +53,7 @@ type mockComment struct {
 
 type mockStatus struct {
 	context, state, description, link string
+	at                                time.Time
 	// pipeline is nil except on GitLab.
 	pipeline *mockPipeline
 }
@@ -67,6 +68,8 @@ type mock struct {
 	unknown  []string
 	pulls    map[int]*mockPull
 	statuses map[string][]mockStatus
+	// checkRuns has GitHub's check runs of each commit.
+	checkRuns map[string][]object
 	// history has the commits that each head contains, besides itself.
 	history map[string][]string
 	main    string
@@ -109,6 +112,7 @@ func newMock(kind v1.ForgeType) *mock {
 	route("", "GET ~/merge_requests/{n}/merge_ref", m.getMergeRef)
 	route("", "GET ~/merge_trains/merge_requests/{n}", m.getTrainCar)
 	if kind == v1.ForgeGitHub {
+		route("GET ~/commits/{sha}/check-runs", "", m.listCheckRuns)
 		route("GET ~/git/matching-refs/heads/gh-readonly-queue", "", m.listQueue)
 	}
 	route("GET ~/compare/{range}", "GET ~/repository/merge_base", m.compare)
@@ -221,6 +225,13 @@ func (m *mock) getTestMerge(r *http.Request) (int, any) {
 		}
 	}
 	return http.StatusNotFound, object{"message": "Not Found"}
+}
+
+func (m *mock) listCheckRuns(r *http.Request) (int, any) {
+	named := slices.DeleteFunc(append([]object{}, m.checkRuns[r.PathValue("sha")]...), func(run object) bool {
+		return run["name"] != r.URL.Query().Get("check_name")
+	})
+	return http.StatusOK, object{"total_count": len(named), "check_runs": named}
 }
 
 func (m *mock) listQueue(*http.Request) (int, any) {
@@ -353,7 +364,7 @@ func (m *mock) listStatuses(r *http.Request) (int, any) {
 	}
 	var all []object
 	for i, s := range slices.Backward(m.statuses[r.PathValue("sha")]) {
-		all = append(all, object{"id": i + 1, "context": s.context, stateKey: s.state, "description": s.description})
+		all = append(all, object{"id": i + 1, "context": s.context, stateKey: s.state, "description": s.description, "created_at": s.at})
 	}
 	return http.StatusOK, all
 }
@@ -370,7 +381,7 @@ func (m *mock) writeStatus(r *http.Request) (int, any) {
 	if !slices.Contains([]string{"pending", "success", "failure", "error"}, given.State) || utf8.RuneCountInString(given.Description) > 140 {
 		return http.StatusUnprocessableEntity, object{"message": "Validation Failed"}
 	}
-	return m.addStatus(r, mockStatus{context: given.Context, state: given.State, description: given.Description, link: given.Link})
+	return m.addStatus(r, mockStatus{context: given.Context, state: given.State, description: given.Description, link: given.Link, at: time.Now()})
 }
 
 func (m *mock) addStatus(r *http.Request, s mockStatus) (int, any) {

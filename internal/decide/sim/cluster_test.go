@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -200,5 +201,5 @@ func (w *world) poll(m *member) (news bool) {
 	if m.source = unreachable; !w.gitDown {
 		m.source = decide.Source{Revision: m.wanted()}
 	}
-	return m.source != before
+	return !reflect.DeepEqual(m.source, before)
 }

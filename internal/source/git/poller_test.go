@@ -71,6 +71,16 @@ var _ = Describe("Polling", func() {
 	Context("once started", func() {
 		BeforeEach(start)
 
+		It("gives the history of a branch, and compares paths with the commit that the Stack has chosen", func() {
+			skipped := r.write(files{"other/file": "one"})
+			r.commit(gittest.Change{Branch: "topic", Files: files{"app/file": "topic"}})
+			head := r.write(files{"app/file": "two"})
+			q.History, q.Paths, q.Since, q.Until = true, []string{"app"}, r.first, skipped
+			Expect(settled("prod", q)).To(Equal(git.Answer{Commit: head, Untouched: true, History: []string{head, skipped, r.first}}))
+			q.Until = head
+			Expect(settled("prod", q).Untouched).To(BeFalse())
+		})
+
 		It("wakes a Stack for a push and for nothing else", func() {
 			q.Interval = often
 			poller.Get("a", q)
