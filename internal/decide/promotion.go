@@ -40,9 +40,20 @@ func (d *draft) notePromotion() {
 	case len(d.Source.History) == 0: // the branch cannot be read, so the status stays as it is
 	case hasStatusGate(d.Stack) && d.Forge.Checks == nil:
 		d.withholdRevision(SourceResolving, "Asking the forge for the statuses in spec.promoteAfter.")
+	case d.planAwaitsForge():
+		d.withholdRevision(SourceAwaited, "The plan is kept until the forge gives the statuses in spec.promoteAfter again.")
 	default:
 		d.promote()
 	}
+}
+
+// planAwaitsForge reports whether only an outage of the forge speaks against the commit of the pending plan. The plan is then kept but
+// not applied, so that a short outage does not cost a review. A person can still let a commit through.
+func (f facts) planAwaitsForge() bool {
+	if f.Status.PendingPlan == nil || !hasStatusGate(f.Stack) || len(f.Forge.Checks) > 0 {
+		return false
+	}
+	return slices.Contains(f.commitsToCheck(), promotionIn(&f.Status).Passed)
 }
 
 func (d *draft) promote() {

@@ -164,7 +164,10 @@ func CommitsToCheck(snapshot Snapshot, now time.Time) (commits []string, needed 
 	if !hasStatusGate(snapshot.Stack) || len(snapshot.Source.History) == 0 {
 		return nil, false
 	}
-	f := facts{Snapshot: snapshot, Status: snapshot.Stack.Status, now: now}
+	return facts{Snapshot: snapshot, Status: snapshot.Stack.Status, now: now}.commitsToCheck(), true
+}
+
+func (f facts) commitsToCheck() (commits []string) {
 	gates := f.stackJudges()
 	for _, commit := range f.Source.History {
 		if f.needsNoGate(commit) {
@@ -174,7 +177,7 @@ func CommitsToCheck(snapshot Snapshot, now time.Time) (commits []string, needed 
 			commits = append(commits, commit)
 		}
 	}
-	return commits, true
+	return commits
 }
 
 func (f facts) key() types.NamespacedName {

@@ -135,6 +135,17 @@ var _ = Describe("Promotion", func() {
 		Expect(look(1, readAt(dev.now)).run()).NotTo(BeNil())
 	})
 
+	It("keeps an approved plan through an outage of the forge, and applies it only afterwards", func() {
+		up := func(s *scene) {
+			s.Forge.Checks = map[decide.CheckKey]decide.Check{{Commit: commit(1), Name: "ci"}: {Result: "success"}}
+		}
+		down := func(s *scene) { s.Forge.Checks = map[decide.CheckKey]decide.Check{} }
+		look(1, gates(v1.Gate{Status: "ci"}), up, func(s *scene) { s.Stack.Spec.Approval = v1.ApprovalManual }).end(planOf("create"))
+		plan := prod.Stack.Status.PendingPlan.ID
+		Expect(look(1, down, annotation(v1.AnnotationApprove, plan)).run()).To(BeNil())
+		Expect(look(1, up).run().PlanID).To(Equal(plan))
+	})
+
 	It("costs a Stack nothing that nobody follows", func() {
 		alone := deployed(at(1))
 		Expect(alone.Stack.Status.TrackRecord).To(BeNil())

@@ -299,6 +299,10 @@ func (g *gitHub) checkRun(ctx context.Context, commit, name string) (status, err
 	}
 	query := url.Values{"check_name": {name}, "filter": {"latest"}, "per_page": {strconv.Itoa(pageSize)}}
 	found, err := get[checkRuns](ctx, g.rest, g.repo+"/commits/"+url.PathEscape(commit)+"/check-runs?"+query.Encode())
+	// Many tokens may read statuses but not checks. That must not fail a gate whose status has only not been reported yet.
+	if isStatusError(err, http.StatusForbidden, "not accessible") {
+		return status{name: name, result: "nothing, and the credential may not read checks"}, nil
+	}
 	if err != nil || len(found.Runs) == 0 {
 		return status{}, err
 	}

@@ -3,6 +3,7 @@ package forge_test
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -85,6 +86,19 @@ var _ = DescribeTableSubtree("A promotion through the forge", func(kind v1.Forge
 	})
 
 	if kind == v1.ForgeGitHub {
+		It("reads statuses with a token that may not read checks", func() {
+			s.meddle = func(w http.ResponseWriter, r *http.Request) bool {
+				refuses := strings.HasSuffix(r.URL.Path, "/check-runs")
+				if refuses {
+					s.answer(w, r, http.StatusForbidden, object{"message": "Resource not accessible by personal access token"})
+				}
+				return refuses
+			}
+			applied := s.main
+			Expect(resultOf(name, s.advance("new"))).To(ContainSubstring("may not read checks"))
+			Expect(resultOf(name, applied)).To(Equal("success"))
+		})
+
 		It("reads check runs, all of which have to succeed", func() {
 			s.checkRuns = map[string][]object{s.main: {
 				{"name": "unit", "status": "completed", "conclusion": "success", "completed_at": time.Now()},
