@@ -269,7 +269,7 @@ func (f *fleet) disturb() {
 		}
 		stack.Annotations[key] = value
 	}
-	switch f.IntN(14) {
+	switch f.IntN(15) {
 	case 0, 1, 2:
 		f.push(f.IntN(3) > 0)
 	case 3:
@@ -293,6 +293,14 @@ func (f *fleet) disturb() {
 		toggle(f.waves[1].stack, v1.AnnotationPromotesTo, "live/prod")
 	case 11:
 		toggle(w.stack, v1.AnnotationSuspend, "true")
+	case 12: // a rollback by one commit that is soon given up
+		if before := slices.Index(f.branch, w.ran) - 1; before >= 0 {
+			w.stack.Annotations[v1.AnnotationPin], w.woken = f.branch[before], true
+			w.stack.Generation++
+			f.workFor(time.Minute)
+			w.stack.Annotations[v1.AnnotationPin] = ""
+			w.stack.Generation++
+		}
 	default:
 		w.stack.Annotations[v1.AnnotationPin], w.stack.Annotations[v1.AnnotationSuspend] = "", ""
 		w.stack.Generation++
