@@ -62,7 +62,9 @@ func validate(stack *v1.Stack) []error {
 	if spec.PullRequests != nil && (spec.Forge == nil || spec.Branch == "") {
 		found = append(found, field.Required(path.Child("pullRequests"), "it needs spec.forge and spec.branch"))
 	}
-	found = append(append(found, validateOnDrift(path.Child("onDrift"), spec)), exports.Validate(stack)...)
+	found = append(found, validateOnDrift(path.Child("onDrift"), spec))
+	found = append(found, exports.Validate(stack)...)
+	found = append(found, validateGates(path.Child("promoteAfter"), spec)...)
 	if spec.OIDC != nil {
 		found = append(found, validateDuration(path.Child("oidc", "expiration"), spec.OIDC.Expiration))
 	}

@@ -31,6 +31,8 @@ var _ = DescribeTable("Only one file writes",
 	Entry(nil, "PlanNote", "approval_note.go"),
 	Entry(nil, "Expiry", "expiry.go"),
 	Entry(nil, "Repair", "repair.go"),
+	Entry(nil, "Promotion", "promotion.go"),
+	Entry(nil, "TrackRecord", "promotion_record.go"),
 	Entry(nil, "KeptAnnotations", "replaced.go"),
 	Entry(nil, "Operation", "stackoperation.go"),
 )
