@@ -19,6 +19,11 @@ const (
 	maxNeedingAttention = 25
 )
 
+func (s *server) addOverviewRoutes(routes *http.ServeMux) {
+	routes.Handle("GET /{$}", s.handler((*visit).showFleet))
+	routes.Handle("POST /stacks/{namespace}/{stack}/do/teardown", s.handler((*visit).tearDown))
+}
+
 // fleetScreen is the data of fleet.html, the overview.
 type fleetScreen struct {
 	frame

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"k8s.io/client-go/rest"
-
-	"github.com/stackjob/stackjob/internal/actions"
 )
 
 //go:embed templates assets
@@ -44,16 +42,10 @@ func New(ctx context.Context, options Options) http.Handler {
 }
 
 func (s *server) routes() http.Handler {
-	const stack = "/stacks/{namespace}/{stack}"
 	routes := http.NewServeMux()
 	routes.Handle("GET /assets/", http.FileServerFS(files))
-	routes.Handle("GET /{$}", s.handler((*visit).showFleet))
-	routes.Handle("GET "+stack, s.handler((*visit).showStack))
-	routes.Handle("GET "+stack+"/runs/{run}", s.handler((*visit).showRun))
-	routes.Handle("GET "+stack+"/runs/{run}/log", s.handler((*visit).streamLog))
-	routes.Handle("POST "+stack+"/do/{action}", s.handler((*visit).act))
-	routes.Handle("POST "+stack+"/do/"+actions.DescribeTeardown().Name(), s.handler((*visit).tearDown))
-	routes.Handle("POST "+stack+"/reveal", s.handler((*visit).revealOutput))
+	s.addOverviewRoutes(routes)
+	s.addStackRoutes(routes)
 	routes.Handle("/", s.handler(func(*visit) error { return notFound("There is no such page.") }))
 	if s.behindProxy() {
 		routes.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})

@@ -21,6 +21,15 @@ import (
 // maxShownStackOps is the number of a Stack's latest StackOperations that its screen lists.
 const maxShownStackOps = 5
 
+func (s *server) addStackRoutes(routes *http.ServeMux) {
+	const stack = "/stacks/{namespace}/{stack}"
+	routes.Handle("GET "+stack, s.handler((*visit).showStack))
+	routes.Handle("GET "+stack+"/runs/{run}", s.handler((*visit).showRun))
+	routes.Handle("GET "+stack+"/runs/{run}/log", s.handler((*visit).streamLog))
+	routes.Handle("POST "+stack+"/do/{action}", s.handler((*visit).act))
+	routes.Handle("POST "+stack+"/reveal", s.handler((*visit).revealOutput))
+}
+
 // stackScreen is the data of stack.html.
 type stackScreen struct {
 	frame
