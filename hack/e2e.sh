@@ -34,7 +34,7 @@ TEXT
 fi
 
 # Built here, because on a new machine they take longer than a spec may.
-hack/tools.sh kubernetes containerd rclone gitea helm nodejs pnpm-package python pulumi pulumi-kubernetes
+hack/tools.sh kubernetes etcd containerd rclone gitea oauth2-proxy helm nodejs pnpm-package python pulumi pulumi-kubernetes
 
 # Specs mostly wait, so there are more processes than cores.
 ginkgo() { go tool ginkgo --procs "${E2E_PROCS:-6}" --timeout 90m --keep-going "$@"; }

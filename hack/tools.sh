@@ -207,6 +207,7 @@ for tool; do
   helm) conda_tool kubernetes-helm 4.2.0 helm ;;
   rclone) conda_tool rclone 1.73.3 ;;
   gitea) conda_tool gitea 1.25.5 ;;
+  oauth2-proxy) conda_tool oauth2-proxy 7.15.1 ;;
   buildah)
     # buildah does not start without netavark, even for a build that makes no network.
     once buildah-1.43.0-netavark-1.17.2 conda buildah=1.43.0 netavark=1.17.2

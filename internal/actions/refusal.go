@@ -16,6 +16,8 @@ type Refusal struct {
 	// Resources has the URNs that are listed after the message.
 	Resources []string
 	Message   string
+	// FormMessage takes the place of Message for a person who has filled in a form. It is set if Message names a flag.
+	FormMessage string
 }
 
 // Cause says why an action was refused.
@@ -45,6 +47,12 @@ func outdated(param, format string, args ...any) *Refusal {
 
 func badValue(param, format string, args ...any) *Refusal {
 	return &Refusal{Cause: BadValue, Param: param, Message: fmt.Sprintf(format, args...)}
+}
+
+// inForms words the refusal for a person who has filled in a form, and so knows its fields and buttons but no flags.
+func (r *Refusal) inForms(format string, args ...any) *Refusal {
+	r.FormMessage = fmt.Sprintf(format, args...)
+	return r
 }
 
 // listing adds URNs that are listed after the message.

@@ -44,7 +44,7 @@ Without, it shows the pending plan and asks.`,
 func (a *Reject) prepare(ctx context.Context, c *cluster.Client, stack *v1.Stack) (*Prepared, error) {
 	reason := strings.Join(strings.Fields(protocol.Plain(a.Reason)), " ")
 	if reason == "" {
-		return nil, badValue("reason", "say why you reject the plan, with --reason")
+		return nil, badValue("reason", "say why you reject the plan, with --reason").inForms("say why you reject the plan")
 	}
 	if len(reason) > v1.MaxRejectionReason {
 		return nil, badValue("reason", "the reason takes %d bytes, and the limit is %d", len(reason), v1.MaxRejectionReason)

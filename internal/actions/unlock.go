@@ -33,7 +33,9 @@ func (*Unlock) prepare(_ context.Context, _ *cluster.Client, stack *v1.Stack) (*
 	if lost == nil || !view.StalledBy(stack, v1.ReasonRunLost) {
 		refusal := notApplicable("the Stack %s has no lost run, and anyone else's lock needs --holder", stack.Name)
 		refusal.Param = "holder"
-		return nil, refusal.suggestStatus()
+		otherButton := (&UnlockHolder{}).Describe().Label
+		return nil, refusal.inForms("the Stack %s has no lost run, and anyone else's lock needs the button “%s”", stack.Name, otherButton).
+			suggestStatus()
 	}
 	message := view.Line("Confirmed that the run " + lost.Name + " is dead.")
 	return &Prepared{

@@ -93,12 +93,19 @@ func (c *Client) WhoAmI(ctx context.Context) (string, error) {
 	if c.user != "" {
 		return c.user, nil
 	}
-	me := &authenticationv1.SelfSubjectReview{}
-	if err := c.Create(ctx, me); err != nil {
+	identity, err := c.Identity(ctx)
+	if err != nil {
 		return "", err
 	}
-	c.user = me.Status.UserInfo.Username
+	c.user = identity.Username
 	return c.user, nil
+}
+
+// Identity asks the API server whom it takes the client for.
+func (c *Client) Identity(ctx context.Context) (authenticationv1.UserInfo, error) {
+	me := &authenticationv1.SelfSubjectReview{}
+	err := c.Create(ctx, me)
+	return me.Status.UserInfo, err
 }
 
 // IsDenied reports whether the API server has refused a request because of the person's credentials or rights.

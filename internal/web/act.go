@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/actions"
@@ -23,36 +24,37 @@ func (v *visit) act() error {
 	if err != nil {
 		return v.notDone(err)
 	}
+	nextScreen := v.link(v.name, "")
+	if _, abandons := action.(*actions.Abandon); abandons {
+		nextScreen = v.base + "/" // The Stack will be gone in a moment, and its screen with it.
+	}
+	// Prepare would refuse a second approval, for example, as if the first had not happened.
+	if slices.Contains(formsOn(stack), v.formKey()) {
+		return v.showNote(alreadyDone, nextScreen)
+	}
 	prepared, err := actions.Prepare(v.ctx, v.client, stack, action)
 	if err != nil {
 		return v.notDone(err)
+	}
+	if prepared.Confirmation != "" && !v.hasConfirmed(prepared.Confirmation) {
+		return v.askToConfirm(v.form(stack, description), prepared.Confirmation)
 	}
 	apply := func(ctx context.Context) (note, error) {
 		result, err := prepared.Apply(ctx)
 		if err != nil {
 			return note{}, err
 		}
-		return v.noteAbout(description, prepared, result), nil
+		return noteAbout(description, prepared, result), nil
 	}
-
-	nextScreen := v.link(v.name, "")
-	if _, abandons := action.(*actions.Abandon); abandons {
-		nextScreen = v.base + "/" // The Stack will be gone in a moment, and its screen with it.
-	}
-	switch {
-	case prepared.Confirmation == "":
-		return v.applyNow(apply, nextScreen)
-	case !v.hasConfirmed(prepared.Confirmation):
-		return v.askToConfirm(v.form(stack, description), prepared.Confirmation)
-	}
-	return v.applyInBackground(apply, nextScreen)
+	return v.applyNow(apply, nextScreen)
 }
 
-func (v *visit) noteAbout(d actions.Description, prepared *actions.Prepared, result actions.Result) note {
-	if d.Effect == actions.CreatesQuery {
-		return note{Text: "The operation has been asked for. Its result will show below."}
+func noteAbout(d actions.Description, prepared *actions.Prepared, result actions.Result) note {
+	n := note{Text: result.Message, open: d.CanWait, stackOp: result.StackOperation}
+	// The suggestion for a StackOperation is to see how it stands, which the note itself shows.
+	if result.Suggestion != nil && result.StackOperation == "" {
+		n.Text += " You can " + advice(*result.Suggestion) + "."
 	}
-	n := note{Text: result.Describe(v.commandsFor(v.name))}
 	if prepared.Warning != "" {
 		n.Text += "\nwarning: " + prepared.Warning
 		n.Warning = true

@@ -26,6 +26,8 @@ type uiCommand struct {
 	address     string
 	behindProxy bool
 	namespaces  []string
+	loginURL    string
+	logoutURL   string
 }
 
 // Command returns the command that serves the page.
@@ -43,6 +45,9 @@ func Command() *cobra.Command {
 	flags.BoolVar(&ui.behindProxy, "behind-proxy", false, "make each request with the bearer token that an authenticating proxy passes on")
 	flags.StringSliceVar(&ui.namespaces, "namespaces", nil,
 		"where to look for a visitor who may list neither all Stacks nor the namespaces")
+	flags.StringVar(&ui.loginURL, "login-url", "/oauth2/start", "with --behind-proxy, where the link \"Log in\" leads; empty for no link")
+	flags.StringVar(&ui.logoutURL, "logout-url", "/oauth2/sign_out",
+		"with --behind-proxy, where the link \"Log out\" leads; empty for no link")
 	ui.connection.AddTo(flags)
 	return cmd
 }
@@ -67,7 +72,7 @@ func (ui *uiCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer listener.Close()
-	options := Options{Config: config, Namespaces: append(ui.namespaces, namespace)}
+	options := Options{Config: config, Namespaces: append(ui.namespaces, namespace), LoginURL: ui.loginURL, LogoutURL: ui.logoutURL}
 	if !ui.behindProxy {
 		if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 			return fmt.Errorf("--address %s would lend your credentials to the network: use loopback, or --behind-proxy", ui.address)

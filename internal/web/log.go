@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/stackjob/stackjob/internal/cluster"
@@ -23,7 +25,8 @@ const (
 )
 
 // streamLog sends a run's log from its start until the run ends, as server-sent events. If the connection is lost, page.js connects again
-// and gets the whole log anew. An error is sent as the event "problem", and is not returned.
+// and gets the whole log anew. An error is sent as the event "problem", and is not returned. The stream also ends with the visitor's token
+// or rights.
 func (v *visit) streamLog() error {
 	v.w.Header().Set("Content-Type", "text/event-stream")
 	v.w.Header().Set("X-Accel-Buffering", "no") // This tells nginx not to buffer the events.
@@ -39,10 +42,13 @@ func (v *visit) streamLog() error {
 	flushing.Wait()
 	stream.flush()
 
-	if err != nil {
-		stream.send("problem", view.Paragraph(v.commandsFor(v.name).Explain(err).Error()))
-	} else {
+	switch {
+	case err == nil:
 		stream.send("end", "")
+	case statusOf(err) == http.StatusUnauthorized:
+		// The proxy has probably refreshed the token. The stream ends like a lost connection, so that page.js comes back with the new one.
+	default:
+		stream.send("problem", view.Paragraph(explain(err)))
 	}
 	return nil
 }
@@ -52,9 +58,18 @@ func (v *visit) copyLog(stream *eventStream) error {
 	if err != nil {
 		return err
 	}
-	kept, err := v.stack().Log(v.ctx, run.Name, cluster.LogOptions{Follow: true, Steps: true, Line: stream.addLine})
+	ctx, stop := v.whileAllowed(
+		authorizationv1.ResourceAttributes{Verb: "get", Resource: "pods", Subresource: "log", Namespace: v.namespace},
+		authorizationv1.ResourceAttributes{Verb: "list", Resource: "pods", Namespace: v.namespace},
+		authorizationv1.ResourceAttributes{Verb: "get", Resource: "configmaps", Namespace: v.namespace, Name: run.Name},
+	)
+	defer stop()
+	kept, err := v.stack().Log(ctx, run.Name, cluster.LogOptions{Follow: true, Steps: true, Line: stream.addLine})
 	if kept != nil {
 		stream.addText(kept.Notice + "\n" + kept.Text + "\n")
+	}
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	return err
 }

@@ -17,7 +17,7 @@ import (
 const maxNamespaces = 200
 
 // tryListing asks the API server for one Stack of a namespace, to see whether the visitor may list them, and returns any error. It is
-// called for each HTTP request, because a watch that is already open goes on after the visitor has lost the right.
+// called for each HTTP request, because a watch that is already open goes on for a moment after the visitor has lost the right.
 func (v *visit) tryListing(namespace string) error {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(v1.GroupVersion.WithKind("StackList"))
@@ -60,21 +60,11 @@ func (v *visit) candidateNamespaces(typed string) []string {
 	var listed corev1.NamespaceList
 	_ = v.client.List(v.ctx, &listed, client.Limit(maxNamespaces)) // Many visitors may not list namespaces, which leaves the list empty.
 
-	v.mu.Lock()
-	names := append(slices.Clone(v.namespaces), typed)
-	v.mu.Unlock()
+	names := append(v.knownNamespaces(), typed)
 	for _, namespace := range listed.Items {
 		names = append(names, namespace.Name)
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return len(validation.IsDNS1123Label(name)) > 0 })
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-func (v *visitor) rememberNamespace(namespace string) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if !slices.Contains(v.namespaces, namespace) && len(v.namespaces) < maxNamespaces {
-		v.namespaces = append(v.namespaces, namespace)
-	}
 }

@@ -3,6 +3,8 @@ package web
 import (
 	"bytes"
 	"html/template"
+	"io"
+	"net/http"
 	"reflect"
 	"strings"
 
@@ -33,17 +35,46 @@ type frame struct {
 	// change are then left out.
 	Live bool
 	Note note
+	// FormToken is what makes each form of the screen act once.
+	FormToken string
+	// AnswersForm says that the screen is the answer to a form that has not acted, such as a confirmation or a refusal.
+	AnswersForm bool
+	Session     sessionLinks
 }
 
+// sessionLinks lead to the proxy. They are empty on loopback.
+type sessionLinks struct{ Login, Logout string }
+
+// SubjectURL returns the address of the screen of what this screen is about: a Stack, a namespace, or all Stacks.
+func (f frame) SubjectURL() string { return subjectURL(f.Base, f.Namespace, f.Name) }
+
 func (v *visit) frame(title string) frame {
-	f := frame{Title: title, Base: v.base, Namespace: v.namespace, Name: v.name, Live: v.r.Header.Get(liveHeader) != ""}
+	f := v.frameWithoutNote(title)
+	f.Note = v.noteInAddress()
+	return f
+}
+
+func (v *visit) frameWithoutNote(title string) frame {
+	f := frame{
+		Title:       title,
+		Base:        v.base,
+		Namespace:   v.namespace,
+		Name:        v.name,
+		Live:        v.r.Header.Get(liveHeader) != "",
+		FormToken:   v.formToken,
+		AnswersForm: v.r.Method == http.MethodPost,
+		Session:     v.session,
+	}
 	// The screen "You are not logged in" has no visitor.
 	if v.visitor != nil {
 		f.User = v.user
-		f.Note = v.noteInAddress()
 	}
 	return f
 }
+
+// emptyFormToken is how the template "once" ends. That template has no data, so that a form can include it at any depth, and render fills
+// the token in. Text from the cluster cannot be mistaken for this, since its quotes are escaped.
+const emptyFormToken = `name="once" value=""`
 
 // render sends a screen with this HTTP status code, from the template name.html. It fills the template into a buffer first, so that an
 // error in the template does not leave half a screen.
@@ -52,9 +83,10 @@ func render[Screen any](v *visit, code int, name string, screen Screen) error {
 	if err := templates.ExecuteTemplate(&page, name+".html", screen); err != nil {
 		return err
 	}
+	html := strings.ReplaceAll(page.String(), emptyFormToken, `name="once" value="`+v.formToken+`"`)
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(code)
-	_, _ = page.WriteTo(v.w) // Writing fails only if the visitor has gone, and then there is nobody to tell.
+	_, _ = io.WriteString(v.w, html) // Writing fails only if the visitor has gone, and then there is nobody to tell.
 	return nil
 }
 
@@ -64,4 +96,12 @@ type messageScreen struct {
 	Text string
 	// Value is set if the visitor has asked to reveal an output.
 	Value *string
+	// LoggedOut says that a login would help.
+	LoggedOut bool
+	// IsSubject says that the error stands in for the very screen that SubjectURL leads to.
+	IsSubject bool
+	// OffersForm says that a form has not acted, so that the screen leads back to it.
+	OffersForm bool
+	// Entries are the values of the form that has been refused.
+	Entries []entry
 }

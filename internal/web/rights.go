@@ -1,6 +1,7 @@
 package web
 
 import (
+	"path"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -14,8 +15,11 @@ import (
 // The page asks about a visitor's rights only in order to disable buttons and say why. It enforces nothing, since the API server judges
 // each request anyway. A denial is the sentence beside such a button, and is empty if the visitor has the right.
 
-// denialLife is how long the page caches whether a visitor has a right.
-const denialLife = 30 * time.Second
+// The page caches for denialLife that a visitor lacks a right, and for grantLife that they have it.
+const (
+	denialLife = 30 * time.Second
+	grantLife  = 7 * time.Second
+)
 
 // actionDenial says why the visitor may not use an action on this Stack. It returns "" if they may.
 func (v *visit) actionDenial(stack *v1.Stack, d actions.Description) string {
@@ -55,8 +59,16 @@ func (v *visit) rbacDenial(right authorizationv1.ResourceAttributes) string {
 		if !v.client.Lacks(v.ctx, right) {
 			return ""
 		}
-		return "You may not " + right.Verb + " " + right.Resource + " in " + right.Namespace + "."
+		return denialOf(right)
 	})
+}
+
+func denialOf(right authorizationv1.ResourceAttributes) string {
+	denial := "You may not " + right.Verb + " " + path.Join(right.Resource, right.Subresource)
+	if right.Namespace != "" {
+		denial += " in " + right.Namespace
+	}
+	return denial + "."
 }
 
 func (v *visitor) cachedDenial(question string, ask func() string) string {
@@ -64,6 +76,10 @@ func (v *visitor) cachedDenial(question string, ask func() string) string {
 		return denial.(string)
 	}
 	denial := ask()
-	v.denials.Set(question, denial, denialLife)
+	life := denialLife
+	if denial == "" {
+		life = grantLife
+	}
+	v.denials.Set(question, denial, life)
 	return denial
 }

@@ -26,9 +26,23 @@ type Options struct {
 	Base string
 	// Namespaces says where to look for Stacks if a visitor may list neither all Stacks nor the namespaces.
 	Namespaces []string
+	// LoginURL and LogoutURL are the proxy's addresses that begin and end a session. If one is empty, the page has no such link.
+	LoginURL, LogoutURL string
 }
 
 func (o Options) behindProxy() bool { return o.Base == "" }
+
+// loginLink returns LoginURL with the parameter rd, which tells the proxy where to go after the login.
+func (o Options) loginLink(returnTo string) string {
+	if o.LoginURL == "" {
+		return ""
+	}
+	separator := "?"
+	if strings.Contains(o.LoginURL, "?") {
+		separator = "&"
+	}
+	return o.LoginURL + separator + "rd=" + url.QueryEscape(returnTo)
+}
 
 type server struct {
 	Options
@@ -46,7 +60,7 @@ func (s *server) routes() http.Handler {
 	routes.Handle("GET /assets/", http.FileServerFS(files))
 	s.addOverviewRoutes(routes)
 	s.addStackRoutes(routes)
-	routes.Handle("/", s.handler(func(*visit) error { return notFound("There is no such page.") }))
+	routes.Handle("/", s.handler(func(v *visit) error { return v.noSuchPage(routes) }))
 	if s.behindProxy() {
 		routes.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	}
@@ -56,6 +70,17 @@ func (s *server) routes() http.Handler {
 		handler = s.onlyForOwner(handler)
 	}
 	return withSecurityHeaders(http.MaxBytesHandler(handler, maxFormBytes))
+}
+
+// noSuchPage is the handler of all other addresses. If a form arrives after the session has ended, the proxy drops its values, logs the
+// visitor in, and then opens the form's address as if it were a screen.
+func (v *visit) noSuchPage(routes *http.ServeMux) error {
+	asForm := v.r.Clone(v.ctx)
+	asForm.Method = http.MethodPost
+	if _, pattern := routes.Handler(asForm); strings.HasPrefix(pattern, http.MethodPost) {
+		return errFormDropped
+	}
+	return notFound("There is no such page.")
 }
 
 var securityHeaders = map[string]string{
