@@ -237,6 +237,7 @@ var _ = Describe("The component approvers", func() {
 		Expect(kubectl("annotate stack app --overwrite", v1.AnnotationReject+"=def")).To(Succeed())
 
 		Expect(kubectl("--as=author annotate stack app stackjob.io/override-window=abc")).To(beRefusedFor("overriding a window"))
+		Expect(kubectl("--as=author annotate stack app stackjob.io/promote=abc")).To(beRefusedFor("promoting a commit"))
 		patch := func(as, spec string) error {
 			return kubectl("--as="+as+" patch stack app --type=merge -p", `{"spec":`+spec+`}`)
 		}

@@ -46,7 +46,7 @@ type Promotion struct {
 type TrackRecord struct {
 	// The commits that the Stack has applied, or has skipped by `paths` while it was Ready, oldest first. A long list is thinned out.
 	Good []GoodCommit `json:"good,omitempty"`
-	// The latest commits that were good until the Stack failed on them or was rolled back from them.
+	// The latest commits that were good until the Stack, or one that it follows, failed on them or was rolled back from them.
 	Withdrawn []string `json:"withdrawn,omitempty"`
 }
 

@@ -3,11 +3,9 @@ package cli
 import (
 	"context"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
@@ -15,11 +13,11 @@ import (
 var _ = Describe("A commit that awaits promotion", func() {
 	const (
 		commit = "4f1c9e2a7b3d4f1c9e2a7b3d4f1c9e2a7b3d4f1c"
-		waits  = "The commit 4f1c9e2a7b3d waits for the Stack canary, until 2030-01-01T09:00:00Z."
+		waits  = "The commit 4f1c9e2a7b3d awaits promotion: Stack canary has not applied it."
 	)
 	waiting := func(s *v1.Stack) {
 		s.Spec.PromoteAfter = []v1.Gate{{Stack: "canary"}}
-		s.Status.Promotion = &v1.Promotion{Waiting: commit, WaitsFor: "the Stack canary" + hostile, Until: new(metav1.Date(2030, 1, 1, 9, 0, 0, 0, time.UTC))}
+		s.Status.Promotion = &v1.Promotion{Waiting: commit, WaitsFor: "Stack canary" + hostile + " has not applied it"}
 	}
 	readyAt := func(revision string) edit {
 		return all(succeeded("app-1"), func(s *v1.Stack) { s.Status.Settled.Revision = revision })

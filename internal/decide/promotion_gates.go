@@ -103,7 +103,7 @@ func (f facts) stackJudge(gate v1.Gate) judge {
 		case commit == other.FailedOn:
 			return lacking(subject, "has failed on it")
 		case slices.Contains(other.Record.Withdrawn, commit):
-			return lacking(subject, "has failed on it or was rolled back from it")
+			return lacking(subject, "has withdrawn it, after a failure or a rollback there or in an earlier wave")
 		}
 		return lacking(subject, "has not applied it")
 	}

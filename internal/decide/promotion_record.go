@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
@@ -40,7 +41,7 @@ func (d *draft) keepTrackRecord(next *ruling) {
 	case commit == "":
 	case last.State == v1.OutcomeFailed:
 		record.withdrawWithEquals(commit)
-	case last.Type != v1.OperationUp || (pin != "" && pin != commit):
+	case last.Type != v1.OperationUp || (pin != "" && pin != commit) || d.gateHasWithdrawn(commit):
 	case record.has(commit):
 		record.goBackTo(commit)
 	case isNew:
@@ -50,10 +51,25 @@ func (d *draft) keepTrackRecord(next *ruling) {
 	}
 	skipped := v1.CommitOf(d.Source.Revision)
 	isSkipped := skipped != "" && d.Source.Equivalent == commit && next.shows == ready
-	if isSkipped && record.has(commit) && !record.has(skipped) {
+	if isSkipped && record.has(commit) && !record.has(skipped) && !d.gateHasWithdrawn(skipped) {
 		record.add(v1.GoodCommit{Commit: skipped, Since: d.timestamp(), SameAs: commit})
 	}
+	record.withdraw(func(good v1.GoodCommit) bool {
+		return d.gateHasWithdrawn(good.Commit) || (good.SameAs != "" && d.gateHasWithdrawn(good.SameAs))
+	})
 	record.thinOut(commit, d.timestamp())
+}
+
+// gateHasWithdrawn reports whether a Stack in spec.promoteAfter has withdrawn a commit. This Stack then withdraws it too, so that a
+// rollback of dev stops the waves behind a canary which has the commit already. A person who lets the commit through overrules the gates.
+func (f facts) gateHasWithdrawn(commit string) bool {
+	if commit == promoteAnnotation(f.Stack) {
+		return false
+	}
+	return slices.ContainsFunc(gateStacksOf(f.Stack), func(key types.NamespacedName) bool {
+		gate := f.visibleGate(f.key(), key)
+		return gate != nil && slices.Contains(gate.Record.Withdrawn, commit)
+	})
 }
 
 // trackRecord edits a v1.TrackRecord.

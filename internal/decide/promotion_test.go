@@ -71,7 +71,20 @@ var _ = Describe("Promotion", func() {
 		Expect(prod.Stack.Status.PendingPlan.Revision).To(Equal(commit(2)))
 		dev.after(annotation(v1.AnnotationPin, commit(1)), at(1))
 		Expect(look(2).Stack.Status.PendingPlan).To(BeNil())
-		Expect(waitsFor()).To(ContainSubstring("rolled back"))
+		Expect(waitsFor()).To(ContainSubstring("Stack dev has withdrawn it"))
+	})
+
+	It("stops the waves behind a Stack that has a commit already, when an earlier wave is rolled back from it", func() {
+		followed := func(s *scene) { s.Gates.Followed = true }
+		vouchesFor := func(n int) OmegaMatcher { return ContainElement(HaveField("Commit", commit(n))) }
+		promoteFirst()
+		dev.after(at(2)).end(success()).after(later(time.Hour))
+		look(2, followed).end(success())
+		Expect(prod.Stack.Status.TrackRecord.Good).To(vouchesFor(2))
+
+		dev.after(annotation(v1.AnnotationPin, commit(1)), at(1))
+		Expect(look(2).Stack.Status.TrackRecord.Good).To(And(vouchesFor(1), Not(vouchesFor(2))))
+		Expect(look(2, annotation(v1.AnnotationPromote, commit(2))).Stack.Status.TrackRecord.Good).To(vouchesFor(2))
 	})
 
 	It("does not count a failed plan as having run its commit", func() {

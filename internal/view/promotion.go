@@ -20,11 +20,7 @@ func holdsCommitBack(stack *v1.Stack) bool { return WaitingCommit(stack) != "" &
 // DescribeWaitingCommit returns a sentence that says which commit waits, for what and until when. A commit must be waiting.
 func DescribeWaitingCommit(stack *v1.Stack) string {
 	promotion := stack.Status.Promotion
-	text := "The commit " + ShortRevision(promotion.Waiting) + " waits for " + cmp.Or(promotion.WaitsFor, "spec.promoteAfter")
-	if promotion.Until != nil {
-		text += ", until " + Timestamp(promotion.Until.Time)
-	}
-	return Line(text + ".")
+	return Line("The commit " + ShortRevision(promotion.Waiting) + " awaits promotion: " + promotion.WaitsFor + ".")
 }
 
 func describePromotion(stack *v1.Stack) string {

@@ -159,7 +159,7 @@ var _ = Describe("The page", func() {
 		prod := plannedStack()
 		prod.Spec.PromoteAfter = []v1.Gate{{Stack: "canary"}}
 		prod.Status.PendingPlan.Operation, prod.Status.PendingPlan.Revision = v1.OperationUp, "r1"
-		prod.Status.Promotion = &v1.Promotion{Passed: "r1", Waiting: "r2", WaitsFor: "the Stack canary"}
+		prod.Status.Promotion = &v1.Promotion{Passed: "r1", Waiting: "r2", WaitsFor: "Stack canary has not applied it"}
 		canary := &v1.Stack{ObjectMeta: metav1.ObjectMeta{Namespace: "dev", Name: "canary"}}
 		canary.Status.Deployed = []v1.Deployment{{Revision: "r1", Run: "canary-1"}}
 		succeeded := &protocol.Result{Header: protocol.Current, Outcome: v1.OutcomeSucceeded}
@@ -169,7 +169,7 @@ var _ = Describe("The page", func() {
 			Result: succeeded, Steps: []protocol.Step{{Op: "delete", State: protocol.StepPlanned, URN: bucketURN}},
 		}))
 		Expect(s.get("/stacks/dev/app/runs/app-3")).To(containAll("differs from what was applied in canary", "Only here: delete aws:s3:Bucket logs"))
-		Expect(s.get("/stacks/dev/app")).To(containAll("The commit r2 waits for the Stack canary", "stackjob promote app r2 -n dev"))
+		Expect(s.get("/stacks/dev/app")).To(containAll("The commit r2 awaits promotion: Stack canary has not", "stackjob promote app r2 -n dev"))
 
 		form := url.Values{"commit": {"r2"}}
 		form.Set("confirmed", regexp.MustCompile(`name="confirmed" value="(\w+)"`).FindStringSubmatch(s.post("promote", form).Body.String())[1])

@@ -21,7 +21,8 @@ import (
 	"github.com/stackjob/stackjob/internal/protocol"
 )
 
-// A promotion needs a chain of Stacks and a long branch, and nothing of states, pods and nodes. So it has a small world of its own.
+// A promotion needs a chain of Stacks and a long branch, and nothing of states, pods and nodes. So it has a small world of its own, in
+// which it meets the other rules that choose a commit or hold it back: pins, suspension, approval, windows and the repair of drift.
 
 const (
 	onlyPassed   check = "a follower begins to apply only what has passed its gates, or was let through once"
@@ -60,6 +61,9 @@ type wave struct {
 	good map[string]time.Time
 	// letThrough is the commit that a person has let through, until the Stack has run it.
 	letThrough string
+	// approved is the commit of the plan that a person has last approved.
+	approved string
+	drifted  bool
 }
 
 func (w *wave) key() types.NamespacedName {
@@ -121,6 +125,12 @@ func (f *fleet) observe(w *wave) decide.Snapshot {
 		slices.Reverse(seen.Source.History)
 	}
 	since := w.ran
+	if last := w.stack.Status.LastUpdate; last != nil {
+		since = last.LastAttemptedCommit
+	}
+	if plan := w.stack.Status.PendingPlan; plan != nil {
+		since = plan.Revision
+	}
 	if run := w.stack.Status.CurrentUpdate; run != nil {
 		since = run.Commit
 	}
@@ -152,7 +162,7 @@ func (f *fleet) pass(w *wave) (moved bool) {
 		f.wakeAll()
 	}
 	if decided.Ended != nil {
-		if w.run.Logbook.Claim != nil {
+		if w.run.Logbook.Claim != nil && before.CurrentUpdate.Type == v1.OperationUp {
 			f.noteEnd(w, before.CurrentUpdate.Commit, decided.Ended.Succeeded())
 		}
 		w.run = decide.Run{}
@@ -184,7 +194,7 @@ func (f *fleet) noteEnd(w *wave, commit string, succeeded bool) {
 
 func (f *fleet) noteStanding(w *wave, source decide.Source) {
 	standBy := func(commit string) {
-		if _, already := w.good[commit]; !already {
+		if _, already := w.good[commit]; !already && !w.gateTookBack(commit) {
 			w.good[commit] = f.now.Truncate(time.Second)
 		}
 	}
@@ -194,6 +204,10 @@ func (f *fleet) noteStanding(w *wave, source decide.Source) {
 		if rolledBack && f.content[commit] != f.content[pin] {
 			delete(w.good, commit)
 			f.reached["a commit rolled back from"]++
+		}
+		if w.gateTookBack(commit) {
+			delete(w.good, commit)
+			f.reached["a commit withdrawn by an earlier wave"]++
 		}
 	}
 	if w.succeeded && (pin == "" || pin == w.ran) {
@@ -214,14 +228,14 @@ func (f *fleet) stepRun(w *wave, succeeds bool) (moved bool) {
 	case run == nil || w.run.Job == nil || logbook.Result != nil:
 		return false
 	case logbook.Claim != nil:
-		logbook.Result = &protocol.Result{Header: protocol.Current, Outcome: v1.OutcomeSucceeded, Touched: true, Inspected: true}
-		if !succeeds {
-			logbook.Result.Outcome, logbook.Result.Reason, logbook.Result.Message = v1.OutcomeFailed, v1.ReasonUpdateFailed, "It broke."
-		}
+		logbook.Result = w.resultOf(run, succeeds)
 	case w.woken || f.gitDown:
 		return false
 	default:
-		f.checkClaim(w, run.Commit)
+		if run.Type == v1.OperationUp {
+			f.checkClaim(w, run.Commit)
+			f.checkOtherRules(w, run)
+		}
 		logbook.Claim = &v1.Claim{Holder: v1.Holder{Pod: run.Name}, State: v1.State{ID: "state"}}
 		w.run.Pods[0].Status.Phase = corev1.PodRunning
 	}
@@ -269,7 +283,7 @@ func (f *fleet) disturb() {
 		}
 		stack.Annotations[key] = value
 	}
-	switch f.IntN(15) {
+	switch f.IntN(19) {
 	case 0, 1, 2:
 		f.push(f.IntN(3) > 0)
 	case 3:
@@ -301,6 +315,8 @@ func (f *fleet) disturb() {
 			w.stack.Annotations[v1.AnnotationPin] = ""
 			w.stack.Generation++
 		}
+	case 13, 14, 15, 16:
+		f.meetOtherRule()
 	default:
 		w.stack.Annotations[v1.AnnotationPin], w.stack.Annotations[v1.AnnotationSuspend] = "", ""
 		w.stack.Generation++
@@ -315,7 +331,7 @@ func (f *fleet) workFor(length time.Duration) {
 		require(turns < 5000, comesToRest, "the fleet does not come to rest")
 		moved, next := false, end
 		for _, w := range f.waves {
-			moved = f.pass(w) || f.stepRun(w, true) || moved
+			moved = f.pass(w) || f.stepRun(w, true) || w.approve() || moved
 			if !w.wake.IsZero() && w.wake.Before(next) {
 				next = w.wake
 			}
@@ -352,7 +368,7 @@ func (f *fleet) play() (broken *violation) {
 	}
 	f.gitDown, f.forgeDown = false, false
 	for _, w := range f.waves {
-		w.stack.Annotations = map[string]string{v1.AnnotationPromotesTo: "live/prod"}
+		w.stack.Annotations, w.stack.Spec.Windows = map[string]string{v1.AnnotationPromotesTo: "live/prod"}, nil
 		w.stack.Generation++
 	}
 	// Commits come faster than a soak ends, and then stop with one that every Stack skips.
@@ -377,7 +393,10 @@ var _ = Describe("In any order of commits, failures, rollbacks and outages", fun
 			}
 		}
 		Expect(failures).To(BeEmpty())
-		for _, end := range []string{"a commit promoted to prod", "a commit let through to prod", "a commit rolled back from", "a run withdrawn"} {
+		for _, end := range []string{
+			"a commit promoted to prod", "a commit let through to prod", "a commit rolled back from", "a run withdrawn",
+			"a commit withdrawn by an earlier wave", "a promotion under approval", "a repair in a follower",
+		} {
 			Expect(reached).To(HaveKey(end))
 		}
 	})
