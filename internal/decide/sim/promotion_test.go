@@ -18,7 +18,6 @@ import (
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/decide"
-	"github.com/stackjob/stackjob/internal/protocol"
 )
 
 // A promotion needs a chain of Stacks and a long branch, and nothing of states, pods and nodes. So it has a small world of its own, in
