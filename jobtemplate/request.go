@@ -51,6 +51,7 @@ func Request(stack *v1.Stack, run *v1.CurrentUpdate, objects refs.Objects, optio
 	request.Mounts = mountsOf(&pod.Spec)
 	if cache := CacheOf(stack, options); cache != nil {
 		request.Cache, request.CacheReadOnly, request.CacheLimit = true, cache.ReadOnly, cache.LimitBytes
+		request.CacheManaged = cache.Managed
 		request.Image = pod.Spec.Containers[0].Image
 		for i, mount := range request.Mounts {
 			if cache.Managed && mount.Path == protocol.CacheDir { // the operator may remove this claim, so it is no place for a state

@@ -125,6 +125,8 @@ func validateOnDrift(path *field.Path, spec *v1.StackSpec) *field.Error {
 		return field.Invalid(path, spec.OnDrift, "it needs spec.driftCheckInterval")
 	case (spec.Refreshes() && spec.ExpectNoRefreshChanges) || spec.Update().ExpectNoChanges:
 		return field.Invalid(path, spec.OnDrift, "a repair would fail under expectNoRefreshChanges or expectNoChanges")
+	case len(spec.Targets) > 0 || len(spec.Update().Target) > 0:
+		return field.Invalid(path, spec.OnDrift, "a check looks at all resources, and an update with targets could not repair them all")
 	}
 	return nil
 }

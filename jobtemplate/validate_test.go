@@ -26,6 +26,8 @@ var _ = Describe("Inspect", func() {
 		Entry(nil, "timeout: -1s", "spec.timeout"),
 		Entry(nil, "oidc: {organization: acme, expiration: -1h}", "spec.oidc.expiration"),
 		Entry(nil, "driftCheckInterval: 99999999999h", "spec.driftCheckInterval"),
+		Entry(nil, "onDrift: Repair", "spec.onDrift"),
+		Entry(nil, "onDrift: Repair\ndriftCheckInterval: 1h\ntargets: [urn]", "spec.onDrift"),
 		Entry(nil, "envRefs: {A: {type: Env, env: {name: HOME}}}", "spec.envRefs[A].type"),
 		Entry(nil, "envRefs: {A: {type: Literal}}", "spec.envRefs[A].literal"),
 		Entry(nil, "envRefs: {A: {type: Literal, literal: {value: a}, path: true}}", "spec.envRefs[A].path"),

@@ -63,6 +63,8 @@ type StackStatus struct {
 	Repair *Repair `json:"repair,omitempty"`
 	// The objects of spec.exports, and those that it has dropped and that are still to be removed.
 	Exports []Exported `json:"exports,omitempty"`
+	// The Stacks whose exports the spec refers to.
+	ExportsFrom []string `json:"exportsFrom,omitempty"`
 	// The plan that waits for approval, has been rejected, or is being carried out.
 	PendingPlan *Plan `json:"pendingPlan,omitempty"`
 	// Why the last plan was not carried out in full. The text is kept here until the next plan is made. It becomes that plan's note if the
@@ -259,6 +261,8 @@ type LastUpdate struct {
 	// Since this run, a StackOperation has put resources into the state that may differ from what this run deployed. A full update is
 	// therefore due.
 	ResourcesAdded bool `json:"resourcesAdded,omitempty"`
+	// Since this run, a StackOperation has edited the state in a way that the same update would undo. Drift is then not repaired.
+	StateEdited bool `json:"stateEdited,omitempty"`
 	// How many retries of the same spec, configuration and revision have failed. It is 0 after the first failure.
 	// +optional
 	Failures int64 `json:"failures"`

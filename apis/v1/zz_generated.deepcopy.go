@@ -1616,6 +1616,11 @@ func (in *StackStatus) DeepCopyInto(out *StackStatus) {
 		*out = make([]Exported, len(*in))
 		copy(*out, *in)
 	}
+	if in.ExportsFrom != nil {
+		in, out := &in.ExportsFrom, &out.ExportsFrom
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.PendingPlan != nil {
 		in, out := &in.PendingPlan, &out.PendingPlan
 		*out = new(Plan)

@@ -1,8 +1,11 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -52,6 +55,32 @@ func (r *Reconciler) createCacheClaim(ctx context.Context, stack *v1.Stack, cach
 		return fmt.Errorf("the claim %s is being deleted", claim.Name)
 	case claim.Spec.StorageClassName == nil && claim.Status.Phase != corev1.ClaimBound:
 		return fmt.Errorf("the cluster has no default StorageClass for the claim %s. Name a claim in spec.cache.claimName", claim.Name)
+	case r.isStuck(claim):
+		return fmt.Errorf("the claim %s has got no volume. See its Events, and delete it to try again", claim.Name)
 	}
 	return nil
+}
+
+func (r *Reconciler) isStuck(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Status.Phase != corev1.ClaimBound && r.hasWaitedLongForVolume(claim)
+}
+
+func (r *Reconciler) hasWaitedLongForVolume(object client.Object) bool {
+	return r.clock.Since(object.GetCreationTimestamp().Time) > cmp.Or(r.BindingPatience, 5*time.Minute)
+}
+
+// observeCacheClaim finds out whether the run's pod waits in vain for the claim of a managed cache.
+func (r *Reconciler) observeCacheClaim(ctx context.Context, seen *observation) error {
+	name := seen.Stack.CacheName()
+	hasWaitedLong := func(pod corev1.Pod) bool {
+		mountsClaim := pod.Labels[v1.LabelCache] == v1.LabelValue(name)
+		return mountsClaim && pod.Status.Phase == corev1.PodPending && r.hasWaitedLongForVolume(&pod)
+	}
+	if !slices.ContainsFunc(seen.Run.Pods, hasWaitedLong) {
+		return nil
+	}
+	claim := &corev1.PersistentVolumeClaim{}
+	found, err := kube.Find(ctx, r.api, seen.named(name), claim)
+	seen.Run.CacheIsStuck = !found || r.isStuck(claim)
+	return err
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // writeExports brings the objects of spec.exports in line with the outputs. Unlike the other writes of a pass it comes before the status,
-// so that a pipeline which has seen Ready finds the new values. The exports of a deleted Stack are left to the garbage collector.
+// so that a pipeline which has seen Ready finds the new values. The exports of a deleted Stack stay as they are until it goes.
 func (r *Reconciler) writeExports(ctx context.Context, seen *observation) error {
 	stack, concerned := seen.Stack, exports.Concerned(seen.Stack)
 	if stack.Deleting() || seen.Inputs.Invalid != "" {
@@ -31,34 +31,65 @@ func (r *Reconciler) writeExports(ctx context.Context, seen *observation) error 
 		return nil
 	}
 	seen.watch.add(kube.Secret.GroupKind(), stack.OutputsSecretName())
+	for _, name := range concerned {
+		seen.watch.add(schema.GroupKind{Kind: name.Kind}, name.Name)
+	}
 	outputs := &corev1.Secret{}
 	if _, err := kube.Find(ctx, r.api, seen.named(stack.OutputsSecretName()), outputs); err != nil {
 		return err
 	}
-	existing := map[v1.Exported]*exports.Object{}
-	for _, name := range concerned {
-		object, err := r.readExport(ctx, seen, name)
-		if err != nil {
-			return err
-		}
-		existing[name] = object
+	existing, err := r.readExports(ctx, seen)
+	if err != nil {
+		return err
 	}
 
 	chores := exports.Decide(stack, outputs, decide.OutlineOf(stack).Expired, existing)
 	seen.Exports.Remaining, seen.Exports.Problems = chores.Remaining, chores.Problems
 	for _, name := range concerned {
-		var err error
-		if object := chores.Write[name]; object != nil {
-			err = r.writeExport(ctx, asKind(name.Kind, object))
-		} else if slices.Contains(chores.Delete, name) {
-			err = r.deleteExport(ctx, asKind(name.Kind, existing[name]))
-		}
+		err := r.doExportChore(ctx, chores, name, existing[name])
 		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 			return errAgain
 		}
 		if err != nil {
 			seen.Exports.Problems = append(seen.Exports.Problems, refusalOf(name, err))
 		}
+	}
+	return nil
+}
+
+// leaveExports removes the exports of a Stack that goes, or passes them to the Stack that has taken its state over.
+func (r *Reconciler) leaveExports(ctx context.Context, seen *observation) error {
+	existing, err := r.readExports(ctx, seen)
+	if err != nil {
+		return err
+	}
+	var heirs []*v1.Stack
+	for _, sharers := range seen.Sharers {
+		for _, sharer := range sharers {
+			if sharer.Stack != nil {
+				heirs = append(heirs, sharer.Stack)
+			}
+		}
+	}
+	chores := exports.Leave(seen.Stack, heirs, existing)
+	for name, object := range existing {
+		err := r.doExportChore(ctx, chores, name, object)
+		if apierrors.IsForbidden(err) {
+			err = r.leaveToCollector(ctx, seen.Stack, asKind(name.Kind, object))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Reconciler) doExportChore(ctx context.Context, chores exports.Chores, name v1.Exported, existing *exports.Object) error {
+	if wanted := chores.Write[name]; wanted != nil {
+		return r.writeExport(ctx, asKind(name.Kind, wanted))
+	}
+	if slices.Contains(chores.Delete, name) {
+		return r.deleteExport(ctx, asKind(name.Kind, existing))
 	}
 	return nil
 }
@@ -72,9 +103,20 @@ func refusalOf(name v1.Exported, err error) exports.Problem {
 	return exports.Problem{Reason: v1.ReasonRequestFailed, Message: fmt.Sprintf("The %s cannot be changed: %s.", name, why)}
 }
 
+func (r *Reconciler) readExports(ctx context.Context, seen *observation) (map[v1.Exported]*exports.Object, error) {
+	existing := map[v1.Exported]*exports.Object{}
+	for _, name := range exports.Concerned(seen.Stack) {
+		object, err := r.readExport(ctx, seen, name)
+		if err != nil {
+			return nil, err
+		}
+		existing[name] = object
+	}
+	return existing, nil
+}
+
 // readExport returns nil if the object does not exist.
 func (r *Reconciler) readExport(ctx context.Context, seen *observation, name v1.Exported) (*exports.Object, error) {
-	seen.watch.add(schema.GroupKind{Kind: name.Kind}, name.Name)
 	if name.Kind == refs.Secret {
 		secret := &corev1.Secret{}
 		if found, err := kube.Find(ctx, r.api, seen.named(name.Name), secret); !found {

@@ -23,9 +23,12 @@ import (
 // retry the cleanup without the Stack.
 func (r *Reconciler) removeFinalizer(ctx context.Context, seen *observation) error {
 	r.sender.Offer(seen.Stack, seen.receivers) // this is the last pass that has the Stack's notices
-	// An uninstall leaves the resources deployed, so workloads may still use their outputs.
+	// An uninstall leaves the resources deployed, so workloads may still use their outputs and exports.
 	if !seen.Uninstalling {
 		seen.notes.outputsToRemove = seen.Stack
+		if err := r.leaveExports(ctx, seen); err != nil && !seen.Abandoned() {
+			return err
+		}
 	}
 	if _, err := r.removeObjects(ctx, seen.key(), seen.notes); err != nil && !seen.Abandoned() {
 		return err

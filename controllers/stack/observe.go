@@ -73,6 +73,7 @@ func (r *Reconciler) observeAll(ctx context.Context, seen *observation) error {
 	for _, look := range []func(context.Context, *observation) error{
 		r.observeNewestRun,
 		r.observeRun,
+		r.observeCacheClaim,
 		r.observeStackOps,
 		r.observeInputs,
 		r.observePrerequisites,
@@ -83,7 +84,7 @@ func (r *Reconciler) observeAll(ctx context.Context, seen *observation) error {
 		r.observeGates,
 		r.observeForge,
 		r.observeNotices,
-		r.writeExports,
+		r.writeExports, // the one write that comes before the status
 	} {
 		if err := look(ctx, seen); err != nil {
 			return err

@@ -46,6 +46,7 @@ func (r *Reconciler) observeInputs(ctx context.Context, seen *observation) error
 	if err := r.observeWorkingTree(ctx, seen, spec.WorkingTree); err != nil {
 		return err
 	}
+	seen.Inputs.ExportsFrom = seen.objects.Exporters()
 	if err := r.observeCircularOutputs(ctx, seen); err != nil {
 		return err
 	}
@@ -90,7 +91,7 @@ func (r *Reconciler) readSecret(ctx context.Context, seen *observation, need v1.
 	if found, err := r.findNeeded(ctx, seen, need, &secret); !found {
 		return err
 	}
-	read := refs.Object{UID: string(secret.UID), Version: secret.ResourceVersion, Data: secret.Data}
+	read := refs.Object{UID: string(secret.UID), Version: secret.ResourceVersion, Data: secret.Data, ExportOf: secret.Labels[v1.LabelExportOf]}
 	if secret.Labels[v1.LabelComponent] == v1.ComponentOutputs {
 		read.SecretOutputs = secret.Annotations[v1.AnnotationSecretOutputs]
 	}
@@ -103,7 +104,7 @@ func (r *Reconciler) readConfigMap(ctx context.Context, seen *observation, need 
 	if found, err := r.findNeeded(ctx, seen, need, &cm); !found {
 		return err
 	}
-	read := refs.Object{Version: cm.ResourceVersion, Data: map[string][]byte{}}
+	read := refs.Object{Version: cm.ResourceVersion, Data: map[string][]byte{}, ExportOf: cm.Labels[v1.LabelExportOf]}
 	maps.Copy(read.Data, cm.BinaryData)
 	for key, value := range cm.Data {
 		read.Data[key] = []byte(value)

@@ -1,6 +1,8 @@
 package stack
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/stackjob/stackjob/internal/egress"
@@ -30,4 +32,6 @@ type Options struct {
 	// Namespaces and Selector say which Stacks are this operator's. Empty means all.
 	Namespaces []string
 	Selector   labels.Selector
+	// BindingPatience is how long runs wait for the claim of a managed cache to get its volume. Zero chooses five minutes.
+	BindingPatience time.Duration
 }

@@ -2,7 +2,6 @@ package stack
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -46,13 +45,14 @@ func (r *Reconciler) removeOutputs(ctx context.Context, stack *v1.Stack) error {
 	if !apierrors.IsForbidden(err) {
 		return client.IgnoreNotFound(err)
 	}
-	// The guard has refused the deletion, because another Stack's destroy needs these outputs. So this Stack is made the Secret's owner.
-	// Once the Stack has gone, the garbage collector keeps trying to delete the Secret until the guard allows it.
-	secret.OwnerReferences = []metav1.OwnerReference{ownedBy(stack)}
-	if ownErr := r.api.Update(ctx, secret); ownErr != nil {
-		return errors.Join(err, ownErr)
-	}
-	return nil
+	return r.leaveToCollector(ctx, stack, secret)
+}
+
+// leaveToCollector makes a Stack that goes the owner of an object whose deletion the guard has refused, because another Stack's destroy
+// needs it. Once the Stack has gone, the garbage collector keeps trying to delete the object until the guard allows it.
+func (r *Reconciler) leaveToCollector(ctx context.Context, stack *v1.Stack, object client.Object) error {
+	object.SetOwnerReferences([]metav1.OwnerReference{ownedBy(stack)})
+	return r.api.Update(ctx, object)
 }
 
 // removeExpiredOutputs removes the outputs Secret of a Stack that has expired, since the resources that it names are gone.

@@ -2903,6 +2903,11 @@ spec:
                   - name
                   type: object
                 type: array
+              exportsFrom:
+                description: The Stacks whose exports the spec refers to.
+                items:
+                  type: string
+                type: array
               keptAnnotations:
                 additionalProperties:
                   type: string
@@ -3016,6 +3021,11 @@ spec:
                   state:
                     description: succeeded or failed.
                     type: string
+                  stateEdited:
+                    description: Since this run, a StackOperation has edited the state
+                      in a way that the same update would undo. Drift is then not
+                      repaired.
+                    type: boolean
                   type:
                     description: 'The operation: up, preview, refresh, destroy, or
                       what a StackOperation asked for.'
@@ -3807,8 +3817,9 @@ spec:
                       type: object
                     type: array
                   withdrawn:
-                    description: The latest commits that were good until the Stack
-                      failed on them or was rolled back from them.
+                    description: The latest commits that were good until the Stack,
+                      or one that it follows, failed on them or was rolled back from
+                      them.
                     items:
                       type: string
                     type: array
@@ -6682,6 +6693,11 @@ spec:
                   - name
                   type: object
                 type: array
+              exportsFrom:
+                description: The Stacks whose exports the spec refers to.
+                items:
+                  type: string
+                type: array
               keptAnnotations:
                 additionalProperties:
                   type: string
@@ -6795,6 +6811,11 @@ spec:
                   state:
                     description: succeeded or failed.
                     type: string
+                  stateEdited:
+                    description: Since this run, a StackOperation has edited the state
+                      in a way that the same update would undo. Drift is then not
+                      repaired.
+                    type: boolean
                   type:
                     description: 'The operation: up, preview, refresh, destroy, or
                       what a StackOperation asked for.'
@@ -7586,8 +7607,9 @@ spec:
                       type: object
                     type: array
                   withdrawn:
-                    description: The latest commits that were good until the Stack
-                      failed on them or was rolled back from them.
+                    description: The latest commits that were good until the Stack,
+                      or one that it follows, failed on them or was rolled back from
+                      them.
                     items:
                       type: string
                     type: array

@@ -75,8 +75,8 @@ func (d *draft) rememberDrift(run *v1.CurrentUpdate, result *protocol.Result) {
 func (d *draft) clearDriftAfter(run *v1.CurrentUpdate) {
 	spec := &d.Stack.Spec
 	whole := len(spec.Targets) == 0 && len(spec.Update().Target) == 0
-	refreshed := d.finishRepair(run) || spec.Refreshes()
-	if run.Type == v1.OperationUp && whole && refreshed && spec.DriftCheckInterval != "" {
+	repaired := d.finishRepair(run)
+	if run.Type == v1.OperationUp && whole && (repaired || spec.Refreshes()) && spec.DriftCheckInterval != "" {
 		d.set(v1.ConditionDrifted, metav1.ConditionFalse, v1.ReasonNoDrift, fmt.Sprintf("Run %s refreshed and updated.", run.Name))
 		d.Status.NextDriftCheck = nil
 	}

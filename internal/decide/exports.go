@@ -18,11 +18,12 @@ type Exports struct {
 }
 
 // noteExports writes status.exports and the condition ExportsFailing. An output may be missing only until the next update has ended, so a
-// problem is shown once the Stack is Ready.
+// problem is shown once the Stack is Ready. A write that has failed is shown, and tried again, in any state.
 func (d *draft) noteExports(next *ruling) {
 	if !d.Exports.Seen {
 		return
 	}
+	d.Status.ExportsFrom = d.Inputs.ExportsFrom
 	if !slices.Equal(d.Status.Exports, d.Exports.Remaining) {
 		d.Status.Exports = d.Exports.Remaining
 		next.wakeAt(d.now.Add(atOnce)) // an object is created only by a pass that finds it in the stored status
@@ -32,7 +33,14 @@ func (d *draft) noteExports(next *ruling) {
 		d.unset(v1.ConditionExportsFailing)
 		return
 	}
-	if next.shows != ready {
+	if d.ended != nil {
+		next.wakeAt(d.now.Add(atOnce)) // an object loses a key only by a pass that finds the update's success in the stored status
+	}
+	writeFailed := slices.ContainsFunc(problems, func(problem exports.Problem) bool { return problem.Reason == v1.ReasonRequestFailed })
+	if writeFailed {
+		next.wakeAt(d.now.Add(patience))
+	}
+	if next.shows != ready && !writeFailed {
 		return
 	}
 	var messages []string
@@ -40,7 +48,4 @@ func (d *draft) noteExports(next *ruling) {
 		messages = append(messages, problem.Message)
 	}
 	d.showWarning(v1.ConditionExportsFailing, problems[0].Reason, strings.Join(messages, " "))
-	if slices.ContainsFunc(problems, func(problem exports.Problem) bool { return problem.Reason == v1.ReasonRequestFailed }) {
-		next.wakeAt(d.now.Add(patience))
-	}
 }

@@ -91,8 +91,8 @@ func (f facts) whyOutOfDate(run *v1.CurrentUpdate) string {
 	return ""
 }
 
-// whyCannotFinish says which object of an unclaimed run someone else has removed, such as "its Job was deleted". It is empty if the run has
-// all that it needs, or has no Job yet.
+// whyCannotFinish says which of its objects an unclaimed run lacks, such as "its Job was deleted". It is empty if the run has all that it
+// needs, or has no Job yet.
 func (f facts) whyCannotFinish() string {
 	job := f.Run.Job
 	podDeleted := slices.ContainsFunc(f.Run.Pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
@@ -105,6 +105,8 @@ func (f facts) whyCannotFinish() string {
 		return "its ConfigMap or its Role was deleted"
 	case podDeleted && !ptr.Deref(job.Spec.Suspend, false), pods.JobFinished(job) && len(f.Run.Pods) == 0:
 		return "its pod was stopped"
+	case f.Run.CacheIsStuck:
+		return "the claim of its cache has got no volume"
 	}
 	return ""
 }

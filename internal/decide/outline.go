@@ -56,6 +56,7 @@ func OutlineOf(stack *v1.Stack) Outline {
 	for _, ref := range stack.Spec.OutputsRef {
 		outline.OutputsFrom = append(outline.OutputsFrom, ref.Stack)
 	}
+	outline.OutputsFrom = append(outline.OutputsFrom, stack.Status.ExportsFrom...)
 	outline.Takes = outputsTakenBy(stack)
 	slices.Sort(outline.OutputsFrom)
 	outline.OutputsFrom = slices.Compact(outline.OutputsFrom)

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
@@ -23,6 +24,10 @@ func (d *draft) scheduleRepair(drifted []string) (reason, outlook string) {
 	if len(drifted) == 0 || !d.repairsDrift() {
 		d.Status.Repair = nil
 		return v1.ReasonDriftDetected, "An update with spec.refresh puts them back."
+	}
+	if last.StateEdited {
+		d.Status.Repair = nil
+		return v1.ReasonDriftDetected, "They are not repaired until the next update, because an update would also undo an operation's edit of the state."
 	}
 	// A person who edits the spec or asks for a run has presumably seen to the cause.
 	var before map[string]int32
@@ -50,6 +55,17 @@ func (d *draft) scheduleRepair(drifted []string) (reason, outlook string) {
 func (f facts) repairsDrift() bool {
 	last := f.Status.LastUpdate
 	return f.Stack.Spec.OnDrift == v1.DriftRepair && last != nil && last.Type == v1.OperationUp && !last.Restored()
+}
+
+// noteStateEdit keeps a repair from undoing a StackOperation, as it would if it created a forgotten resource again or deleted an
+// imported one. Whoever has asked for the operation is presumably about to change the program too.
+func (d *draft) noteStateEdit(run *v1.CurrentUpdate) {
+	edits := []v1.Operation{
+		v1.OperationImport, v1.OperationForget, v1.OperationRename, v1.OperationRestore, v1.OperationProtect, v1.OperationUnprotect,
+	}
+	if last := d.Status.LastUpdate; last != nil && slices.Contains(edits, run.Type) {
+		last.StateEdited, d.Status.Repair = true, nil
+	}
 }
 
 // revisionToApply returns the revision of the update that is due. A repair keeps to the revision that is deployed, and does not take along

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	opv1 "github.com/stackjob/stackjob/apis/operations/v1"
 	v1 "github.com/stackjob/stackjob/apis/v1"
 )
 
@@ -62,6 +63,13 @@ var _ = Describe("Under onDrift: Repair", func() {
 			Expect(drifted(s)).To(And(HaveField("Reason", v1.ReasonDriftReturns), HaveField("Message", ContainSubstring("because bucket drifted"))))
 		}
 		Expect(checkFinds(s.after(requested).end(success()), "bucket").run().Repairs).To(BeTrue())
+	})
+
+	It("drift is only reported between an edit of the state and the next update", func() {
+		s := deployed(repairs).after(asked(opv1.VerbForget)).end(success()).after(withdrawnTasks)
+		Expect(checkFinds(s, "bucket").run()).To(BeNil())
+		Expect(drifted(s).Message).To(ContainSubstring("would also undo"))
+		Expect(checkFinds(s.after(pushed).end(success()), "bucket").run().Repairs).To(BeTrue())
 	})
 
 	It("a check without drift starts the count again", func() {

@@ -65,6 +65,8 @@ type Inputs struct {
 	Parts map[string]string
 	// Circular says that the Stack uses the outputs of another Stack which, directly or indirectly, uses this Stack's outputs.
 	Circular bool
+	// ExportsFrom names the Stacks whose exports are among the objects that the spec refers to.
+	ExportsFrom []string
 	// Versions changes whenever someone writes to one of the objects in Parts.
 	Versions string
 	// Upgraded maps each digest that an earlier release would have made of the current values to today's ConfigDigest or CredentialsDigest.
@@ -118,6 +120,8 @@ type Run struct {
 	Logbook    protocol.Logbook
 	// CredentialLost says that an unclaimed run has a Job, but that its Role has been deleted, so its pod could not write to the logbook.
 	CredentialLost bool
+	// CacheIsStuck says that the run's pod waits for the claim of a managed cache, for which no volume has come in time.
+	CacheIsStuck bool
 	// Refusal is the last failure to create the run's objects.
 	Refusal *Refusal
 	// Warning is the message of the latest Warning Event on the run's pod, or on its Job if there is no pod. It is filled only while none

@@ -262,6 +262,7 @@ func (d *draft) rememberStackOpSuccess(run *v1.CurrentUpdate, result *protocol.R
 	if writesOutputs(run) {
 		d.rememberOutputs(run, result)
 	}
+	d.noteStateEdit(run)
 	if last := d.Status.LastUpdate; last != nil && last.State == v1.OutcomeFailed && slices.Contains(mendedBy[last.Reason], run.Type) {
 		last.Final, last.Failures = false, 0
 	}

@@ -35,6 +35,7 @@ var _ = Describe("An export", func() {
 	BeforeEach(func() {
 		stack = &v1.Stack{ObjectMeta: metav1.ObjectMeta{Name: "app", UID: "uid"}}
 		stack.Spec.Exports = []v1.Export{{Kind: name.Kind, Name: name.Name, Keys: map[string]string{"HOST": "db host", "PORT": "port"}}}
+		stack.Status.LastUpdate = &v1.LastUpdate{State: v1.OutcomeSucceeded}
 		export, expired, objects = &stack.Spec.Exports[0], false, map[v1.Exported]*exports.Object{}
 		outputs = jobtemplate.OutputsSecret(stack)
 		outputs.Annotations[v1.AnnotationSecretOutputs] = `["password"]`
@@ -95,6 +96,8 @@ var _ = Describe("An export", func() {
 		Entry("without an output that has gone", func() { delete(outputs.Data, "port") }, "ConfigMap db map[HOST:north], OutputMissing"),
 		Entry("without one that has become secret", func() { outputs.Annotations[v1.AnnotationSecretOutputs] = `["port"]` },
 			"ConfigMap db map[HOST:north], SecretOutput"),
+		Entry("as it was until the update that may bring a new output", func() { export.Keys["HOST"], stack.Generation = "primary", 2 },
+			whole+", OutputMissing"),
 		Entry("as it was while the outputs cannot be seen", func() { outputs = nil }, whole+", OutputMissing"),
 		Entry("or are not written yet", func() { outputs = jobtemplate.OutputsSecret(stack) }, whole+", OutputMissing"),
 		Entry("gone when the spec drops it", func() { stack.Spec.Exports = nil }, ""),
@@ -102,6 +105,20 @@ var _ = Describe("An export", func() {
 		Entry("or when the Stack has expired", func() { expired = true }, ""),
 		Entry("but not once it is someone else's", func() { someoneElses(); stack.Spec.Exports = nil }, "ConfigMap db map[own:1]"),
 	)
+
+	It("goes with its Stack, unless an heir exports it too or it is someone else's", func() {
+		settle()
+		heir := stack.DeepCopy()
+		heir.Name = "renamed"
+		Expect(exports.Leave(stack, []*v1.Stack{{}}, objects).Delete).To(ConsistOf(name))
+
+		passed := exports.Leave(stack, []*v1.Stack{heir}, objects)
+		Expect(passed.Delete).To(BeEmpty())
+		objects = passed.Write
+		Expect(exports.Leave(stack, nil, objects).Delete).To(BeEmpty())
+		stack, outputs = heir, nil
+		Expect(settle()).To(Equal(whole + ", OutputMissing"))
+	})
 
 	It("loses the labels and annotations that the spec drops, and keeps those of others", func() {
 		export.Labels, export.Annotations = map[string]string{"tier": "db"}, map[string]string{"note": "old"}

@@ -35,10 +35,6 @@ func metadataOf(stack *v1.Stack, export v1.Export, object *Object) metav1.Object
 	})
 	metadata.Annotations[annotationFromSpec] = string(listed)
 	metadata.Labels[v1.LabelExportOf] = v1.LabelValue(stack.Name)
-	// The garbage collector removes the object with its Stack.
-	metadata.OwnerReferences = []metav1.OwnerReference{
-		{APIVersion: v1.GroupVersion.String(), Kind: "Stack", Name: stack.Name, UID: stack.UID},
-	}
 	return metadata
 }
 

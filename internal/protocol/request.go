@@ -27,6 +27,8 @@ type Request struct {
 	SkipInstall     bool         `json:"skipInstall,omitempty"`
 	Cache           bool         `json:"cache,omitempty"`
 	OIDC            *v1.OIDC     `json:"oidc,omitempty"`
+	// CacheManaged says that the operator has made the claim. The run then does without the cache if it cannot write to it.
+	CacheManaged bool `json:"cacheManaged,omitempty"`
 	// CacheReadOnly is set for a preview, whose pod can only read PreviewCacheDirs.
 	CacheReadOnly bool `json:"cacheReadOnly,omitempty"`
 	// CacheLimit is in bytes, or zero for the default. Image is the image of the pulumi container. Both are set only if Cache is.

@@ -61,10 +61,23 @@ type Object struct {
 	Data    map[string][]byte
 	// SecretOutputs is set for a Stack's outputs Secret. It is the annotation that lists the keys of the secret outputs, as JSON.
 	SecretOutputs string
+	// ExportOf names the Stack that exports the object, if one does.
+	ExportOf string
 }
 
 // Objects holds the referenced objects that exist.
 type Objects map[v1.Need]Object
+
+// Exporters returns the sorted names of the Stacks that export any of the objects.
+func (o Objects) Exporters() (names []string) {
+	for _, object := range o {
+		if object.ExportOf != "" {
+			names = append(names, object.ExportOf)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // Value returns the value of a reference to a key.
 func (o Objects) Value(ref Ref) ([]byte, bool) {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/runner/depcache"
@@ -37,6 +39,12 @@ type installer struct {
 func (i *installer) openCache(ctx context.Context) {
 	if !i.request.Cache {
 		return
+	}
+	if i.request.CacheManaged && !i.request.CacheReadOnly {
+		if err := unix.Access(i.root.path(protocol.CacheDir), unix.W_OK); err != nil {
+			i.log.Say("this run goes without its cache, because the pod's user cannot write to the volume (%v). Give the pod an fsGroup", err)
+			return
+		}
 	}
 	i.cache = depcache.Open(ctx, depcache.Config{
 		VolumeDir:     i.root.path(protocol.CacheDir),

@@ -3288,6 +3288,11 @@ spec:
                   - name
                   type: object
                 type: array
+              exportsFrom:
+                description: The Stacks whose exports the spec refers to.
+                items:
+                  type: string
+                type: array
               keptAnnotations:
                 additionalProperties:
                   type: string
@@ -3401,6 +3406,11 @@ spec:
                   state:
                     description: succeeded or failed.
                     type: string
+                  stateEdited:
+                    description: Since this run, a StackOperation has edited the state
+                      in a way that the same update would undo. Drift is then not
+                      repaired.
+                    type: boolean
                   type:
                     description: 'The operation: up, preview, refresh, destroy, or
                       what a StackOperation asked for.'
@@ -4192,8 +4202,9 @@ spec:
                       type: object
                     type: array
                   withdrawn:
-                    description: The latest commits that were good until the Stack
-                      failed on them or was rolled back from them.
+                    description: The latest commits that were good until the Stack,
+                      or one that it follows, failed on them or was rolled back from
+                      them.
                     items:
                       type: string
                     type: array
@@ -7067,6 +7078,11 @@ spec:
                   - name
                   type: object
                 type: array
+              exportsFrom:
+                description: The Stacks whose exports the spec refers to.
+                items:
+                  type: string
+                type: array
               keptAnnotations:
                 additionalProperties:
                   type: string
@@ -7180,6 +7196,11 @@ spec:
                   state:
                     description: succeeded or failed.
                     type: string
+                  stateEdited:
+                    description: Since this run, a StackOperation has edited the state
+                      in a way that the same update would undo. Drift is then not
+                      repaired.
+                    type: boolean
                   type:
                     description: 'The operation: up, preview, refresh, destroy, or
                       what a StackOperation asked for.'
@@ -7971,8 +7992,9 @@ spec:
                       type: object
                     type: array
                   withdrawn:
-                    description: The latest commits that were good until the Stack
-                      failed on them or was rolled back from them.
+                    description: The latest commits that were good until the Stack,
+                      or one that it follows, failed on them or was rolled back from
+                      them.
                     items:
                       type: string
                     type: array

@@ -81,6 +81,7 @@ func (m *member) writeExports() decide.Exports {
 		require(m.exported.configMaps[name] != strangers, noUnaskedWrite, "%s changes a stranger's %s", m.name, name)
 		if object != nil {
 			checkSecrecy(string(object.Data["KEY"]))
+			object.UID = m.stack.UID // This tells it from the leavings of an earlier Stack of the same name.
 		}
 		m.setExport(name, object)
 		m.woken = true
@@ -93,7 +94,7 @@ func (w *world) checkExportsAtRest(m *member) {
 	failing := meta.IsStatusConditionTrue(m.stack.Status.Conditions, v1.ConditionExportsFailing)
 	for name, object := range m.exported.configMaps {
 		wanted := len(m.stack.Spec.Exports) > 0 && m.stack.Spec.Exports[0].Object() == name
-		ofThisStack := object != strangers && object.OwnerReferences[0].UID == m.stack.UID
+		ofThisStack := object != strangers && object.UID == m.stack.UID
 		require(wanted || !ofThisStack || m.tampered, trueReport, "the %s of %s is left behind", name, m.name)
 	}
 	for _, export := range m.stack.Spec.Exports {

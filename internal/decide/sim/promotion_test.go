@@ -161,7 +161,7 @@ func (f *fleet) pass(w *wave) (moved bool) {
 		f.wakeAll()
 	}
 	if decided.Ended != nil {
-		if w.run.Logbook.Claim != nil && before.CurrentUpdate.Type == v1.OperationUp {
+		if w.run.Logbook.Claim != nil && before.CurrentUpdate.Purpose == v1.PurposeApply {
 			f.noteEnd(w, before.CurrentUpdate.Commit, decided.Ended.Succeeded())
 		}
 		w.run = decide.Run{}
@@ -231,7 +231,7 @@ func (f *fleet) stepRun(w *wave, succeeds bool) (moved bool) {
 	case w.woken || f.gitDown:
 		return false
 	default:
-		if run.Type == v1.OperationUp {
+		if run.Purpose == v1.PurposeApply {
 			f.checkClaim(w, run.Commit)
 			f.checkOtherRules(w, run)
 		}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/stackjob/stackjob/internal/runner/environ"
 	"github.com/stackjob/stackjob/internal/runner/files"
@@ -45,6 +46,8 @@ type Config struct {
 	Image, Revision string
 	// LimitBytes is the size to which Close shrinks the cache. Zero chooses a default.
 	LimitBytes int64
+	// EvictionPatience is how long a run waits for the eviction of another. Zero chooses a default.
+	EvictionPatience time.Duration
 	// ReadOnly says that the pod cannot write to the volume, and sees only the directories that PreviewDirs names.
 	ReadOnly    bool
 	PreviewDirs []string

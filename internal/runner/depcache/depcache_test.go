@@ -164,6 +164,20 @@ var _ = Describe("The cache", func() {
 		Expect(syscall.Access(second.path(protocol.SourceDir+"/node_modules/.bin/word"), 1)).To(Succeed(), "it is executable")
 	})
 
+	It("is not held up for good by a lock that the program of a preview has taken", func(ctx context.Context) {
+		lock := valueOf(whole(ctx).cache.tryLock(runsLock, syscall.LOCK_EX))
+		DeferCleanup(lock.Close)
+		config.EvictionPatience = 10 * time.Millisecond
+		Expect(outcome(whole(ctx))).To(Equal(warm))
+	}, SpecTimeout(time.Minute))
+
+	It("counts a limit as no more than the volume can hold", func(ctx context.Context) {
+		config.LimitBytes = 1 << 60
+		var stat syscall.Statfs_t
+		Expect(syscall.Statfs(volume, &stat)).To(Succeed())
+		Expect(whole(ctx).cache.limit()).To(BeNumerically("<", stat.Blocks*uint64(stat.Bsize)))
+	})
+
 	file := func(name, text string) func() { return func() { source[name] = text } }
 	DescribeTable("after a change", func(ctx context.Context, change func(), expected string) {
 		Expect(outcome(whole(ctx))).To(Equal(cold))
@@ -248,6 +262,7 @@ var _ = Describe("The cache", func() {
 			Entry("with Poetry, in the project", use("", ".venv", tree{"poetry.lock": ""}), nothing, warm, ""),
 			Entry("after a change of the requirements", pip("word"), file("stacks/a/requirements.txt", "word==2"), cold, ""),
 			Entry("or of a file that they include through another", pip("\ufeff-r ../base.txt"), file("stacks/pins.txt", "word==2"), cold, ""),
+			Entry("or of those that an older CLI takes in place of uv.lock", uv(""), file("stacks/a/requirements.txt", "word==2"), cold, ""),
 			Entry("or of the version of Python", uv(""), file(".python-version", "3.13"), cold, ""),
 			Entry("or of pip's settings", pip("word"), func() { given["PIP_PRE"] = "1" }, cold, ""),
 			Entry("with a local package", pip("word\nsdks/widgets\n"), nothing, cold, "taken from the source"),

@@ -1,6 +1,7 @@
 package depcache
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,8 +20,7 @@ import (
 )
 
 const (
-	// maxDefaultLimit caps the default size limit, which is otherwise four fifths of the volume.
-	maxDefaultLimit = 10 << 30
+	defaultLimit = 10 << 30
 	// fitsFile records that a run has measured the cache and found it within its limit. The file contains that limit.
 	// While the file is there, runs skip the measuring, which has to walk the whole volume.
 	fitsFile = locksDir + "/fits"
@@ -83,15 +83,14 @@ func (c *Cache) evictDownTo(ctx context.Context, limit int64) (excess int64, err
 	return total - limit, nil
 }
 
+// limit is never more than four fifths of the volume, or the volume would be full before anything is evicted.
 func (c *Cache) limit() int64 {
-	if c.config.LimitBytes > 0 {
-		return c.config.LimitBytes
-	}
+	limit := cmp.Or(c.config.LimitBytes, defaultLimit)
 	var volume unix.Statfs_t
 	if err := unix.Statfs(c.path(), &volume); err != nil || volume.Blocks == 0 {
-		return maxDefaultLimit
+		return limit
 	}
-	return int64(min(maxDefaultLimit, volume.Blocks/5*4*uint64(volume.Bsize)))
+	return min(limit, int64(volume.Blocks/5*4*uint64(volume.Bsize)))
 }
 
 // knownToFit reports whether a recent run has found the cache to be within this limit, or within a smaller one.

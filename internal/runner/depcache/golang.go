@@ -82,15 +82,20 @@ func (i *Installation) RestoreExecutable(path string) *Executable {
 
 // Keep puts the file into the cache if this run has linked it. Call it only after the program has run, which shows that the file is whole.
 func (e *Executable) Keep() {
-	defer unlock(e.restored)
-	linked, err := os.Stat(e.path)
-	if err != nil || e.cache.config.ReadOnly {
-		return
-	}
-	if restored, err := e.restored.Stat(); err == nil && os.SameFile(restored, linked) {
+	if !e.wasLinkedAnew() || e.cache.config.ReadOnly {
 		return
 	}
 	if err := errors.Join(os.MkdirAll(filepath.Dir(e.kept), 0o775), e.cache.copyIntoPlace(e.path, e.kept)); err != nil {
 		e.cache.log.Say("the cache could not keep the linked program: %v", err)
 	}
+}
+
+func (e *Executable) wasLinkedAnew() bool {
+	linked, err := os.Stat(e.path)
+	if err != nil || e.restored == nil {
+		return err == nil
+	}
+	restored, err := e.restored.Stat()
+	_ = e.restored.Close() // Nothing was written, so an error loses nothing.
+	return err != nil || !os.SameFile(restored, linked)
 }

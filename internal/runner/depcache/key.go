@@ -47,6 +47,9 @@ func (c *Cache) Find(ctx context.Context, program Program, env environ.Variables
 func (c *Cache) installKey(at site, inputs []string) string {
 	runtimeOptions, _ := json.Marshal(at.Runtime) // It was read from the project file, so encoding cannot fail.
 	parts := slices.Concat([]string{keyVersion, string(runtimeOptions)}, c.describeImage(), installVariables(at.env))
+	if modules := at.env["GOMODCACHE"]; modules != "" && modules != c.path(goModulesDir) {
+		parts = append(parts, modules) // Such an install leaves no modules on the volume, so a preview must not count on it.
+	}
 	for _, path := range inputs {
 		content, _ := os.ReadFile(path) // If a file cannot be read, the package manager will report that.
 		parts = append(parts, path, string(content))

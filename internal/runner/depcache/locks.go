@@ -1,6 +1,7 @@
 package depcache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,8 +73,11 @@ func (c *Cache) awaitLock(ctx context.Context, interval time.Duration, message s
 }
 
 // protectFromEviction takes a lock in shared mode and keeps it until Close, so that no other run evicts what the lock covers. It waits
-// while another run is evicting under that lock.
+// while another run is evicting under that lock. An eviction takes a moment, so a lock that is held for longer is held by something else,
+// such as the program of a preview, and must not hold up this run.
 func (c *Cache) protectFromEviction(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.config.EvictionPatience, 20*time.Second))
+	defer cancel()
 	lock, err := c.awaitLock(ctx, 100*time.Millisecond, "waiting for another run to make room on the cache", func() (*os.File, error) {
 		return c.tryLock(name, syscall.LOCK_SH)
 	})

@@ -67,6 +67,9 @@ func surveyPython(at site) survey {
 		lockfiles = withIncludedFiles(lockfiles[0])
 	}
 	found := survey{inputs: lockfiles}
+	if name != requirementsFile && at.option("toolchain") == "" { // An older CLI does not look for a lockfile, and uses pip.
+		found.inputs = slices.Concat(lockfiles, withIncludedFiles(filepath.Join(at.dir(), requirementsFile)))
+	}
 	// The settings are inputs even if they are missing. Their paths tell apart the members of a workspace, which get different packages.
 	for _, dir := range at.dirsUpwards() {
 		for _, setting := range pythonSettings {
