@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
 )
 
 var _ = Describe("An export", func() {
@@ -51,6 +52,7 @@ var _ = Describe("An export", func() {
 	It("is passed on to a Stack that takes the state over, and goes with that", func() {
 		w := newWorld()
 		countRuns(w)
+		w.stateAfter = &protocol.SeenState{Contents: protocol.HasResources, Identity: "one"}
 		startOperator(w.options(), faithful)
 		old := w.stack("old", exportsNumber)
 		w.await(old, "Ready")

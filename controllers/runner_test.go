@@ -77,6 +77,7 @@ func (w *world) claim(run *playedRun) bool {
 	}
 	w.begun = append(w.begun, fmt.Sprintf("%s %s %d", stack, run.request.Operation, run.request.Generation))
 	run.result = &protocol.Result{Header: protocol.Current, Operation: run.request.Operation, Outcome: v1.OutcomeSucceeded, Touched: true}
+	run.result.After = w.stateAfter
 	if w.failNext {
 		w.failNext, run.result.Outcome, run.result.Reason = false, v1.OutcomeFailed, v1.ReasonUpdateFailed
 	}

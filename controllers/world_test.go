@@ -24,6 +24,7 @@ import (
 	"github.com/stackjob/stackjob/controllers"
 	"github.com/stackjob/stackjob/internal/egress"
 	"github.com/stackjob/stackjob/internal/lenient"
+	"github.com/stackjob/stackjob/internal/protocol"
 )
 
 // world is a namespace in which the test plays the Job controller, the kubelet and the runner.
@@ -36,6 +37,8 @@ type world struct {
 	holding, lingering bool
 	// failNext makes the next operation fail.
 	failNext bool
+	// stateAfter is what each run reports of its state, if anything.
+	stateAfter *protocol.SeenState
 	// garble changes each write of a runner.
 	garble func(*corev1.ConfigMap)
 }
