@@ -33,6 +33,7 @@ func Serve(ctx context.Context, binary string, args ...string) (string, error) {
 // Open returns the context of a tab, whose browser ends with ctx. It resolves no name, so it reaches only this machine.
 func Open(ctx context.Context) (tab context.Context, closeIt context.CancelFunc) {
 	allocator, free := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.IgnoreCertErrors, // The specs' servers sign their own certificates.
 		chromedp.WindowSize(1280, 900), chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	tab, closeTab := chromedp.NewContext(allocator)
 	return tab, func() { closeTab(); free() }

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/stackjob/stackjob/internal/view"
@@ -16,8 +17,8 @@ type Refusal struct {
 	// Resources has the URNs that are listed after the message.
 	Resources []string
 	Message   string
-	// FormMessage takes the place of Message for a person who has filled in a form. It is set if Message names a flag.
-	FormMessage string
+	// formMessage is set if Message names a flag. See ForForms.
+	formMessage string
 }
 
 // Cause says why an action was refused.
@@ -37,6 +38,14 @@ const (
 
 func (r *Refusal) Error() string { return r.Message + bullets(r.Resources) }
 
+// ForForms returns the Message in words for a person who has filled in a form, and so knows its fields and buttons but no flags.
+func (r *Refusal) ForForms() string {
+	if r.Cause == Unanswered {
+		return "say whether each of these exists, and give the ID of one that does:"
+	}
+	return cmp.Or(r.formMessage, r.Message)
+}
+
 func notApplicable(format string, args ...any) *Refusal {
 	return &Refusal{Cause: NotApplicable, Message: fmt.Sprintf(format, args...)}
 }
@@ -49,9 +58,9 @@ func badValue(param, format string, args ...any) *Refusal {
 	return &Refusal{Cause: BadValue, Param: param, Message: fmt.Sprintf(format, args...)}
 }
 
-// inForms words the refusal for a person who has filled in a form, and so knows its fields and buttons but no flags.
+// inForms gives the refusal the words that ForForms returns.
 func (r *Refusal) inForms(format string, args ...any) *Refusal {
-	r.FormMessage = fmt.Sprintf(format, args...)
+	r.formMessage = fmt.Sprintf(format, args...)
 	return r
 }
 

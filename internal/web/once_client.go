@@ -47,7 +47,6 @@ func (c onceClient) Create(ctx context.Context, object client.Object, options ..
 	if !forForm || !isStackOp {
 		return c.WithWatch.Create(ctx, object, options...)
 	}
-	stackOp.GenerateName = ""
 	stackOp.Name = stackOpNameFor(stackOp.Spec.Stack, key)
 	err := c.WithWatch.Create(ctx, stackOp, options...)
 	if apierrors.IsAlreadyExists(err) {

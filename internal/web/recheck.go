@@ -2,7 +2,9 @@ package web
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -72,31 +74,42 @@ func (v *visitor) rightsBehindCaches() []authorizationv1.ResourceAttributes {
 		watch := authorizationv1.ResourceAttributes{Verb: "watch", Group: v1.GroupVersion.Group, Resource: "stacks", Namespace: namespace}
 		rights = append(rights, watch)
 	}
-	for secret, readAt := range v.secretsRead {
-		if time.Since(readAt) > idleLife {
-			delete(v.secretsRead, secret) // The outputs that came from it have left the cache.
-			continue
-		}
-		get := authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets", Namespace: secret.Namespace, Name: secret.Name}
-		rights = append(rights, get)
-	}
-	return rights
+	// No cache keeps anything for longer than idleLife.
+	maps.DeleteFunc(v.rightsUsed, func(_ authorizationv1.ResourceAttributes, usedAt time.Time) bool {
+		return time.Since(usedAt) > idleLife
+	})
+	return slices.AppendSeq(rights, maps.Keys(v.rightsUsed))
 }
 
-// secretNoter is a client that notes each Secret that the visitor has read.
-type secretNoter struct {
+// rightsNoter is a client that notes the rights with which the visitor reads what the page caches: the Secret with a Stack's outputs,
+// and the logbooks.
+type rightsNoter struct {
 	client.WithWatch
 	visitor *visitor
 }
 
-func (c secretNoter) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
-	if err := c.WithWatch.Get(ctx, key, object, options...); err != nil {
+func (c rightsNoter) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	err := c.WithWatch.Get(ctx, key, object, options...)
+	if _, isSecret := object.(*corev1.Secret); isSecret && err == nil {
+		c.note(authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets", Namespace: key.Namespace, Name: key.Name})
+	}
+	return err
+}
+
+func (c rightsNoter) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if err := c.WithWatch.List(ctx, list, options...); err != nil {
 		return err
 	}
-	if _, isSecret := object.(*corev1.Secret); isSecret {
-		c.visitor.mu.Lock()
-		defer c.visitor.mu.Unlock()
-		c.visitor.secretsRead[key] = time.Now()
+	// The list may be one of metadata, whose Go type does not tell its kind.
+	if kind, err := c.GroupVersionKindFor(list); err == nil && kind.Kind == "ConfigMapList" {
+		namespace := (&client.ListOptions{}).ApplyOptions(options).Namespace
+		c.note(authorizationv1.ResourceAttributes{Verb: "list", Resource: "configmaps", Namespace: namespace})
 	}
 	return nil
+}
+
+func (c rightsNoter) note(right authorizationv1.ResourceAttributes) {
+	c.visitor.mu.Lock()
+	defer c.visitor.mu.Unlock()
+	c.visitor.rightsUsed[right] = time.Now()
 }

@@ -2,20 +2,18 @@ package web
 
 import (
 	"context"
-	"crypto/sha256"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,24 +38,46 @@ func (i filledInformer) GetStore() toolscache.Store { return i.store }
 type site struct {
 	client.WithWatch
 	handler http.Handler
+	visitor *visitor
 }
 
 func newSite(objects ...client.Object) site {
-	rows := toolscache.NewStore(toolscache.MetaNamespaceKeyFunc)
-	for _, object := range objects {
-		if stack, isStack := object.(*v1.Stack); isStack {
-			Expect(rows.Add(rowOf(stack))).To(Succeed())
-		}
-	}
-	inMemory := fake.NewClientBuilder().WithScheme(cluster.NewScheme()).WithObjects(objects...).Build()
+	return siteOver(&cluster.Client{WithWatch: fake.NewClientBuilder().WithScheme(cluster.NewScheme()).WithObjects(objects...).Build()})
+}
+
+// siteOver starts a server of the page. Its overview has the Stacks that the cluster has now.
+func siteOver(inMemory *cluster.Client) site {
+	GinkgoHelper()
+	ctx, stop := context.WithCancel(context.Background())
+	DeferCleanup(stop)
 	options := Options{Base: "/secret", Config: &rest.Config{}}
-	s := &server{Options: options, visitors: newVisitors(context.Background(), options)}
-	s.visitors.byToken.Add(sha256.Sum256(nil), &visitor{
-		client: &cluster.Client{WithWatch: inMemory}, life: context.Background(), idleTimer: time.NewTimer(idleLife),
-		denials: cache.NewExpiring(), notes: cache.NewExpiring(), outputs: cache.NewExpiring(),
-		informers: map[string]toolscache.SharedIndexInformer{metav1.NamespaceAll: filledInformer{store: rows}},
-	})
-	return site{WithWatch: inMemory, handler: s.routes()}
+	s := &server{Options: options, visitors: newVisitors(ctx, options)}
+	s.visitors.connect = func(*rest.Config) (*cluster.Client, error) {
+		return &cluster.Client{WithWatch: nameless{inMemory.WithWatch}, OpenLog: inMemory.OpenLog}, nil
+	}
+	v, err := s.visitors.identify(ctx, token{})
+	Expect(err).NotTo(HaveOccurred())
+
+	var stacks v1.StackList
+	Expect(inMemory.List(ctx, &stacks)).To(Succeed())
+	rows := toolscache.NewStore(toolscache.MetaNamespaceKeyFunc)
+	for i := range stacks.Items {
+		Expect(rows.Add(rowOf(&stacks.Items[i]))).To(Succeed())
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.informers[metav1.NamespaceAll] = filledInformer{store: rows}
+	return site{WithWatch: inMemory.WithWatch, handler: s.routes(), visitor: v}
+}
+
+// nameless is a cluster that accepts the visitor, and has no name for them.
+type nameless struct{ client.WithWatch }
+
+func (c nameless) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
+	if _, asksForName := object.(*authenticationv1.SelfSubjectReview); asksForName {
+		return nil
+	}
+	return c.WithWatch.Create(ctx, object, options...)
 }
 
 func (s site) request(method, path string, form url.Values) *httptest.ResponseRecorder {
@@ -182,7 +202,7 @@ var _ = Describe("The page", func() {
 		Expect(s.post("approve", nil)).To(HaveHTTPBody(ContainSubstring("This has to be filled in")))
 		outdated := s.post("approve", url.Values{"plan": {"old"}})
 		Expect(outdated).To(HaveHTTPStatus(http.StatusConflict))
-		Expect(outdated).To(HaveHTTPBody(ContainSubstring("review it with stackjob diff app -n dev")))
+		Expect(outdated).To(HaveHTTPBody(ContainSubstring("review it with the button “Review the plan”")))
 		Expect(s.follow(s.post("approve", url.Values{"plan": {"abc"}}))).To(ContainSubstring("Approved the plan abc"))
 	})
 

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/lru"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/stackjob/stackjob/internal/cluster"
 )
@@ -52,8 +52,8 @@ type visitor struct {
 	mu sync.Mutex
 	// informers has a watch of Stacks for each namespace. The watch of all namespaces has the empty key.
 	informers map[string]toolscache.SharedIndexInformer
-	// secretsRead says when each Secret was last read, since what came from it may still be among the outputs.
-	secretsRead map[client.ObjectKey]time.Time
+	// rightsUsed says when the visitor last read something with each right, if what they read may be in a cache. See rightsNoter.
+	rightsUsed map[authorizationv1.ResourceAttributes]time.Time
 }
 
 // visitors keeps the visitors who have been seen most recently.
@@ -179,9 +179,9 @@ func (all *visitors) newVisitor(p *person, latestToken *atomic.Pointer[token]) (
 		denials:     cache.NewExpiring(),
 		outputs:     cache.NewExpiring(),
 		informers:   map[string]toolscache.SharedIndexInformer{},
-		secretsRead: map[client.ObjectKey]time.Time{},
+		rightsUsed:  map[authorizationv1.ResourceAttributes]time.Time{},
 	}
-	c.WithWatch = onceClient{secretNoter{WithWatch: c.WithWatch, visitor: v}}
+	c.WithWatch = onceClient{rightsNoter{WithWatch: c.WithWatch, visitor: v}}
 	go v.endWhenDenied()
 	return v, nil
 }

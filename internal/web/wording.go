@@ -14,8 +14,8 @@ import (
 // explain returns the text that the page shows for an error.
 func explain(err error) string {
 	text := err.Error()
-	if refusal, refused := errors.AsType[*actions.Refusal](err); refused && refusal.FormMessage != "" {
-		text = strings.Replace(text, refusal.Message, refusal.FormMessage, 1)
+	if refusal, refused := errors.AsType[*actions.Refusal](err); refused {
+		text = strings.Replace(text, refusal.Message, refusal.ForForms(), 1)
 	}
 	if advised, hasAdvice := errors.AsType[*view.AdvisedError](err); hasAdvice {
 		text += ": " + advice(advised.Suggestion)

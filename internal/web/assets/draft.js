@@ -35,7 +35,7 @@ function write(field, value) {
   } else {
     field.value = value;
   }
-  field.dispatchEvent(new Event("change", { bubbles: true }));
+  for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true }));
 }
 
 function reveal(element) {

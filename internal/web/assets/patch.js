@@ -8,7 +8,10 @@ const filledByScript = "[data-log], .progress";
 
 export function patchRegion(region, fresh) {
   for (const held of [region, ...region.querySelectorAll("[data-held]")]) held.removeAttribute("data-held");
+  if (region.isEqualNode(fresh)) return;
   patch(region, fresh);
+  // The patch has undone whatever a script had made of the visitor's entries, such as the rows that a filter hides.
+  for (const field of editedFields(region)) field.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
 export function isAnythingHeld() {
