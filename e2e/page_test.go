@@ -175,16 +175,18 @@ var _ = Describe("the page", func() {
 
 	It("serves each visitor in the cluster with that visitor's rights alone", teardownTimeout, func(ctx context.Context) {
 		w, dir := newWorld(ctx), newManifestDir()
+		w.hold(ledger.Create, "a")
 		w.deploy("app", "outputs: {password: {fn::secret: "+planted+"}}\n"+fixture.Items("one", "a"))
 		repository, tag, _ := strings.Cut(cluster.Tag(ctx, image.Stackjob), ":")
 		dir.write("kustomization.yaml", fmt.Sprintf("namespace: %s\ncomponents: [%q]\nimages: [{name: stackjob, newName: %q, newTag: %q}]\n",
 			w.Name, dir.pathTo("deploy/components/page"), repository, tag))
 		for _, command := range []string{"apply -k " + string(dir), "create serviceaccount reader", "create serviceaccount stranger",
 			"create role reader --verb=get,list,watch --resource=stacks,configmaps", "create rolebinding reader --role=reader --serviceaccount=" + w.Name + ":reader",
+			"create role logs --verb=get,list --resource=pods,pods/log", "create rolebinding logs --role=logs --serviceaccount=" + w.Name + ":reader",
 			"rollout status deployment/stackjob-page"} {
 			w.kubectl(strings.Fields(command)...)
 		}
-		w.ready("app")
+		w.started(ledger.Create, "a")
 		forwarded := inBackground(w.KubectlCommand(ctx, "port-forward", "--address=127.0.0.1", "service/stackjob-page", ":80"))
 		Eventually(ctx, forwarded.Out.Contents).Should(ContainSubstring(" -> "))
 		page := &url.URL{Scheme: "http", Host: strings.Fields(string(forwarded.Out.Contents()))[2]}
@@ -199,7 +201,16 @@ var _ = Describe("the page", func() {
 		tokenOf := func(account string) string { return strings.TrimSpace(w.kubectl("create", "token", account)) }
 		reader, stranger, nobody, forger := through(tokenOf("reader")), through(tokenOf("stranger")), through(""), through("forged")
 
+		By("a live log that outlasts the right to it")
 		v := w.browse(reader)
+		v.opens("~/app")
+		v.sees(".progress", "create a: ")
+		w.kubectl("delete", "rolebinding", "logs")
+		v.sees(".log .problem", "You may not .* pods")
+		w.release(ledger.Create, "a")
+		w.ready("app")
+
+		By("a visitor who may only read")
 		v.opens("/")
 		v.sees("#all", w.Name+"/app", "ready")
 		v.presses("#all tbody a")
