@@ -141,7 +141,9 @@ func (t *team) startProxy(ctx context.Context, flags ...string) string {
 	must(os.WriteFile(file, []byte(settings), 0o600))
 
 	flags = append(flags, "--config", file, "--provider-ca-file", t.issuerCA, "--request-logging=false")
-	proxy := exec.CommandContext(ctx, cluster.Workspace().Tool("oauth2-proxy"), flags...)
+	// The proxy takes an open socket as systemd would pass it, which includes the id of its own process.
+	const withSocket = `LISTEN_PID=$$ LISTEN_FDS=1 exec "$0" "$@"`
+	proxy := exec.CommandContext(ctx, "sh", append([]string{"-c", withSocket, cluster.Workspace().Tool("oauth2-proxy")}, flags...)...)
 	proxy.Env = []string{"OAUTH2_PROXY_CLIENT_SECRET=" + issuer.ClientSecret, "OAUTH2_PROXY_COOKIE_SECRET=" + utilrand.String(32)}
 	proxy.ExtraFiles = []*os.File{socket}
 	inBackground(proxy)

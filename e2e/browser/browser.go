@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -15,7 +16,8 @@ import (
 // Serve runs `stackjob ui` until ctx ends, and returns the address that it prints.
 func Serve(ctx context.Context, binary string, args ...string) (string, error) {
 	command := exec.CommandContext(ctx, binary, append([]string{"ui"}, args...)...)
-	command.Stderr = os.Stderr
+	// The server gets a pipe and not the file itself, which Ginkgo has to close between specs.
+	command.Stderr = io.MultiWriter(os.Stderr)
 	out, err := command.StdoutPipe()
 	if err != nil {
 		return "", err
