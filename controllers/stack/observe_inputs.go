@@ -91,7 +91,8 @@ func (r *Reconciler) readSecret(ctx context.Context, seen *observation, need v1.
 	if found, err := r.findNeeded(ctx, seen, need, &secret); !found {
 		return err
 	}
-	read := refs.Object{UID: string(secret.UID), Version: secret.ResourceVersion, Data: secret.Data, ExportOf: secret.Labels[v1.LabelExportOf]}
+	read := refs.Object{UID: string(secret.UID), Version: secret.ResourceVersion, Data: secret.Data}
+	read.ExportOf = secret.Labels[v1.LabelExportOf]
 	if secret.Labels[v1.LabelComponent] == v1.ComponentOutputs {
 		read.SecretOutputs = secret.Annotations[v1.AnnotationSecretOutputs]
 	}

@@ -27,7 +27,7 @@ func (d *draft) scheduleRepair(drifted []string) (reason, outlook string) {
 	}
 	if last.StateEdited {
 		d.Status.Repair = nil
-		return v1.ReasonDriftDetected, "They are not repaired until the next update, because an update would also undo an operation's edit of the state."
+		return v1.ReasonDriftDetected, "They are not repaired until the next update, since a repair would also undo an edit of the state."
 	}
 	// A person who edits the spec or asks for a run has presumably seen to the cause.
 	var before map[string]int32

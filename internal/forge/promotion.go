@@ -34,7 +34,7 @@ func (p *pass) reportOnTrackRecord(stack *v1.Stack) {
 	for _, commit := range record.Withdrawn {
 		wanted, isWanted := p.wanted[p.api.placeOnBranch(commit, p.branchOf(stack))][p.statusName(keyOf(stack).String())]
 		if !isWanted || wanted.result == success {
-			p.wantOnBranch(stack, commit, p.newReport(stack, failure, "withdrawn: the Stack or an earlier wave has failed on it or was rolled back"))
+			p.wantOnBranch(stack, commit, p.newReport(stack, failure, "withdrawn: a failure or a rollback, here or in an earlier wave"))
 		}
 	}
 }

@@ -19,7 +19,8 @@ import (
 // IsUsers reports whether an object belongs to a user, as opposed to one that the operator has made. Only users' objects are held.
 func IsUsers(object metav1.Object) bool { return object.GetLabels()[v1.LabelComponent] == "" }
 
-// Concerns reports whether an object may have to be held or released, is a copy, or is the claim of a cache, which pods may keep from going.
+// Concerns reports whether an object may have to be held or released, is a copy, or is the claim of a cache, which pods may keep
+// from going.
 func Concerns(object metav1.Object) bool {
 	component := object.GetLabels()[v1.LabelComponent]
 	return IsUsers(object) || len(object.GetFinalizers()) > 0 || component == v1.ComponentCopy || component == v1.ComponentCache

@@ -42,7 +42,7 @@ func (i *installer) openCache(ctx context.Context) {
 	}
 	if i.request.CacheManaged && !i.request.CacheReadOnly {
 		if err := unix.Access(i.root.path(protocol.CacheDir), unix.W_OK); err != nil {
-			i.log.Say("this run goes without its cache, because the pod's user cannot write to the volume (%v). Give the pod an fsGroup", err)
+			i.log.Say("this run goes without its cache, because it cannot write to the volume (%v). Give the pod an fsGroup", err)
 			return
 		}
 	}
@@ -105,7 +105,8 @@ func (i *installer) installForState(ctx context.Context, state *pulumi.State) er
 		return nil
 	case urn == "":
 		// Pulumi ignores a host that fails in a destroy. It does not in an import, which may come first.
-		if i.request.Operation == v1.OperationDestroy && i.request.Resolution == nil && len(state.Pending) == 0 && !i.programNeedsInstall() {
+		isPlainDestroy := i.request.Operation == v1.OperationDestroy && i.request.Resolution == nil && len(state.Pending) == 0
+		if isPlainDestroy && !i.programNeedsInstall() {
 			i.workspace.project.doWithoutPackages(i.root)
 		}
 		return nil

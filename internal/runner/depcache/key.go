@@ -71,7 +71,8 @@ func (c *Cache) describeImage() []string {
 	return parts
 }
 
-var affectsInstall = regexp.MustCompile(`(?i)^(node_env$|p?npm_config_|yarn_|pulumi_prefer_yarn$|pip_|uv_|poetry_|pyenv_|pulumi_python_cmd$)`)
+var affectsInstall = regexp.MustCompile(
+	`(?i)^(node_env$|p?npm_config_|yarn_|pulumi_prefer_yarn$|pip_|uv_|poetry_|pyenv_|pulumi_python_cmd$)`)
 
 // installVariables lists the names and values of the variables that can change what is installed, such as NODE_ENV.
 func installVariables(env environ.Variables) (parts []string) {

@@ -29,10 +29,13 @@ var (
 	// includedFile matches a line by which one of pip's files includes another, such as "-r base.txt".
 	includedFile = regexp.MustCompile(`(?m)^\s*(?:-r|-c|--requirement|--constraint)[\s=]*["']?([^\s"']+)`)
 
+	// localRequirement matches a line of pip's that names a directory or a file, such as "-e ." or "wheels/word.whl".
+	localRequirement = regexp.MustCompile(`(?m)^\s*(?:(?:-e|--editable)[\s=]*)?(?:[./]|[\w.-]+/|[\w.+-]+\.(?:whl|tar\.gz|zip)\b)|\bfile:`)
+
 	// takesFromSource matches, in each kind of lockfile, a package that an install takes from the source. Such a package can change while
 	// the lockfile stays the same. uv's editable packages do not count, because Pulumi has uv bring them up to date at each start.
 	takesFromSource = map[string]*regexp.Regexp{
-		requirementsFile: regexp.MustCompile(`(?m)^\s*(?:(?:-e|--editable)[\s=]*)?(?:[./]|[\w.-]+/|[\w.+-]+\.(?:whl|tar\.gz|zip)\b)|\bfile:`),
+		requirementsFile: localRequirement,
 		uvLock:           regexp.MustCompile(`source = \{ directory = `),
 		poetryLock:       regexp.MustCompile(`type = "directory"`),
 	}
