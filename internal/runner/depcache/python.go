@@ -1,6 +1,7 @@
 package depcache
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"os/exec"
@@ -137,5 +138,5 @@ func compileBytecode(ctx context.Context, virtualenv string) {
 // readText ignores errors, because the package manager reads the same file and says better what is wrong with it.
 func readText(path string) []byte {
 	content, _ := os.ReadFile(path)
-	return bom.Decode(content)
+	return bytes.ReplaceAll(bom.Decode(content), []byte("\r"), []byte("\n")) // For pip, a lone CR ends a line too.
 }
