@@ -50,8 +50,10 @@ func (w *world) writePlan() {
 	w.create(logbook)
 	edit(w, "app", heldForApproval)
 	w.writeStatus(func(status *v1.StackStatus) {
-		status.Settled = &v1.Settled{Generation: status.ObservedGeneration, Outcome: v1.OutcomeAwaitingApproval, Run: "app-1"}
-		status.PendingPlan = &v1.Plan{Input: v1.Input{Generation: status.ObservedGeneration}, ID: "abc", Run: "app-1", Operation: v1.OperationUp}
+		status.PendingPlan = &v1.Plan{
+			Input: v1.Input{Generation: status.ObservedGeneration},
+			ID:    "abc", Run: "app-1", Operation: v1.OperationUp, Changes: map[string]int32{"update": 1},
+		}
 	})
 }
 
