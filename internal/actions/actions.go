@@ -17,7 +17,7 @@ import (
 )
 
 // An Action is something that a person asks of one Stack. It is either a decision, such as an approval, which is written as an annotation
-// on the Stack, or a request for a StackOperation, such as an import. Its fields are the values that the person gives.
+// on the Stack, or it asks for a StackOperation, such as an import, or withdraws one. Its fields are the values that the person gives.
 type Action interface {
 	// Describe returns the action's names and parameters. The parameters point to the action's fields,
 	// so setting a parameter fills in the action.
@@ -30,7 +30,7 @@ type Action interface {
 func All() []Action {
 	return []Action{
 		&Approve{}, &Reject{}, &Retry{}, &Cancel{}, &Suspend{}, &Resume{}, &Override{}, &Promote{}, &Extend{}, &Rollback{},
-		&Unpin{}, &Resolve{}, &Unlock{}, &UnlockHolder{}, &AcceptState{}, &Abandon{},
+		&Unpin{}, &Resolve{}, &Unlock{}, &UnlockHolder{}, &AcceptState{}, &Abandon{}, &Withdraw{},
 
 		&Preview{}, &ListResources{}, &Refresh{}, &Replace{}, &UpdateOnly{}, &UpdateExcept{}, &Import{},
 		&Protect{}, &Unprotect{}, &Forget{}, &Rename{}, &Restore{},
@@ -89,8 +89,8 @@ type Prepared struct {
 	write  write
 }
 
-// write is the change to the cluster that carries out an action. Two types implement it: answer, which patches the Stack's annotations, and
-// stackOpRequest, which creates a StackOperation.
+// write is the change to the cluster that carries out an action. Three types implement it: answer patches the Stack's annotations,
+// stackOpRequest creates a StackOperation, and withdrawal deletes one.
 type write interface {
 	warning(stack *v1.Stack) string
 	apply(ctx context.Context, c *cluster.Client, stack *v1.Stack) (Result, error)
@@ -117,6 +117,8 @@ type Result struct {
 	// StackOperation names the StackOperation that the action has created, or whose plan it has approved.
 	// If it is set, a front end that waits should follow the StackOperation and not the Stack.
 	StackOperation string
+	// Withdrawn names the StackOperation that the action has deleted.
+	Withdrawn string
 	// Goal is what a front end should wait for if it follows the Stack.
 	Goal view.Goal
 }

@@ -46,6 +46,8 @@ const (
 	// CreatesQuery is the effect of an action that creates a StackOperation which only reads: a preview, or a list of the resources. The
 	// CLI always waits for its run, and prints what the run has found.
 	CreatesQuery
+	// DeletesStackOperation is the effect of `stackjob withdraw`.
+	DeletesStackOperation
 	// DeletesNamespace is the effect of `stackjob teardown`.
 	DeletesNamespace
 )
@@ -88,7 +90,7 @@ type Param struct {
 	Presence Presence
 	Choices  Choices
 
-	// Exactly one of Text, List and Switch is set, and points to the action's field. The web page offers a switch only if it has a Label.
+	// Exactly one of Text, List and Switch is set, and points to the action's field.
 	Text   *string
 	List   *[]string
 	Switch *bool
@@ -100,19 +102,22 @@ type Presence int
 const (
 	Required Presence = iota
 	Optional
-	// RequiredInForms marks a parameter that is optional in the CLI and required on the web page. It is for the plan or the run that a
-	// decision is about. Without it, the CLI takes whichever plan is pending or whichever run is in progress. A form may have been open for
+	// RequiredInForms marks a parameter that is optional in the CLI and required on the web page. It is for the plan or the run that an
+	// action is about. Without it, the CLI takes whichever plan is pending or whichever run is in progress. A form may have been open for
 	// hours, so it has to name the plan or the run that the person is looking at.
 	RequiredInForms
 )
 
-// Choices says whether a parameter names one of the Stack's runs or plans, so that a front end can list them for the person to choose.
+// Choices says what of the Stack's a parameter names, so that a front end can list those things for the person to choose.
 type Choices int
 
 const (
 	NoChoices Choices = iota
 	ChoiceOfRuns
 	ChoiceOfPlans
+	ChoiceOfResources
+	ChoiceOfPendingCreates
+	ChoiceOfStackOps
 )
 
 // Set stores the values in the action's field. A list takes all the values, a text takes the first, and a switch is left unchanged.

@@ -40,14 +40,14 @@ RESOURCE is a URN, or just the name that it ends with. Without flags, this lists
 		Params: []Param{
 			{
 				Name: "import", Label: "Those that exist, each as RESOURCE=ID on a line", Presence: Optional, List: &a.Import,
-				IsFlag: true, Help: "`RESOURCE=ID` of a resource that exists; may be repeated",
+				Choices: ChoiceOfPendingCreates, IsFlag: true, Help: "`RESOURCE=ID` of a resource that exists; may be repeated",
 			},
 			{
 				Name: "discard", Label: "Those that do not, each on a line", Presence: Optional, List: &a.Discard,
-				IsFlag: true, Help: "a `RESOURCE` that does not exist; may be repeated",
+				Choices: ChoiceOfPendingCreates, IsFlag: true, Help: "a `RESOURCE` that does not exist; may be repeated",
 			},
 			{
-				Name: "allow-delete", Presence: Optional, Switch: &a.AllowDelete,
+				Name: "allow-delete", Label: "Let the update delete or replace what is imported", Presence: Optional, Switch: &a.AllowDelete,
 				IsFlag: true, Help: "let the update delete or replace what is imported",
 			},
 		},

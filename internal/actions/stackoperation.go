@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,6 +32,7 @@ func (r stackOpRequest) apply(ctx context.Context, c *cluster.Client, stack *v1.
 		Spec:       opv1.Spec(r),
 	}
 	stackOp.Spec.Stack = stack.Name
+	stackOp.Spec.Run = view.NameOrNumber(r.Run)
 	stackOp.Spec.RequestedBy = userName(ctx, c)
 	err := c.Create(ctx, stackOp)
 	if apierrors.IsNotFound(err) {
@@ -55,8 +57,16 @@ func stackOpNamePrefix(stack string) string {
 	return shortened + "-" + strconv.FormatInt(time.Now().UnixMilli(), 36) + "-"
 }
 
+// resourceParams are the parameters of StackOperations that name resources in the state.
+var resourceParams = []string{"resources", "resource", "parent", "provider"}
+
 // describeStackOp returns the Description of an action that asks for confirmation, and then creates a StackOperation with this verb.
 func describeStackOp(verb opv1.Verb, label string, help Help, params ...Param) Description {
+	for i := range params {
+		if slices.Contains(resourceParams, params[i].Name) {
+			params[i].Choices = ChoiceOfResources
+		}
+	}
 	return Description{
 		Verb: view.Verb(verb), Effect: CreatesStackOperation, Label: label, Help: help, Params: params, MayAsk: true, CanWait: true,
 	}

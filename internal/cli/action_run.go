@@ -41,6 +41,9 @@ func (a *app) runAction(cmd *cobra.Command, s namedStack, action actions.Action,
 		return reportDecision(cmd, s, result, options)
 	case actions.CreatesQuery:
 		return reportQuery(cmd, s, action, result, options)
+	case actions.DeletesStackOperation:
+		withdrawn := stackOpVerdict{Namespace: s.Namespace, Stack: s.Name, Operation: result.Withdrawn}
+		return emit(cmd, options.output, withdrawn, result.Describe(s.commands)+"\n")
 	default:
 		return reportNewStackOp(cmd, s, result, options)
 	}

@@ -44,7 +44,11 @@ func (a *app) completeStackAnd(further []completer) cobra.CompletionFunc {
 	}
 }
 
-var completersByChoices = map[actions.Choices]completer{actions.ChoiceOfRuns: runNames, actions.ChoiceOfPlans: planIDs}
+var completersByChoices = map[actions.Choices]completer{
+	actions.ChoiceOfRuns:     runNames,
+	actions.ChoiceOfPlans:    planIDs,
+	actions.ChoiceOfStackOps: openStackOpNames,
+}
 
 // completersOf returns a completer for each of an action's arguments after the Stack's name. The entry is nil for an
 // argument that cannot be completed.
@@ -107,6 +111,14 @@ func runNames(ctx context.Context, s namedStack) (names []string, err error) {
 	runs, err := s.History(ctx)
 	for _, run := range runs {
 		names = append(names, run.Name)
+	}
+	return names, err
+}
+
+func openStackOpNames(ctx context.Context, s namedStack) (names []string, err error) {
+	stackOps, err := s.OpenStackOperations(ctx)
+	for _, stackOp := range stackOps {
+		names = append(names, stackOp.Name)
 	}
 	return names, err
 }

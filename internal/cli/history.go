@@ -28,6 +28,9 @@ func (a *app) historyCommand() *cobra.Command {
 			return err
 		}
 		view.AddPlans(runs, stack)
+		for i := range runs {
+			s.AddHoldup(cmd.Context(), &runs[i], stack)
+		}
 		if len(runs) == 0 {
 			return emit(cmd, output, runs, "The Stack "+s.Name+" has no runs yet.\n")
 		}
@@ -47,7 +50,7 @@ func historyTable(runs []view.Run) string {
 	}
 	rows := [][]string{header}
 	for _, r := range runs {
-		row := []string{r.Name, r.Activity(), string(r.Phase), r.ShortResult(), view.ShortRevision(r.Revision), r.Took(), age(r.Created)}
+		row := []string{r.Name, r.Activity(), r.Standing(), r.ShortResult(), view.ShortRevision(r.Revision), r.Took(), age(r.Created)}
 		if hasDeciders {
 			row = append(row, r.DecidedBy())
 		}

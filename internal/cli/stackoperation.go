@@ -75,7 +75,10 @@ func pollStackOp(ctx context.Context, s namedStack, name, approvedPlan string, n
 	err := wait.PollUntilContextCancel(ctx, cluster.RetryPause, true, func(ctx context.Context) (bool, error) {
 		var stackOp opv1.StackOperation
 		err := s.Client.Get(ctx, key, &stackOp)
-		if cluster.IsDenied(err) || apierrors.IsNotFound(err) {
+		if apierrors.IsNotFound(err) {
+			return false, fmt.Errorf("the StackOperation %s has been withdrawn or deleted", key)
+		}
+		if cluster.IsDenied(err) {
 			return false, fmt.Errorf("following the StackOperation %s: %w", key, err)
 		}
 		// Any other error may be a temporary outage, so the poll goes on with the status that it has.
@@ -105,15 +108,10 @@ func (v stackOpVerdict) suggestions(runName string) []view.Suggestion {
 			{Verb: view.VerbApprove, Plan: v.Plan, Why: "carry it out"},
 		}
 	}
-	if v.Outcome == view.OutcomeSucceeded && savedCopyOfState(v.Run) {
+	if v.Outcome == view.OutcomeSucceeded && v.Run.SavedCopyOfState() {
 		return []view.Suggestion{{Verb: view.VerbRestore, Run: runName, Why: "take the edit back"}}
 	}
 	return nil
-}
-
-// savedCopyOfState reports whether a run has edited the state, and so has saved a copy that `stackjob restore` can bring back.
-func savedCopyOfState(run *view.Run) bool {
-	return run.Ended() && run.Result.Touched && run.Kind.Stores(run.Operation) == v1.ComponentBackup
 }
 
 // report prints the verdict, and returns its exit code.

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -71,6 +72,12 @@ func (s StackReader) LatestRun(ctx context.Context) (*view.Run, error) {
 
 // NamedRun returns the run that a person has named, in full or by its number. It is an error if there is no such run.
 func (s StackReader) NamedRun(ctx context.Context, nameOrNumber string) (*view.Run, error) {
+	// A full name, which has a dash before its number, spares the list of all logbooks.
+	if isObjectName(nameOrNumber) && strings.Contains(nameOrNumber, "-") {
+		if run, err := s.Run(ctx, nameOrNumber); run != nil || err != nil {
+			return run, err
+		}
+	}
 	runs, err := s.nonEmptyHistory(ctx)
 	if err != nil {
 		return nil, err

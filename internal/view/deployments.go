@@ -32,11 +32,22 @@ func DeployedBy(history []Run, stack *v1.Stack, nameOrNumber string) *v1.Deploym
 	}
 	// The status remembers a deployment for longer than its logbook is kept.
 	for _, deployment := range stack.Status.Deployed {
-		if deployment.Run != "" && refersTo(nameOrNumber, deployment.Run) {
+		if deployment.Run != "" && RefersTo(nameOrNumber, deployment.Run) {
 			return &deployment
 		}
 	}
 	return nil
+}
+
+// CanRollBackTo reports whether a rollback to this revision would deploy another commit than the Stack has last tried.
+func CanRollBackTo(stack *v1.Stack, revision string) bool {
+	last := stack.Status.LastUpdate
+	return stack.Spec.FromGit() && !stack.Deleting() && last != nil && revision != "" && revision != last.LastAttemptedCommit
+}
+
+// Deployed reports whether the run is a whole update that has succeeded.
+func (r *Run) Deployed() bool {
+	return r.Phase == RunSucceeded && r.Purpose == v1.PurposeApply && r.Operation == v1.OperationUp
 }
 
 func (r *Run) deployment() *v1.Deployment {

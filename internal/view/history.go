@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,14 +18,16 @@ func History(logbooks []corev1.ConfigMap) []Run {
 	for i := range logbooks {
 		runs[i] = RunOf(&logbooks[i])
 	}
+	SortRuns(runs)
+	return runs
+}
+
+// SortRuns puts runs in order, oldest first.
+func SortRuns(runs []Run) {
 	// The runs' numbers alone do not give the order, because a Stack that is deleted and created again numbers its runs from 1 again.
 	slices.SortFunc(runs, func(a, b Run) int {
-		if order := a.Created.Compare(b.Created); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.Number(), b.Number())
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Number(), b.Number()), cmp.Compare(a.Name, b.Name))
 	})
-	return runs
 }
 
 // Latest returns the newest run that is neither a drift check nor a list of the resources, which is the run that people mean if they name
@@ -41,7 +44,7 @@ func Latest(history []Run) *Run {
 
 // Named returns the newest run with this name or number, or nil if there is none.
 func Named(history []Run, nameOrNumber string) *Run {
-	return lastMatching(history, func(r Run) bool { return refersTo(nameOrNumber, r.Name) })
+	return lastMatching(history, func(r Run) bool { return RefersTo(nameOrNumber, r.Name) })
 }
 
 // LatestListing returns the newest successful run of `stackjob resources`, which lists the resources in the state, or nil if there is none.
@@ -49,9 +52,29 @@ func LatestListing(history []Run) *Run {
 	return lastMatching(history, func(r Run) bool { return r.Operation == v1.OperationList && r.Phase == RunSucceeded })
 }
 
-// refersTo reports whether a word that a person has typed is the name of a run, or the number at the end of that name.
-func refersTo(word, runName string) bool {
-	return word == runName || word == strconv.FormatInt(v1.RunSequence(runName), 10)
+// ChangedSince names the last run that has changed the state after this run, or the run that is changing it now. It is empty if there is
+// no such run, so that a list of the resources which this run has made still holds.
+func (r *Run) ChangedSince(stack *v1.Stack) string {
+	if current := stack.Status.CurrentUpdate; current != nil && current.Claim != nil && protocol.KindOf(current).ChangesState() {
+		return current.Name
+	}
+	if last := stack.Status.StateChangedBy; v1.RunSequence(last) > r.Number() {
+		return last
+	}
+	return ""
+}
+
+// RefersTo reports whether a word that a person has typed is the name of a run, or the number at the end of that name.
+func RefersTo(word, runName string) bool {
+	return word == runName || NameOrNumber(word) == strconv.FormatInt(v1.RunSequence(runName), 10)
+}
+
+// NameOrNumber returns the word by which a person has named a run, without the sign in "#4", which is how the page writes a run's number.
+func NameOrNumber(word string) string {
+	if number := strings.TrimPrefix(word, "#"); number != "" {
+		return number
+	}
+	return word
 }
 
 func lastMatching(history []Run, matches func(Run) bool) *Run {

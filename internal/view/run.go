@@ -40,8 +40,10 @@ type Run struct {
 	Phase       RunPhase         `json:"state"`
 	Result      *protocol.Result `json:"result,omitempty"`
 	// Plan says what became of the plan that the run made. The logbook does not know that, so it is nil until AddPlan is called.
-	Plan *Plan         `json:"plan,omitempty"`
-	Kind protocol.Kind `json:"-"`
+	Plan *Plan `json:"plan,omitempty"`
+	// Holdup says why the run is getting nowhere. The logbook does not know that either, so the package cluster sets it.
+	Holdup *Holdup       `json:"holdup,omitempty"`
+	Kind   protocol.Kind `json:"-"`
 	// Pod names the pod that has claimed the run. It is empty until a pod has done so.
 	Pod string `json:"-"`
 
@@ -83,6 +85,48 @@ func RunOf(cm *corev1.ConfigMap) Run {
 	return r
 }
 
+// CurrentRun returns what the Stack's status says of its run in progress, or nil if it has none. It is for a run without a logbook, as when
+// the API server refuses to create that.
+func CurrentRun(stack *v1.Stack) *Run {
+	current := stack.Status.CurrentUpdate
+	if current == nil {
+		return nil
+	}
+	kind := protocol.KindOf(current)
+	return &Run{
+		Name: current.Name, Operation: kind.Label(current.Type), Purpose: kind.Purpose, Revision: current.Commit,
+		Created: current.StartTime.Time, Phase: RunRunning, Kind: kind,
+	}
+}
+
+// IsCurrentOf reports whether this is the Stack's run in progress. The run and the Stack may be nil.
+func (r *Run) IsCurrentOf(stack *v1.Stack) bool {
+	if r == nil || r.Ended() || stack == nil || stack.Status.CurrentUpdate == nil {
+		return false
+	}
+	return stack.Status.CurrentUpdate.Name == r.Name
+}
+
+// Standing is the run's phase, or the kind of its holdup if it has one.
+func (r Run) Standing() string {
+	if r.Holdup != nil {
+		return string(r.Holdup.Kind)
+	}
+	return string(r.Phase)
+}
+
+// Outline returns the run without its log and its changes, which take most of its memory. It keeps a list of the resources.
+func (r Run) Outline() Run {
+	r.data = map[string]string{protocol.KeyResources: r.data[protocol.KeyResources]}
+	return r
+}
+
+// SavedCopyOfState reports whether the run has edited the state, and so has saved a copy that `stackjob restore` can bring back.
+// It may be called on nil.
+func (r *Run) SavedCopyOfState() bool {
+	return r.Ended() && r.Result.Succeeded() && r.Result.Touched && r.Kind.Stores(r.Operation) == v1.ComponentBackup
+}
+
 // Ended reports whether the run has a result. It may be called on nil, which stands for a run without a logbook.
 func (r *Run) Ended() bool { return r != nil && r.Result != nil }
 
@@ -117,9 +161,11 @@ func activity(kind protocol.Kind, operation v1.Operation) string {
 }
 
 // ShortResult counts the changes of a run that succeeded, as in "create 2", or gives the reason of a run that did not. It is "the
-// resources" for a run that has listed them, and empty while the run goes on.
+// resources" for a run that has listed them. While the run goes on, it is empty or the reason of its holdup.
 func (r Run) ShortResult() string {
 	switch {
+	case r.Holdup != nil:
+		return r.Holdup.Reason
 	case r.Phase == RunFailed || r.Phase == RunCalledOff:
 		return r.Result.Reason
 	case r.Phase != RunSucceeded:

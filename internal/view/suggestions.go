@@ -34,6 +34,7 @@ const (
 	VerbOverride    Verb = "override"
 	VerbPromote     Verb = "promote"
 	VerbExtend      Verb = "extend"
+	VerbWithdraw    Verb = "withdraw"
 	VerbUnprotect        = Verb(opv1.VerbUnprotect)
 	VerbForget           = Verb(opv1.VerbForget)
 	VerbRefresh          = Verb(opv1.VerbRefresh)
@@ -97,6 +98,9 @@ func Suggestions(stack *v1.Stack) []Suggestion {
 
 func suggestionsInAnyPhase(stack *v1.Stack) []Suggestion {
 	var suggestions []Suggestion
+	if FailedAnswer(stack) != nil {
+		suggestions = append(suggestions, Suggestion{Verb: VerbResolve, Why: "correct the answer about the pending creates"})
+	}
 	if stack.Annotations[v1.AnnotationSuspend] == "true" {
 		suggestions = append(suggestions, Suggestion{Verb: VerbResume, Why: "let runs start again"})
 	}
@@ -158,10 +162,11 @@ func suggestionsWhenReady(stack *v1.Stack) []Suggestion {
 	if stale := TrueCondition(stack, v1.ConditionOutputsStale); stale != nil && stale.Reason != v1.ReasonOutputsTooLarge {
 		suggestions = append(suggestions, Suggestion{Verb: VerbRetry, Why: "write the outputs again"})
 	}
-	if check := stack.Status.LastDriftCheck; check != nil && TrueCondition(stack, v1.ConditionDrifted) != nil {
-		return append(suggestions,
-			Suggestion{Verb: VerbDiff, Run: check.Name, Why: "see what has drifted"},
-			Suggestion{Verb: VerbRefresh, Why: "take that into the state, so that the next update undoes it"})
+	if failing := TrueCondition(stack, v1.ConditionExportsFailing); failing != nil {
+		suggestions = append(suggestions, exportRemedies(stack, failing.Reason)...)
+	}
+	if drift := driftRemedies(stack); drift != nil {
+		return append(suggestions, drift...)
 	}
 	if len(stack.Status.Outputs) > 0 {
 		suggestions = append(suggestions, Suggestion{Verb: VerbOutputs, Why: "see the outputs"})

@@ -31,7 +31,9 @@ func waysOut(stack *v1.Stack) []Suggestion {
 			{Verb: VerbRetry, Why: "look again, once the state is back"},
 			{Verb: VerbAcceptState, Why: "confirm that it is really gone or replaced"},
 		}
-	case len(stack.Status.PendingCreates()) > 0 && TrueCondition(stack, v1.ConditionStalled) != nil:
+	case FailedAnswer(stack) != nil: // In any phase, the first suggestion is to correct the answer.
+		return afterFailure(stack.Status.LastUpdate.Name)
+	case asksAboutCreates(stack):
 		return []Suggestion{{Verb: VerbResolve, Why: "import or discard the pending creates"}}
 	case isCausedByLastRun(stack, reason):
 		last := stack.Status.LastUpdate
@@ -91,6 +93,36 @@ func remedies(stack *v1.Stack, reason string) []Suggestion {
 		return lookAtGates(stack)
 	}
 	return nil
+}
+
+// driftRemedies returns nil unless the last check has found drift.
+func driftRemedies(stack *v1.Stack) []Suggestion {
+	check, drifted := stack.Status.LastDriftCheck, TrueCondition(stack, v1.ConditionDrifted)
+	if check == nil || drifted == nil {
+		return nil
+	}
+	remedy := Suggestion{Verb: VerbRefresh, Why: "take that into the state, so that the next update undoes it"}
+	if drifted.Reason == v1.ReasonDriftReturns {
+		remedy = Suggestion{Verb: VerbRetry, Why: "let repairs begin again, once nothing else changes the resource"}
+	}
+	return []Suggestion{{Verb: VerbDiff, Run: check.Name, Why: "see what has drifted"}, remedy}
+}
+
+// exportRemedies suggests how to fix the problem that the reason of the condition ExportsFailing names.
+func exportRemedies(stack *v1.Stack, reason string) []Suggestion {
+	edit := func(why string) Suggestion { return Kubectl(why, "edit", "stack", stack.Name) }
+	switch reason {
+	case v1.ReasonOutputMissing:
+		return []Suggestion{
+			edit("name an output that exists in spec.exports"),
+			{Verb: VerbRetry, Why: "write the outputs again, if their Secret was lost"},
+		}
+	case v1.ReasonSecretOutput:
+		return []Suggestion{edit("export the secret output to a Secret")}
+	case v1.ReasonNameTaken:
+		return []Suggestion{edit("give the export another name, unless you remove the object")}
+	}
+	return remedies(stack, reason)
 }
 
 func lookAtPrerequisites(stack *v1.Stack) []Suggestion {

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -27,6 +29,8 @@ type field struct {
 	Multiline        bool
 	Optional, Hidden bool
 	Checkbox         bool
+	// ListID names the datalist whose values the browser offers. If the screen has no such list, the visitor can still type.
+	ListID string
 }
 
 // form returns the form of an action. A value that the action already has becomes a hidden field, and the visitor types the others.
@@ -38,7 +42,7 @@ func (v *visit) form(stack *v1.Stack, d actions.Description) form {
 		Command: d.CommandLine(v.namespace, v.name),
 		Denial:  v.actionDenial(stack, d),
 	}
-	for _, param := range paramsOfForm(d) {
+	for _, param := range d.Params {
 		values := param.Values()
 		f.Fields = append(f.Fields, field{
 			Name:      param.Name,
@@ -48,14 +52,22 @@ func (v *visit) form(stack *v1.Stack, d actions.Description) form {
 			Checkbox:  param.Switch != nil,
 			Optional:  param.Presence == actions.Optional,
 			Hidden:    len(values) > 0,
+			ListID:    listID(d, param),
 		})
 	}
 	return f
 }
 
-// paramsOfForm leaves out the switches that only the CLI offers. Those have no label.
-func paramsOfForm(d actions.Description) []actions.Param {
-	return slices.DeleteFunc(slices.Clone(d.Params), func(param actions.Param) bool { return param.Switch != nil && param.Label == "" })
+// listID returns the id of a datalist in stack.html. Each action that takes a run has its own list, of the runs that it can take.
+func listID(d actions.Description, param actions.Param) string {
+	switch param.Choices {
+	case actions.ChoiceOfResources:
+		return "resource-choices"
+	case actions.ChoiceOfRuns:
+		return d.Name() + "-choices"
+	default:
+		return ""
+	}
 }
 
 // formGroup is a heading at the foot of a Stack's screen, with the forms under it.
@@ -64,20 +76,28 @@ type formGroup struct {
 	Forms []form
 }
 
-// allForms returns an empty form for every action and for the teardown. The group "Decide" has the actions that set an annotation, and
-// "Operate" has the others.
+// allForms returns an empty form for every action that has no place of its own. The group "Decide" has the actions that set an annotation,
+// and "Operate" has the others.
 func (v *visit) allForms(stack *v1.Stack) []formGroup {
 	decide, operate := formGroup{Title: "Decide"}, formGroup{Title: "Operate"}
 	for _, action := range actions.All() {
-		d := action.Describe()
-		if d.Effect == actions.SetsAnnotation {
+		switch d := action.Describe(); {
+		case hasOwnPlace(d):
+		case d.Effect == actions.SetsAnnotation:
 			decide.Forms = append(decide.Forms, v.form(stack, d))
-		} else {
+		default:
 			operate.Forms = append(operate.Forms, v.form(stack, d))
 		}
 	}
-	operate.Forms = append(operate.Forms, v.form(stack, actions.DescribeTeardown()))
 	return []formGroup{decide, operate}
+}
+
+// hasOwnPlace reports whether an action is about something that the visitor has to be looking at, such as a plan or the pending creates.
+// Its form stands beside that thing.
+func hasOwnPlace(d actions.Description) bool {
+	return slices.ContainsFunc(d.Params, func(param actions.Param) bool {
+		return param.Presence == actions.RequiredInForms || param.Choices == actions.ChoiceOfPendingCreates
+	})
 }
 
 // readForm sets an action's parameters from the form that the visitor has sent. It ignores white space around a value, and empty lines.
@@ -85,20 +105,34 @@ func readForm(r *http.Request, d actions.Description) error {
 	if err := r.ParseForm(); err != nil {
 		return nothingChanged("The form cannot be read: " + err.Error())
 	}
-	for _, param := range paramsOfForm(d) {
+	for _, param := range d.Params {
 		text := strings.TrimSpace(r.PostFormValue(param.Name))
 		switch {
-		case text == "" && param.Presence != actions.Optional:
-			return nothingChanged("This has to be filled in: " + param.Label)
 		case param.Switch != nil:
 			*param.Switch = text == "true"
 		case param.List != nil:
-			param.Set(nonEmptyLines(text)...)
+			param.Set(listIn(r.PostForm, param.Name)...)
 		default:
 			param.Set(text)
 		}
+		if len(param.Values()) == 0 && param.Presence != actions.Optional {
+			return nothingChanged("This has to be filled in: " + param.Label)
+		}
 	}
 	return nil
+}
+
+// listIn returns the values that a form has for a list. They are the lines of each field with the list's name, which may be a text area or
+// many checkboxes. A field named NAME:KEY that is not empty adds the value KEY=VALUE.
+func listIn(posted url.Values, name string) []string {
+	values := nonEmptyLines(strings.Join(posted[name], "\n"))
+	for _, field := range slices.Sorted(maps.Keys(posted)) {
+		key, hasKey := strings.CutPrefix(field, name+":")
+		if value := strings.TrimSpace(posted.Get(field)); hasKey && value != "" {
+			values = append(values, key+"="+value)
+		}
+	}
+	return values
 }
 
 func nonEmptyLines(text string) []string {

@@ -13,6 +13,11 @@ import (
 type runScreen struct {
 	frame
 	Run *view.Run
+	// HasLogbook is false for a run that only the Stack's status knows yet. Such a run has no log.
+	HasLogbook bool
+	// CancelForm is set while the run can be cancelled, and Cancelling once that has been asked for.
+	CancelForm *form
+	Cancelling bool
 	// ApproveForm is set while this run's plan awaits approval.
 	ApproveForm *form
 	// RejectForm is set while this run's plan can be rejected, which it still can after an approval.
@@ -28,6 +33,7 @@ type runScreen struct {
 	// browser already has them.
 	SkipChanges bool
 	Groups      []changeGroup
+	Filter      filter
 	extent      view.Extent
 }
 
@@ -48,15 +54,18 @@ func (v *visit) showRun() error {
 	if err != nil {
 		return err
 	}
-	if run == nil {
-		return notFound("The Stack has no such run. Only its latest runs are kept.")
-	}
-	screen := runScreen{frame: v.frame(run.Name), Run: run}
-
 	stack, err := v.stack().GetIfVisible(v.ctx)
 	if err != nil {
 		return err
 	}
+	hasLogbook := run != nil
+	if !hasLogbook && stack != nil {
+		run = view.CurrentRun(stack)
+	}
+	if run == nil || run.Name != v.r.PathValue("run") {
+		return notFound("The Stack has no such run. Only its latest runs are kept.")
+	}
+	screen := runScreen{frame: v.frame(run.Name), Run: run, HasLogbook: hasLogbook}
 	if stack != nil {
 		run.AddPlan(stack)
 		run.AddAffected(stack.Name, v.takers)
@@ -64,12 +73,18 @@ func (v *visit) showRun() error {
 		v.addApproval(&screen, stack)
 		v.addRejection(&screen, stack)
 	}
+	if run.IsCurrentOf(stack) {
+		v.stack().AddHoldup(v.ctx, run, stack)
+		screen.CancelForm = v.cancelForm(stack)
+		screen.Cancelling = stack.Annotations[v1.AnnotationCancel] == run.Name
+	}
 
 	screen.SkipChanges = v.r.Header.Get(liveHeader) == "ended"
 	if !screen.SkipChanges {
 		changes, _ := run.Changes() // If the list cannot be read, its extent is Unknown, and the screen says so.
 		screen.extent = changes.Extent
 		screen.Groups = groupChanges(changes.List)
+		screen.Filter = filterOfChanges(screen.Groups)
 	}
 	return render(v, http.StatusOK, "run", screen)
 }
@@ -80,7 +95,8 @@ func (v *visit) addApproval(screen *runScreen, stack *v1.Stack) {
 		return
 	}
 	for _, plan := range stack.Status.Plans() {
-		if !stack.AwaitsApproval(plan) {
+		// A plan that is out of date is about to be replaced, and an approval of it would be refused.
+		if !stack.AwaitsApproval(plan) || !plan.IsFor(stack) {
 			continue
 		}
 		if plan.Run == screen.Run.Name {

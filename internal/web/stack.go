@@ -1,25 +1,16 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	opv1 "github.com/stackjob/stackjob/apis/operations/v1"
 	v1 "github.com/stackjob/stackjob/apis/v1"
-	"github.com/stackjob/stackjob/internal/actions"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/view"
 )
-
-// maxShownStackOps is the number of a Stack's latest StackOperations that its screen lists.
-const maxShownStackOps = 5
 
 func (s *server) addStackRoutes(routes *http.ServeMux) {
 	const stack = "/stacks/{namespace}/{stack}"
@@ -33,27 +24,31 @@ func (s *server) addStackRoutes(routes *http.ServeMux) {
 // stackScreen is the data of stack.html.
 type stackScreen struct {
 	frame
-	Stack       view.Stack
+	Stack view.Stack
+	// Standing is the Stack's phase, unless that would say "running" of a run that is held up.
+	Standing string
+	// Current is the run in progress, if there is one.
+	Current *view.Run
+	Plans   []pendingPlan
+	// Deployed is the revision of the last successful update.
+	Deployed string
+
 	Suggestions []suggestion
 	Picture     *picture
 	StackOps    []stackOpRow
+	History     historySection
+	Resources   resourcesSection
 	FormGroups  []formGroup
-
-	// Runs is the history, newest first. If it cannot be read, RunsProblem says why.
-	Runs        []view.Run
-	RunsProblem string
-	// LatestRun names the run whose log is shown.
-	LatestRun string
 
 	Outputs []view.Output
 	// RevealDenial says why the visitor may not reveal secret outputs.
 	RevealDenial string
+}
 
-	// Resources is the latest list of the resources in Pulumi's state, and ListedAt is when the run that made it was created. ListForm is
-	// the form with which the visitor asks for a new list.
-	Resources *protocol.Resources
-	ListedAt  time.Time
-	ListForm  form
+// pendingPlan is a plan as the Stack's screen names it. The screen of its run has the rest.
+type pendingPlan struct {
+	view.Plan
+	Run, Counts string
 }
 
 // showStack shows a Stack's screen. The visitor needs only the right to read the Stack.
@@ -63,22 +58,23 @@ func (v *visit) showStack() error {
 	if err != nil {
 		return err
 	}
-	screen := stackScreen{
-		frame:       v.frame(v.name),
-		Stack:       view.StackOf(stack),
-		Suggestions: v.suggestions(stack),
-		ListForm:    v.form(stack, (&actions.ListResources{}).Describe()),
-	}
+	screen := stackScreen{frame: v.frame(v.name), Suggestions: v.suggestions(stack), Picture: v.picture(stack)}
+	cached := v.stackCaches.of(stack)
 	if !screen.Live {
+		cached.Expire()
 		screen.FormGroups = v.allForms(stack)
 	}
-	history, err := v.stack().History(v.ctx)
-	if err != nil {
-		screen.RunsProblem = err.Error()
-	}
+
+	history, historyErr := cached.History(v.ctx, v.stack(), stack, time.Now())
 	view.AddPlans(history, stack)
-	screen.addHistory(history)
-	screen.StackOps, err = v.latestStackOps()
+	screen.addState(stack, v.currentRun(stack, history))
+	screen.History = v.historySection(stack, history, screen.Current)
+	if historyErr != nil {
+		screen.History.Problem = historyErr.Error()
+	}
+	screen.Resources = v.resourcesSection(stack, history)
+
+	screen.StackOps, err = v.stackOpRows(stack, cached)
 	if err != nil {
 		return err
 	}
@@ -90,50 +86,32 @@ func (v *visit) showStack() error {
 		readSecret := authorizationv1.ResourceAttributes{Verb: "get", Resource: "secrets", Name: stack.OutputsSecretName()}
 		screen.RevealDenial = v.rbacDenial(readSecret)
 	}
-	screen.Picture = v.picture(stack)
 	return render(v, http.StatusOK, "stack", screen)
 }
 
-func (s *stackScreen) addHistory(history []view.Run) {
-	if latest := view.Latest(history); latest != nil {
-		s.LatestRun = latest.Name
+// currentRun returns the run in progress with its holdup, or nil. The history may be unreadable, or may not have that run yet.
+func (v *visit) currentRun(stack *v1.Stack, history []view.Run) *view.Run {
+	current := view.CurrentRun(stack)
+	if current == nil {
+		return nil
 	}
-	if listing := view.LatestListing(history); listing != nil {
-		s.ListedAt = listing.Created
-		s.Resources, _ = listing.Resources() // If the list cannot be read, the screen shows only the form that makes a new one.
+	if logged := view.Named(history, current.Name); logged != nil {
+		current = logged
 	}
-	s.Runs = slices.Clone(history)
-	slices.Reverse(s.Runs)
+	v.stack().AddHoldup(v.ctx, current, stack)
+	return current
 }
 
-// stackOpRow is a row of the table "Operations". The table is not made from the Stack's runs,
-// since a StackOperation can fail before it has a run.
-type stackOpRow struct{ Name, Verb, By, Outcome, Message string }
-
-func (v *visit) latestStackOps() ([]stackOpRow, error) {
-	var list opv1.StackOperationList
-	err := v.client.List(v.ctx, &list, client.InNamespace(v.namespace))
-	if apierrors.IsForbidden(err) {
-		return nil, nil
+func (s *stackScreen) addState(stack *v1.Stack, current *view.Run) {
+	s.Stack, s.Current = view.StackOf(stack), current
+	s.Standing = string(s.Stack.Phase)
+	if s.Stack.Phase == view.PhaseRunning && current != nil && current.Holdup != nil {
+		s.Standing = current.Standing()
 	}
-	if err != nil {
-		return nil, err
+	for _, plan := range stack.Status.Plans() {
+		s.Plans = append(s.Plans, pendingPlan{Plan: view.PlanOf(stack, plan), Run: plan.Run, Counts: protocol.DescribeChanges(plan.Changes)})
 	}
-	stackOps := slices.DeleteFunc(list.Items, func(stackOp opv1.StackOperation) bool { return stackOp.Spec.Stack != v.name })
-	slices.SortFunc(stackOps, func(a, b opv1.StackOperation) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
-
-	var rows []stackOpRow
-	for _, stackOp := range stackOps[:min(len(stackOps), maxShownStackOps)] {
-		r := stackOpRow{
-			Name:    stackOp.Name,
-			Verb:    string(stackOp.Spec.Verb),
-			By:      stackOp.Spec.RequestedBy,
-			Outcome: cmp.Or(string(stackOp.Status.Outcome), "running"),
-		}
-		if ready := meta.FindStatusCondition(stackOp.Status.Conditions, v1.ConditionReady); ready != nil {
-			r.Message = ready.Message
-		}
-		rows = append(rows, r)
+	if last := stack.Status.LastUpdate; last != nil && last.Type == v1.OperationUp {
+		s.Deployed = last.LastSuccessfulCommit
 	}
-	return rows, nil
 }

@@ -12,6 +12,7 @@ import (
 type suggestion struct {
 	Why         string
 	Form        *form
+	Answer      *answerForm
 	Link, Label string
 	Command     string
 }
@@ -28,23 +29,40 @@ func (v *visit) suggestions(stack *v1.Stack) []suggestion {
 			shown = append(shown, suggestion{Why: s.Why, Command: v.commandsFor(v.name).For(s)})
 		case view.VerbStatus:
 			shown = append(shown, suggestion{Why: s.Why, Label: "Open " + s.Stack, Link: v.link(s.Stack, "")})
+		case view.VerbResolve:
+			shown = append(shown, suggestion{Why: s.Why, Answer: v.answerForm(stack)})
 		case view.VerbLogs, view.VerbDiff:
-			shown = append(shown, v.suggestionAboutRun(stack, s))
+			// The Stack's screen already follows the log of the run in progress.
+			if !s.Follow {
+				shown = append(shown, v.suggestionAboutRun(stack, s))
+			}
 		default:
 			if action := actions.Suggested(s); action != nil {
 				shown = append(shown, suggestion{Why: s.Why, Form: new(v.form(stack, action.Describe()))})
 			}
 		}
 	}
+	if cancel := v.cancelForm(stack); cancel != nil {
+		why := "stop the run at its next checkpoint"
+		if stack.Status.CurrentUpdate.Claim == nil {
+			why = "call the run off, before it changes anything"
+		}
+		shown = append(shown, suggestion{Why: why, Form: cancel})
+	}
 	return shown
 }
 
-func (v *visit) suggestionAboutRun(stack *v1.Stack, s view.Suggestion) suggestion {
-	// The Stack's screen already shows the live log, so a suggestion to follow the log is replaced with a form that cancels the run.
-	if current := stack.Status.CurrentUpdate; current != nil && s.Follow {
-		cancel := &actions.Cancel{Run: current.Name}
-		return suggestion{Why: "stop it at its next checkpoint", Form: new(v.form(stack, cancel.Describe()))}
+// cancelForm returns nil unless a run is in progress that can hear of a cancellation, and has not been cancelled yet.
+func (v *visit) cancelForm(stack *v1.Stack) *form {
+	current := stack.Status.CurrentUpdate
+	if current == nil || stack.Annotations[v1.AnnotationCancel] == current.Name || view.StalledBy(stack, v1.ReasonRunLost) {
+		return nil
 	}
+	cancel := &actions.Cancel{Run: current.Name}
+	return new(v.form(stack, cancel.Describe()))
+}
+
+func (v *visit) suggestionAboutRun(stack *v1.Stack, s view.Suggestion) suggestion {
 	if plan := stack.Status.PendingPlan; plan != nil && s.Run == "" {
 		s.Run = plan.Run
 	}
