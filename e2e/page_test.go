@@ -149,7 +149,7 @@ var _ = Describe("the page", func() {
 		v.sees("#state", v1.ReasonPendingOperations, appItemURN("b"))
 		w.askedAbout(get[v1.Stack](w, "app").RunName(2), appItemURN("b"))
 		v.opens("~/app")
-		v.do(chromedp.SendKeys(chromedp.CSS("#next [name=import]"), "b="+w.newestItemID()))
+		v.do(chromedp.SendKeys(chromedp.CSS("#next [name^=import]"), w.newestItemID()))
 		v.presses("#next [data-action=resolve] button")
 		v.sees("#state h1", "ready")
 		Expect(w.effects()).To(ConsistOf("create a", "create b"))

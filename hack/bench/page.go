@@ -61,6 +61,9 @@ func (b *bench) page(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := b.longHistory(ctx, tab, address); err != nil {
+		return err
+	}
 	for _, size := range [][2]int{{plans, 100}, {100, fleetSize}} {
 		err := b.addStacks(ctx, size[0], size[1])
 		if err := cmp.Or(err, timeScreen(tab, fmt.Sprintf("%d Stacks", size[1]), address+"?namespace="+b.Name,

@@ -18,7 +18,8 @@ func FailedAnswer(stack *v1.Stack) *v1.LastUpdate {
 	if current := stack.Status.CurrentUpdate; current != nil && current.CredentialsDigest != last.CredentialsDigest {
 		return nil
 	}
-	if plan := stack.Status.PendingPlan; plan != nil && plan.CredentialsDigest != last.CredentialsDigest {
+	plan := stack.Status.PendingPlan
+	if plan != nil && v1.RunSequence(plan.Run) > v1.RunSequence(last.Name) && plan.CredentialsDigest != last.CredentialsDigest {
 		return nil
 	}
 	return last

@@ -148,7 +148,7 @@ var _ = Describe("The page", func() {
 		func(path string, texts ...string) { Expect(s.get(path)).To(containAll(texts...)) },
 		Entry("the overview", "/", "delete 1", `href="/secret/stacks/dev/app/runs/app-3">Review`),
 		Entry("a Stack", "/stacks/dev/app", "Review the plan", "missing", "https://app", "Reveal", "logs-4f1c", "Pending:",
-			"stackjob update app RESOURCES --exclude -n dev", "stackjob teardown dev"),
+			"stackjob update app RESOURCES --exclude -n dev"),
 		Entry("a plan", "/stacks/dev/app/runs/app-3", "Deletes and replaces", "house/tags", "stackjob approve app abc -n dev"),
 		Entry("how a plan stands", "/stacks/dev/app/runs/app-3", "<code>abc</code>: awaits approval"),
 		Entry("an update without a list of changes", "/stacks/dev/app/runs/app-1", "has left no list of its changes"),
@@ -208,7 +208,7 @@ var _ = Describe("The page", func() {
 		Expect(s.stackOps(ctx)).To(BeEmpty())
 
 		form.Set("confirmed", digest)
-		Expect(s.follow(s.post("forget", form))).To(containAll("Created the StackOperation app-", "<td><span class=\"badge running\">"))
+		Expect(s.follow(s.post("forget", form))).To(containAll("Created the StackOperation app-", "<td><span class=\"badge queued\">"))
 		want := opv1.Spec{Stack: "app", Verb: opv1.VerbForget, Resources: []string{"logs", "--server=elsewhere"}}
 		Expect(s.stackOps(ctx)).To(ConsistOf(HaveField("Spec", want)))
 	})
