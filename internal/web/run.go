@@ -37,6 +37,14 @@ type runScreen struct {
 	extent      view.Extent
 }
 
+// Standing is the word beside the run's title. For a plan it says what has become of the plan, since "succeeded" would read as applied.
+func (s runScreen) Standing() string {
+	if s.Run.Plan != nil && s.Run.Kind.Yields == protocol.YieldsPlan {
+		return string(s.Run.Plan.Standing)
+	}
+	return s.Run.Standing()
+}
+
 // ChangesKnown reports whether the run has left a list of its changes that can be read.
 func (s runScreen) ChangesKnown() bool { return s.extent != view.Unknown }
 

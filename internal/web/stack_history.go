@@ -56,16 +56,18 @@ func (v *visit) historySection(stack *v1.Stack, history []view.Run, current *vie
 }
 
 func (v *visit) formToGoBack(stack *v1.Stack, run *view.Run) *form {
-	var action actions.Action
+	var f form
 	switch {
 	case run.SavedCopyOfState():
-		action = &actions.Restore{Run: run.Name}
+		f = v.form(stack, (&actions.Restore{Run: run.Name}).Describe())
+		f.Label = "Take this back"
 	case run.Deployed() && view.CanRollBackTo(stack, run.Result.Revision):
-		action = &actions.Rollback{Run: run.Name}
+		f = v.form(stack, (&actions.Rollback{Run: run.Name}).Describe())
+		f.Label = "Roll back to this"
 	default:
 		return nil
 	}
-	return new(v.form(stack, action.Describe()))
+	return &f
 }
 
 // runLabel returns what the page calls a run, such as "#4".

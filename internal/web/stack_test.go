@@ -187,7 +187,7 @@ var _ = Describe("A Stack's screen", func() {
 		stack.Generation++
 		s := newSite(stack, runAtCommit("app-3", v1.PurposePlan, v1.OperationPreview, "c3"))
 		Expect(s.get(appScreen)).To(containAll("delete 1 (out of date)", "It is for the revision c3", "asked for by a push"))
-		Expect(s.get(appScreen + "/runs/app-3")).NotTo(ContainSubstring("/do/approve"))
+		Expect(s.get(appScreen + "/runs/app-3")).To(And(ContainSubstring("badge outdated"), Not(ContainSubstring("/do/approve"))))
 	})
 
 	Describe("with pending creates", func() {
