@@ -20,19 +20,18 @@ function applyFilter(bar) {
   bar.querySelector("output").value = hidden > 0 ? `The filter hides ${hidden} of ${rows.length} ${bar.dataset.filter}.` : "";
 }
 
+// page.js sends this event too, after it has brought a list up to date.
 document.addEventListener("input", (event) => {
   const bar = event.target.closest("[data-filter]");
   if (bar) applyFilter(bar);
 });
 
-// A list that page.js has replaced comes with all its rows in view, and with what was typed into its filter.
-function applyFiltersInUse() {
+// A visitor who comes back to the screen finds the filter's fields as they have left them.
+addEventListener("pageshow", () => {
   for (const bar of document.querySelectorAll("[data-filter]")) {
     if (bar.querySelector("input").value || bar.querySelector("select")?.value) applyFilter(bar);
   }
-}
-new MutationObserver(applyFiltersInUse).observe(document.getElementById("main"), { childList: true });
-addEventListener("pageshow", applyFiltersInUse);
+});
 
 // checkAnswers has the browser refuse the form unless each pending create has exactly one answer.
 function checkAnswers(form) {
