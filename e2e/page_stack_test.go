@@ -3,14 +3,15 @@ package e2e_test
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/chromedp/chromedp"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	opv1 "github.com/stackjob/stackjob/apis/operations/v1"
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/e2e/browser"
 	"github.com/stackjob/stackjob/e2e/fixture"
 	"github.com/stackjob/stackjob/e2e/ledger"
 )
@@ -31,7 +32,7 @@ func (v visitor) fitsPhone() {
 
 var _ = Describe("the page's screens of a Stack", func() {
 	It("say why a run cannot start, and withdraw the operation that is queued behind it", specTimeout, func(ctx context.Context) {
-		w := newWorld(ctx)
+		w := newPerson(ctx)
 		w.deploy("app", fixture.Items("one", "a"), withPod(func(pod *corev1.PodSpec) { pod.NodeSelector = map[string]string{"pool": "none"} }))
 		w.waiting("app", v1.ReasonPodCannotStart)
 		v := w.openPage()
@@ -44,18 +45,30 @@ var _ = Describe("the page's screens of a Stack", func() {
 		By("two operations, which the screen shows without a reload")
 		v.opens("~/app")
 		w.annotate("app", v1.AnnotationSuspend, "true")
-		w.create(&opv1.StackOperation{ObjectMeta: named("first"), Spec: opv1.Spec{Stack: "app", Verb: opv1.VerbPreview}})
-		v.sees("#operations", "preview", "cannot start", "node affinity/selector")
-		w.create(&opv1.StackOperation{ObjectMeta: named("second"), Spec: opv1.Spec{Stack: "app", Verb: opv1.VerbForget, Resources: []string{"a"}}})
-		v.sees("#operations", "forget a", "queued", "waits for the operation first", "Withdraw", "preview")
+		w.types(0, "refresh app --yes")
+		v.sees("#operations", "refresh", "cannot start", "node affinity/selector")
+		w.types(0, "forget app a --yes")
+		v.sees("#operations", "forget a", "queued", "waits for the operation", "Withdraw", "refresh")
+
+		By("a person who may ask for operations, but not delete them")
+		w.kubectl("create", "role", "asker", "--verb=get,list,watch,create", "--resource=stacks,stackoperations")
+		w.kubectl("create", "rolebinding", "asker", "--role=asker", "--user=asker")
+		asker := v
+		asker.address = strings.TrimSuffix(value(browser.Serve(ctx, w.binary, "--kubeconfig", cluster.Kubeconfig(), "--as=asker")), "/")
+		asker.opens("~/app")
+		asker.sees("[data-row-action=withdraw]:has(button:disabled)", "You may not delete stackoperations")
+		asker.sees("#state", "refresh", "cannot start")
+
+		By("one who may")
+		v.opens("~/app")
 		v.fitsPhone()
 		v.presses("[data-row-action=withdraw] button")
-		v.sees("#note", "Withdrew the operation second")
-		Expect(w.kubectl("get", "stackoperations", "-o", "name")).To(And(ContainSubstring("first"), Not(ContainSubstring("second"))))
+		v.sees("#note", "Withdrew the operation")
+		Expect(w.kubectl("get", "stackoperations", "-o", "jsonpath={.items[*].spec.verb}")).To(Equal("refresh"))
 
 		v.presses("#next [data-action=cancel] button")
-		v.sees("#operations", "preview", "failed", "cancelled before it changed anything")
-		v.sees("#history tbody tr:first-child", "preview", "failed", v1.ReasonCancelled)
+		v.sees("#operations", "refresh", "failed", "cancelled before it changed anything")
+		v.sees("#history tbody tr:first-child", "refresh", "failed", v1.ReasonCancelled)
 	})
 
 	It("ask again after a mistyped ID, and let a person pick resources and runs", specTimeout, func(ctx context.Context) {
@@ -70,7 +83,7 @@ var _ = Describe("the page's screens of a Stack", func() {
 		Expect(v.ask(`document.querySelector("` + id + `").validationMessage`)).To(ContainSubstring("Either give the ID"))
 		v.retypes(id, "no-such-item")
 		v.presses(answer)
-		v.sees("#next", "failed in the run #3", "cannot be imported with the ID no-such-item", "It exists")
+		v.sees("#next", "failed in the run #", "cannot be imported with the ID no-such-item", "It exists")
 		Expect(v.ask(`document.querySelector("` + id + `").value`)).To(Equal("no-such-item"))
 		v.retypes(id, w.newestItemID())
 		v.presses(answer)

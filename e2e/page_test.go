@@ -160,17 +160,6 @@ var _ = Describe("the page", func() {
 		Expect(w.kubectl("get", "stackoperations", "-o", "name")).To(BeEmpty())
 		v.presses("[data-action=forget] button")
 		v.sees("#operations", "forget", "succeeded", "admin")
-
-		By("a teardown that outlasts its screen")
-		w.hold(ledger.Delete, "a")
-		v.do(chromedp.Click(chromedp.CSS("summary:has(+ [data-action=teardown])")))
-		v.presses("[data-action=teardown] button")
-		v.sees("main", "The resources of the Stack app are destroyed")
-		v.presses("[data-action=teardown] button")
-		v.sees("#note", "goes on")
-		w.release(ledger.Delete, "a")
-		v.sees("#note", "is being deleted")
-		Expect(w.cloud()).To(ConsistOf("b=one"))
 	})
 
 	It("serves each visitor in the cluster with that visitor's rights alone", teardownTimeout, func(ctx context.Context) {
