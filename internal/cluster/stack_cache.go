@@ -175,6 +175,7 @@ func (c *StackCache) StackOperations(ctx context.Context, s StackReader, stack *
 // without returns the StackOperations that are not among the others.
 func without(stackOps, others []opv1.StackOperation) []opv1.StackOperation {
 	return slices.DeleteFunc(slices.Clone(stackOps), func(stackOp opv1.StackOperation) bool {
-		return slices.ContainsFunc(others, func(other opv1.StackOperation) bool { return other.Name == stackOp.Name && other.UID == stackOp.UID })
+		isSame := func(other opv1.StackOperation) bool { return other.Name == stackOp.Name && other.UID == stackOp.UID }
+		return slices.ContainsFunc(others, isSame)
 	})
 }

@@ -3,8 +3,8 @@ package view
 import v1 "github.com/stackjob/stackjob/apis/v1"
 
 // FailedAnswer returns the Stack's last run if an answer about the pending creates has been given, and that run could not get past them, as
-// after a mistyped ID. The Stack then retries with the same answer, so it is not stalled at first. The result is nil once a run or a plan has
-// a newer answer.
+// after a mistyped ID. The Stack then retries with the same answer, so it is not stalled at first. The result is nil once a run or a plan
+// has a newer answer.
 func FailedAnswer(stack *v1.Stack) *v1.LastUpdate {
 	answer, _ := stack.Resolution() // An invalid answer is never tried, and the Stack's message says so.
 	last := stack.Status.LastUpdate

@@ -49,7 +49,8 @@ func (v *visit) historySection(stack *v1.Stack, history []view.Run, current *vie
 	// The status remembers a deployment for longer than its logbook is kept.
 	for _, deployed := range slices.Backward(stack.Status.Deployed) {
 		if deployed.Run != "" && view.CanRollBackTo(stack, deployed.Revision) {
-			section.Rollbacks = append(section.Rollbacks, choice{Value: runLabel(deployed.Run), Label: view.ShortRevision(deployed.Revision)})
+			rollback := choice{Value: runLabel(deployed.Run), Label: view.ShortRevision(deployed.Revision)}
+			section.Rollbacks = append(section.Rollbacks, rollback)
 		}
 	}
 	return section

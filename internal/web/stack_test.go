@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -156,6 +157,14 @@ var _ = Describe("A Stack's screen", func() {
 			containAll("stackjob rollback app app-1", "stackjob restore app app-2", `<option value="#1">c1`, `<option value="#2">forget`),
 			Not(ContainSubstring("app app-3")), Not(ContainSubstring(`value="#3"`))))
 		Expect(s.post("rollback", url.Values{"run": {"#1"}})).To(HaveHTTPBody(ContainSubstring("This deploys the commit c1 of the run app-1")))
+	})
+
+	It("offers the kinds of change of a long plan to its filter", func() {
+		steps := slices.Repeat([]protocol.Step{{Op: "update", State: protocol.StepPlanned, URN: bucketURN}}, minFilteredRows)
+		steps[0].Op = "delete"
+		succeeded := &protocol.Result{Header: protocol.Current, Outcome: v1.OutcomeSucceeded}
+		s := newSite(plannedStack(), logbook("app-3", v1.PurposePlan, v1.OperationPreview, protocol.Report{Result: succeeded, Steps: steps}))
+		Expect(s.get(appScreen + "/runs/app-3")).To(containAll("all (6)", "delete (1)", "update (5)", `data-row="delete"`))
 	})
 
 	It("takes each resource that is ticked", func() {
