@@ -47,8 +47,8 @@ RESOURCE is a URN, or just the name that it ends with. Without flags, this lists
 				Choices: ChoiceOfPendingCreates, IsFlag: true, Help: "a `RESOURCE` that does not exist; may be repeated",
 			},
 			{
-				Name: "allow-delete", Label: "Let the update delete or replace what is imported", Presence: Optional, Switch: &a.AllowDelete,
-				IsFlag: true, Help: "let the update delete or replace what is imported",
+				Name: "allow-delete", Label: "Let the update delete or replace what is imported", Presence: Optional,
+				Switch: &a.AllowDelete, IsFlag: true, Help: "let the update delete or replace what is imported",
 			},
 		},
 		MayAsk: true, CanWait: true,

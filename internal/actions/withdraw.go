@@ -32,7 +32,9 @@ func (a *Withdraw) Describe() Description {
 never runs. This fails if its run has started meanwhile: cancel stops that. Without the
 name of an OPERATION, it names the one that waits and asks.`,
 		},
-		Params: []Param{{Name: "operation", Label: "The operation", Presence: RequiredInForms, Choices: ChoiceOfStackOps, Text: &a.Operation}},
+		Params: []Param{
+			{Name: "operation", Label: "The operation", Presence: RequiredInForms, Choices: ChoiceOfStackOps, Text: &a.Operation},
+		},
 		MayAsk: true,
 	}
 }

@@ -109,7 +109,8 @@ func (s *stackScreen) addState(stack *v1.Stack, current *view.Run) {
 		s.Standing = current.Standing()
 	}
 	for _, plan := range stack.Status.Plans() {
-		s.Plans = append(s.Plans, pendingPlan{Plan: view.PlanOf(stack, plan), Run: plan.Run, Counts: protocol.DescribeChanges(plan.Changes)})
+		pending := pendingPlan{Plan: view.PlanOf(stack, plan), Run: plan.Run, Counts: protocol.DescribeChanges(plan.Changes)}
+		s.Plans = append(s.Plans, pending)
 	}
 	if last := stack.Status.LastUpdate; last != nil && last.Type == v1.OperationUp {
 		s.Deployed = last.LastSuccessfulCommit
