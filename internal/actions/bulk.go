@@ -103,16 +103,26 @@ func (b *Bulk) Apply(ctx context.Context) ([]BulkResult, error) {
 		present[identity{view.NameOf(stack), stack.UID}] = stack
 	}
 
-	results := make([]BulkResult, len(b.parts))
+	var now []*v1.Stack
+	for _, p := range b.parts {
+		now = append(now, present[identity{view.NameOf(p.stack), p.stack.UID}])
+	}
+	return applyParts(ctx, b.client, b.parts, now), nil
+}
+
+// applyParts carries out each part for the Stack at the same position in now.
+func applyParts(ctx context.Context, c *cluster.Client, parts []part, now []*v1.Stack) []BulkResult {
+	results := make([]BulkResult, len(parts))
 	var writes errgroup.Group
 	writes.SetLimit(concurrentWrites)
-	for i, p := range b.parts {
+	for i, p := range parts {
 		writes.Go(func() error {
-			results[i] = p.apply(ctx, b.client, present[identity{view.NameOf(p.stack), p.stack.UID}])
+			results[i] = p.apply(ctx, c, now[i])
 			return nil
 		})
 	}
-	return results, writes.Wait()
+	_ = writes.Wait() // Each error is in its result.
+	return results
 }
 
 // apply carries out the part. The argument now is the Stack as it is now, or nil if it is no longer selected.

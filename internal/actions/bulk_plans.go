@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/cluster"
 	"github.com/stackjob/stackjob/internal/view"
 )
 
@@ -56,6 +59,35 @@ func (b *Bulk) preparePlans(ctx context.Context, stacks []*v1.Stack, decision pl
 		b.Confirmation += fmt.Sprintf(" It leaves %s that cannot be shown.", view.Count(unseen, "plan"))
 	}
 	return nil
+}
+
+// ShownPlan names a plan that a person has been shown.
+type ShownPlan struct {
+	view.StackName
+	ID string
+}
+
+// ApproveShown approves exactly these plans, for a front end that cannot keep a Bulk while the person decides. It leaves out each plan that
+// no longer waits, and says so in its result. If it returns an error, it has changed nothing.
+func ApproveShown(ctx context.Context, c *cluster.Client, plans []ShownPlan) ([]BulkResult, error) {
+	var names []view.StackName
+	for _, plan := range plans {
+		names = append(names, plan.StackName)
+	}
+	now, err := c.StacksNamed(ctx, names)
+	if err != nil {
+		return nil, fmt.Errorf("nothing was changed: %w", err)
+	}
+	var parts []part
+	for i, plan := range plans {
+		p := part{stack: now[i], plan: plan.ID, action: &Approve{Plan: plan.ID}}
+		if p.stack == nil {
+			p.stack = &v1.Stack{ObjectMeta: metav1.ObjectMeta{Namespace: plan.Namespace, Name: plan.Stack}}
+			p.refusal = notApplicable("the Stack has been deleted meanwhile")
+		}
+		parts = append(parts, p)
+	}
+	return applyParts(ctx, c, parts, now), nil
 }
 
 // checkPlan returns a Refusal if the part decides a plan that is no longer the Stack's current one.

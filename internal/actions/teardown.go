@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,7 +29,9 @@ func DescribeTeardown() Description {
 			Arguments: "NAMESPACE",
 			Short:     "Destroy a namespace's Stacks in order, and then delete it",
 			Long: `Delete every Stack of a namespace, follow their destroys, and then delete the namespace.
+It first checks your rights, and says what will hold the teardown.
 If a Stack fails or awaits approval, the namespace stays and the exit code is that of wait.
+If a Stack is suspended, the exit code is that of a timeout, at once.
 Run the command again once that is seen to.`,
 		},
 		MayAsk: true,
@@ -45,21 +48,22 @@ type Teardown struct {
 	stacks    []*v1.Stack
 }
 
-// PrepareTeardown lists the Stacks of a namespace, and returns a Teardown whose confirmation says what will become of each Stack's
-// resources. It changes nothing.
+// PrepareTeardown lists the Stacks of a namespace, and returns a Teardown whose confirmation says what will hold it, and what will become
+// of each Stack's resources. It changes nothing. It returns a Refusal if the person lacks a right that any step of the teardown needs.
 func PrepareTeardown(ctx context.Context, c *cluster.Client, namespace string) (*Teardown, error) {
 	stacks, err := c.Stacks(ctx, client.InNamespace(namespace))
 	if err != nil {
 		return nil, fmt.Errorf("listing the Stacks in the namespace %s: %w", namespace, err)
 	}
-	confirmation := "This deletes the namespace " + view.Line(namespace) + " with all that is in it."
+	var names []string
 	for _, stack := range stacks {
-		fate := "are destroyed"
-		if !stack.Spec.Destroys() || stack.Abandoned() {
-			fate = "stay, and nothing will manage them"
-		}
-		confirmation += "\n  The resources of the Stack " + stack.Name + " " + fate + "."
+		names = append(names, stack.Name)
 	}
+	lacks := func(right authorizationv1.ResourceAttributes) bool { return c.Lacks(ctx, right) }
+	if missing := MissingTeardownRights(namespace, names, lacks); missing != "" {
+		return nil, notApplicable("nothing was deleted, since the teardown of %s needs rights that you lack: %s", view.Line(namespace), missing)
+	}
+	confirmation := teardownConfirmation(namespace, stacks)
 	return &Teardown{Confirmation: confirmation, client: c, namespace: namespace, stacks: dependentsFirst(stacks)}, nil
 }
 
@@ -127,7 +131,7 @@ func (t *Teardown) Apply(
 		if timeout > 0 {
 			options.Timeout = max(time.Until(deadline), time.Nanosecond) // Zero would wait for ever.
 		}
-		verdict, err := reader.Wait(ctx, options)
+		verdict, err := waitUnlessSuspended(ctx, reader, options)
 		if err != nil {
 			return TeardownResult{}, err
 		}
@@ -138,6 +142,35 @@ func (t *Teardown) Apply(
 		}
 	}
 	return result, t.deleteNamespace(ctx)
+}
+
+// waitUnlessSuspended is a wait that also ends when the Stack's destroy is suspended, since nothing will happen then without a person.
+func waitUnlessSuspended(ctx context.Context, reader cluster.StackReader, options cluster.WaitOptions) (view.Verdict, error) {
+	ctx, endWait := context.WithCancel(ctx)
+	defer endWait()
+	observer := &suspensionObserver{Observer: options.Observer, endWait: endWait}
+	options.Observer = observer
+	verdict, err := reader.Wait(ctx, options)
+	if err != nil && observer.suspended != nil {
+		return view.SuspendedVerdict(observer.suspended), nil
+	}
+	return verdict, err
+}
+
+// suspensionObserver passes everything on to another Observer, and ends the wait at a Stack whose destroy is suspended.
+type suspensionObserver struct {
+	cluster.Observer
+	endWait   context.CancelFunc
+	suspended *v1.Stack
+}
+
+func (o *suspensionObserver) Changed(ctx context.Context, before, now *v1.Stack, over bool) {
+	isSuspended := now != nil && view.DestroyIsSuspended(now)
+	o.Observer.Changed(ctx, before, now, over || isSuspended)
+	if isSuspended {
+		o.suspended = now
+		o.endWait()
+	}
 }
 
 func (t *Teardown) deleteNamespace(ctx context.Context) error {

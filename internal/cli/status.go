@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -91,8 +92,10 @@ func phaseWithTags(s view.Stack) string {
 type statusJSON struct {
 	view.Stack
 	// Plans describes the pending plans: first the plan of the StackOperation, and then the Stack's own.
-	Plans []view.Plan        `json:"plans,omitempty"`
-	Next  []suggestedCommand `json:"next,omitempty"`
+	Plans []view.Plan `json:"plans,omitempty"`
+	// RootCauses is present while the Stack waits for prerequisites.
+	RootCauses []view.RootCause   `json:"rootCauses,omitempty"`
+	Next       []suggestedCommand `json:"next,omitempty"`
 }
 
 func printStatus(cmd *cobra.Command, output *format, s namedStack) error {
@@ -100,20 +103,37 @@ func printStatus(cmd *cobra.Command, output *format, s namedStack) error {
 	if err != nil {
 		return err
 	}
-	status := statusJSON{Stack: view.StackOf(stack), Next: suggestedCommands(s.commands, view.Suggestions(stack))}
+	status := statusJSON{Stack: view.StackOf(stack), RootCauses: s.Client.RootCauses(cmd.Context(), stack)}
+	status.Next = suggestedCommands(s.commands, rootCausesFirst(view.Suggestions(stack), status.RootCauses))
 	for _, plan := range stack.Status.Plans() {
 		status.Plans = append(status.Plans, s.PendingPlan(cmd.Context(), stack, plan))
 	}
-	return emit(cmd, output, status, describeStatus(stack, status.Stack, status.Plans)+describeNext(status.Next))
+	return emit(cmd, output, status, describeStatus(stack, status)+describeNext(status.Next))
 }
 
-func describeStatus(stack *v1.Stack, s view.Stack, plans []view.Plan) string {
+// rootCausesFirst puts a look at each root cause before the other suggestions.
+func rootCausesFirst(suggestions []view.Suggestion, causes []view.RootCause) []view.Suggestion {
+	var first []view.Suggestion
+	for _, cause := range causes {
+		suggestions = slices.DeleteFunc(suggestions, func(s view.Suggestion) bool { return s.Stack == cause.Stack })
+		if cause.Visible {
+			first = append(first, view.Suggestion{Verb: view.VerbStatus, Stack: cause.Stack, Why: "see the root cause"})
+		}
+	}
+	return append(first, suggestions...)
+}
+
+func describeStatus(stack *v1.Stack, status statusJSON) string {
+	s, plans := status.Stack, status.Plans
 	var fields fieldList
 	fields.add("Stack", s.Namespace+"/"+s.Name)
 	fields.add("State", phaseWithTags(s))
 	if s.Phase != view.PhaseReady {
 		fields.add("Reason", s.Reason)
 		fields.add("Why", s.Message)
+	}
+	for _, cause := range status.RootCauses {
+		fields.add("Root cause", cause.String())
 	}
 	if stack.Spec.Suspend {
 		fields.add("Suspended", "by spec.suspend")

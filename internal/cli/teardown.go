@@ -77,5 +77,8 @@ func (a *app) reportTeardown(cmd *cobra.Command, result actions.TeardownResult, 
 	if err := emit(cmd, output, report, text+result.DescribeNamespace()+"\n"); err != nil {
 		return err
 	}
+	if result.Outcome == view.OutcomeSuspended {
+		return exitWith(view.OutcomeTimedOut) // That is how a wait for the Stack would end.
+	}
 	return exitWith(result.Outcome)
 }

@@ -52,6 +52,29 @@ func (s StackReader) PendingPlan(ctx context.Context, stack *v1.Stack, plan *v1.
 	return *run.Plan
 }
 
+// PlanOfStack is a pending plan, with the name of its Stack.
+type PlanOfStack struct {
+	Stack view.StackName
+	Plan  *v1.Plan
+}
+
+// Shapes reads the logbooks of these plans, and returns what view.ShapeOnly makes of each, in the same order. A plan that cannot be read is
+// marked as such, so the only error is that of a context which has ended.
+func (c *Client) Shapes(ctx context.Context, plans []PlanOfStack) ([]view.Group, error) {
+	var logbooks []client.ObjectKey
+	for _, p := range plans {
+		logbooks = append(logbooks, client.ObjectKey{Namespace: p.Stack.Namespace, Name: p.Plan.Run})
+	}
+	b := c.newBatch()
+	b.preload(ctx, logbooks)
+	var shapes []view.Group
+	for _, p := range plans {
+		run, err := b.run(ctx, p.Stack, p.Plan.Run)
+		shapes = append(shapes, view.ShapeOnly(p.Stack, p.Plan, run, err))
+	}
+	return shapes, ctx.Err()
+}
+
 // Review reads the waiting plans of these Stacks, and groups them by shape. A plan that cannot be read is marked as such in the result,
 // so the only error is that of a context which has ended.
 func (c *Client) Review(ctx context.Context, stacks []*v1.Stack) (view.Review, error) {

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/lenient"
+	"github.com/stackjob/stackjob/internal/view"
 )
 
 // UntypedStack returns an unstructured object with a Stack's name, to pass to a client's Get or Patch. A typed client fails on a value
@@ -39,6 +41,29 @@ func (c *Client) Stacks(ctx context.Context, options ...client.ListOption) ([]*v
 	stacks := make([]*v1.Stack, len(list.Items))
 	for i := range list.Items {
 		stacks[i] = lenient.Stack(&list.Items[i])
+	}
+	return stacks, nil
+}
+
+// StacksNamed reads Stacks by name, which is cheaper than a list if they are few among many. The result has the order of the names,
+// with nil for a Stack that does not exist.
+func (c *Client) StacksNamed(ctx context.Context, names []view.StackName) ([]*v1.Stack, error) {
+	const concurrentReads = 8
+	stacks := make([]*v1.Stack, len(names))
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(concurrentReads)
+	for i, name := range names {
+		reads.Go(func() error {
+			stack, err := c.Stack(name.Namespace, name.Stack).Get(ctx)
+			if IsNoStack(err) {
+				return nil
+			}
+			stacks[i] = stack
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
 	}
 	return stacks, nil
 }

@@ -12,10 +12,16 @@ const (
 	AttentionStalled  Attention = "stalled"
 	AttentionFailed   Attention = "failed"
 	AttentionDrifted  Attention = "drifted"
+	// AttentionSuspended is a deleted Stack whose destroy waits for it to be resumed. Any other suspension is what a person has asked for.
+	AttentionSuspended Attention = "suspended"
+	// AttentionHeldUp is a Stack that is stalled or has failed only because of a prerequisite.
+	AttentionHeldUp Attention = "held-up"
 )
 
 // AttentionOrder is the order of the list "Needs attention", in which the Stacks that await approval come first.
-var AttentionOrder = []Attention{AttentionApproval, AttentionStalled, AttentionFailed, AttentionDrifted}
+var AttentionOrder = []Attention{
+	AttentionApproval, AttentionSuspended, AttentionStalled, AttentionFailed, AttentionDrifted, AttentionHeldUp,
+}
 
 // AttentionOf says why a Stack needs a person, if it does.
 func AttentionOf(stack *v1.Stack) Attention {
@@ -27,6 +33,10 @@ func AttentionOf(stack *v1.Stack) Attention {
 	switch {
 	case phase == PhaseAwaitingApproval || UnapprovedStackOpPlan(stack) != nil:
 		return AttentionApproval
+	case DestroyIsSuspended(stack):
+		return AttentionSuspended
+	case (phase == PhaseStalled || phase == PhaseFailed) && StalledBy(stack, v1.ReasonPrerequisite):
+		return AttentionHeldUp
 	case phase == PhaseStalled || phase == PhaseRejected:
 		return AttentionStalled
 	case phase == PhaseFailed:

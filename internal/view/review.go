@@ -55,6 +55,8 @@ type Group struct {
 type ReviewedPlan struct {
 	StackName
 	Plan
+	// Run names the run that has made the plan.
+	Run string `json:"-"`
 	// Remarks has what a reviewer should know of this plan apart from its steps, such as the advice of a policy.
 	Remarks []string `json:"remarks,omitempty"`
 }
@@ -82,7 +84,10 @@ func WaitingPlan(stack *v1.Stack) *v1.Plan {
 // ReviewOf groups the waiting plans of these Stacks. It calls readRun for each Stack with such a plan. That function returns the run that
 // has made the plan, or nil if its logbook has gone.
 func ReviewOf(stacks []*v1.Stack, readRun func(*v1.Stack, *v1.Plan) (*Run, error)) Review {
-	review := Review{Groups: []Group{}}
+	var (
+		review Review
+		plans  []Group
+	)
 	for _, stack := range stacks {
 		if plan := UnapprovedStackOpPlan(stack); plan != nil {
 			review.StackOpPlans = append(review.StackOpPlans, ReviewedPlan{StackName: NameOf(stack), Plan: PlanOf(stack, plan)})
@@ -93,9 +98,9 @@ func ReviewOf(stacks []*v1.Stack, readRun func(*v1.Stack, *v1.Plan) (*Run, error
 			continue
 		}
 		run, err := readRun(stack, plan)
-		review.add(groupOfOne(stack, plan, run, err))
+		plans = append(plans, groupOfOne(reviewedPlan(stack, plan, run), plan, run, err))
 	}
-	slices.SortStableFunc(review.Groups, func(a, b Group) int { return cmp.Compare(b.rank(), a.rank()) })
+	review.Groups = GroupByShape(plans)
 	for i, group := range review.Groups {
 		if group.IsComplete() {
 			review.Groups[i].Difference = group.shape.Against(review.Groups[0].shape)
@@ -105,12 +110,27 @@ func ReviewOf(stacks []*v1.Stack, readRun func(*v1.Stack, *v1.Plan) (*Run, error
 	return review
 }
 
-// groupOfOne makes a group of one plan. The arguments run and readErr are what reading the plan's logbook has given.
-func groupOfOne(stack *v1.Stack, plan *v1.Plan, run *Run, readErr error) Group {
-	group := Group{
-		Operation: plan.Operation, Counts: plan.Changes, Changes: []protocol.Change{},
-		Plans: []ReviewedPlan{reviewedPlan(stack, plan, run)},
+// GroupByShape merges groups of one plan, and returns them in the order of Review.Groups. It leaves its argument as it is.
+func GroupByShape(plans []Group) []Group {
+	review := Review{Groups: []Group{}}
+	for _, one := range plans {
+		review.add(one)
 	}
+	slices.SortStableFunc(review.Groups, func(a, b Group) int { return cmp.Compare(b.rank(), a.rank()) })
+	return review.Groups
+}
+
+// ShapeOnly makes a group of one plan that has the plan's shape, but neither Changes nor remarks. That is small, and stays true for as long
+// as the plan exists. The arguments run and readErr are what reading the plan's logbook has given.
+func ShapeOnly(stack StackName, plan *v1.Plan, run *Run, readErr error) Group {
+	reviewed := ReviewedPlan{StackName: stack, Plan: Plan{ID: plan.ID}, Run: plan.Run}
+	group := groupOfOne(reviewed, plan, run, readErr)
+	group.Changes = nil
+	return group
+}
+
+func groupOfOne(reviewed ReviewedPlan, plan *v1.Plan, run *Run, readErr error) Group {
+	group := Group{Operation: plan.Operation, Counts: plan.Changes, Changes: []protocol.Change{}, Plans: []ReviewedPlan{reviewed}}
 	if readErr != nil {
 		group.Unreadable = Line(readErr.Error())
 		return group
@@ -130,7 +150,7 @@ func groupOfOne(stack *v1.Stack, plan *v1.Plan, run *Run, readErr error) Group {
 }
 
 func reviewedPlan(stack *v1.Stack, plan *v1.Plan, run *Run) ReviewedPlan {
-	reviewed := ReviewedPlan{StackName: NameOf(stack), Plan: PlanOf(stack, plan)}
+	reviewed := ReviewedPlan{StackName: NameOf(stack), Plan: PlanOf(stack, plan), Run: plan.Run}
 	if plan.Note != "" {
 		reviewed.Remarks = append(reviewed.Remarks, Line(plan.Note))
 	}
@@ -158,6 +178,7 @@ func (r *Review) add(one Group) {
 		return group.IsComplete() && one.IsComplete() && group.Operation == one.Operation && slices.Equal(group.shape, one.shape)
 	})
 	if i < 0 {
+		one.Plans, one.Changes = slices.Clone(one.Plans), slices.Clone(one.Changes) // The plans that join the group change these.
 		r.Groups = append(r.Groups, one)
 		return
 	}
@@ -192,6 +213,18 @@ func (g *Group) keepSharedValues(step int, other protocol.Change) {
 
 // IsComplete reports whether the group's list has all the steps of its plans.
 func (g Group) IsComplete() bool { return !g.Cut && g.Unreadable == "" }
+
+// Shape returns the steps that each of the group's plans has, with the destructive ones first.
+func (g Group) Shape() Shape { return g.shape }
+
+// ID is the same for complete groups of one operation and one shape, whichever plans they have.
+func (g Group) ID() string {
+	parts := []string{string(g.Operation)}
+	for _, step := range g.shape {
+		parts = append(parts, step.Op, step.Type, step.Name, step.Details)
+	}
+	return v1.Digest(parts...)
+}
 
 func (g Group) rank() int {
 	if !g.IsComplete() {

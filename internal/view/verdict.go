@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// OutcomeSuspended ends a teardown at a Stack whose destroy waits for it to be resumed. Any other wait goes on through a suspension.
+const OutcomeSuspended Outcome = "suspended"
+
 // Verdict is the result of a wait for a Stack. `stackjob wait` prints it.
 type Verdict struct {
 	Namespace string  `json:"namespace"`
@@ -54,6 +57,8 @@ func (v Verdict) describeOutcome(timeout time.Duration) string {
 		return fmt.Sprintf("has not settled after %s", timeout)
 	case OutcomePinned:
 		return "is pinned, so no newer revision was deployed"
+	case OutcomeSuspended:
+		return "is suspended, so its destroy does not start"
 	case OutcomeExpired:
 		return "has expired"
 	case OutcomeOvertaken:

@@ -15,13 +15,16 @@ import (
 
 const (
 	rowsPerPage = 100
-	// maxNeedingAttention is the most Stacks that the list "Needs attention" shows. The filter of the same name shows all of them.
-	maxNeedingAttention = 25
+	// maxOfOneAttention is the most Stacks of one kind that the list "Needs attention" shows, so that a wave of plans does not crowd a
+	// failure out. The filter of the same name shows all of them.
+	maxOfOneAttention = 6
 )
 
 func (s *server) addOverviewRoutes(routes *http.ServeMux) {
 	routes.Handle("GET /{$}", s.handler((*visit).showFleet))
-	routes.Handle("POST /stacks/{namespace}/{stack}/do/teardown", s.handler((*visit).tearDown))
+	routes.Handle("GET /plans/{shape}", s.handler((*visit).showPlanGroup))
+	routes.Handle("POST /plans/approve", s.handler((*visit).approvePlanGroup))
+	routes.Handle("POST /namespaces/{namespace}/teardown", s.handler((*visit).tearDown))
 }
 
 // fleetScreen is the data of fleet.html, the overview.
@@ -39,12 +42,21 @@ type fleetScreen struct {
 	// Namespaces are offered as the visitor types into the field "Namespace".
 	Namespaces []string
 	Filters    []filterLink
-	// Total counts the Stacks before the search and the filters.
+	// Total counts the Stacks of the chosen namespace, or of all, before the search and the filter.
 	Total int
 
 	// NeedingAttention has the first few Stacks that need a person, and AttentionCount counts all such Stacks.
 	NeedingAttention []*row
 	AttentionCount   int
+	// AttentionLink leads to all of those Stacks.
+	AttentionLink string
+	// Elsewhere counts the Stacks that need a person, but that the search or the chosen namespace leaves out.
+	Elsewhere int
+
+	Plans  *planGroups
+	Chains chains
+	// Teardown is set in the view of one namespace.
+	Teardown *teardownSection
 
 	// Rows is one page of the Stacks that match the search and the filter, and MatchCount counts all that match.
 	// Previous and Next link to the neighbouring pages.
@@ -53,19 +65,8 @@ type fleetScreen struct {
 	Previous, Next string
 }
 
-// A filter selects the Stacks that the overview's table shows. It is a phase, a tag such as "drifted", or one of these two constants.
-const (
-	filterAll            = ""
-	filterNeedsAttention = "needs-attention"
-)
-
-// filters lists the filters in the order of their links above the table.
-var filters = []string{
-	filterAll, filterNeedsAttention,
-	string(view.PhaseAwaitingApproval), string(view.PhaseFailed), string(view.PhaseStalled), string(view.PhaseRejected), "drifted",
-	string(view.PhaseRunning), string(view.PhaseWaiting), string(view.PhaseUnseen), string(view.PhaseSuspended),
-	string(view.PhaseExpired), string(view.PhaseReady),
-}
+// Narrowed reports whether the visitor has searched or filtered. The table then has the messages and the buttons of "Needs attention".
+func (s fleetScreen) Narrowed() bool { return s.Search != "" || s.Filter != filterAll }
 
 type filterLink struct {
 	Name, Link string
@@ -80,12 +81,13 @@ func (f filterLink) Label() string {
 	return strings.ReplaceAll(f.Name, "-", " ")
 }
 
-// showFleet shows the Stacks that need a person, and below them all Stacks that match the search and the filter in the URL.
+// showFleet shows the Stacks that need a person, the waiting plans and the promotions, and below them all Stacks. Each part follows the
+// namespace and the search in the URL.
 func (v *visit) showFleet() error {
 	query := v.r.URL.Query()
 	screen := fleetScreen{
 		frame:       v.frame("Stacks"),
-		Search:      query.Get("q"),
+		Search:      strings.TrimSpace(query.Get("q")),
 		Filter:      query.Get("state"),
 		InNamespace: strings.TrimSpace(query.Get("namespace")),
 	}
@@ -101,14 +103,48 @@ func (v *visit) showFleet() error {
 		return err
 	}
 	screen.Loading = loading
-	screen.Total = len(rows)
 	screen.Namespaces = namespacesOf(rows)
-
-	rows = search(rows, screen.InNamespace, screen.Search)
-	screen.addFilterLinks(rows, query)
-	screen.addNeedingAttention(rows)
-	screen.addPage(filtered(rows, screen.Filter), query)
+	if !screen.Loading && !screen.Forbidden {
+		if err := v.fillFleet(&screen, rows, query); err != nil {
+			return err
+		}
+	}
 	return render(v, http.StatusOK, "fleet", screen)
+}
+
+// fillFleet adds the parts of the overview that are about Stacks. The argument visible has all Stacks that the visitor may list.
+func (v *visit) fillFleet(screen *fleetScreen, visible []*row, query url.Values) error {
+	chosen := ofNamespace(visible, screen.InNamespace)
+	found := search(chosen, screen.Search)
+	needing := byAttention(found)
+
+	screen.Total = len(chosen)
+	screen.Elsewhere = len(filtered(visible, filterNeedsAttention)) - len(needing)
+	screen.addFilterLinks(found, query)
+	screen.addNeedingAttention(needing, query)
+	if screen.Filter == filterNeedsAttention {
+		screen.addPage(needing, query)
+	} else {
+		screen.addPage(filtered(found, screen.Filter), query)
+	}
+	if screen.Filter == filterAll {
+		screen.Chains = chainsAmong(visible, found, v.base)
+	}
+	if screen.InNamespace != "" {
+		screen.Teardown = v.in(screen.InNamespace).teardownSection(chosen)
+	}
+	var err error
+	if slices.Contains([]string{filterAll, filterNeedsAttention, string(view.PhaseAwaitingApproval)}, screen.Filter) {
+		screen.Plans, err = v.planGroups(found, query)
+	}
+	return err
+}
+
+// in returns the visit as it would be if its URL named this namespace.
+func (v *visit) in(namespace string) *visit {
+	there := *v
+	there.namespace = namespace
+	return &there
 }
 
 // namespacesOf returns each namespace of the rows once. The rows must be sorted by namespace.
@@ -120,49 +156,6 @@ func namespacesOf(rows []*row) []string {
 	return slices.Compact(namespaces)
 }
 
-// search returns the rows that contain every word of the text in their namespace, name, reason or revision.
-// If a namespace is given, it returns only rows of that namespace.
-func search(rows []*row, namespace, text string) []*row {
-	words := strings.Fields(strings.ToLower(text))
-	var found []*row
-	for _, r := range rows {
-		if (namespace == "" || r.Namespace == namespace) && r.containsAll(words) {
-			found = append(found, r)
-		}
-	}
-	return found
-}
-
-func (r *row) containsAll(words []string) bool {
-	text := strings.ToLower(r.Namespace + "/" + r.Name + " " + r.Reason + " " + r.Revision)
-	for _, word := range words {
-		if !strings.Contains(text, word) {
-			return false
-		}
-	}
-	return true
-}
-
-func filtered(rows []*row, filter string) []*row {
-	var kept []*row
-	for _, r := range rows {
-		if r.matches(filter) {
-			kept = append(kept, r)
-		}
-	}
-	return kept
-}
-
-func (r *row) matches(filter string) bool {
-	switch filter {
-	case filterAll:
-		return true
-	case filterNeedsAttention:
-		return r.Attention != view.AttentionNone
-	}
-	return filter == string(r.Phase) || slices.Contains(r.Tags, filter)
-}
-
 // addFilterLinks adds a link for each filter. It omits a filter that no Stack matches, unless the visitor has chosen it.
 func (s *fleetScreen) addFilterLinks(rows []*row, query url.Values) {
 	for _, filter := range filters {
@@ -172,13 +165,16 @@ func (s *fleetScreen) addFilterLinks(rows []*row, query url.Values) {
 	}
 }
 
-func (s *fleetScreen) addNeedingAttention(rows []*row) {
-	needing := filtered(rows, filterNeedsAttention)
-	slices.SortStableFunc(needing, func(a, b *row) int {
-		return slices.Index(view.AttentionOrder, a.Attention) - slices.Index(view.AttentionOrder, b.Attention)
-	})
+func (s *fleetScreen) addNeedingAttention(needing []*row, query url.Values) {
 	s.AttentionCount = len(needing)
-	s.NeedingAttention = needing[:min(len(needing), maxNeedingAttention)]
+	s.AttentionLink = linkWith(query, "state", filterNeedsAttention)
+	shown := map[view.Attention]int{}
+	for _, r := range needing {
+		if shown[r.Attention] < maxOfOneAttention {
+			shown[r.Attention]++
+			s.NeedingAttention = append(s.NeedingAttention, r)
+		}
+	}
 }
 
 // addPage adds the page of rows that the URL asks for. If there is no such page, it adds the nearest page.

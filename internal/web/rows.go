@@ -25,15 +25,34 @@ const loadingAfter = 700 * time.Millisecond
 // row is what the overview and the picture show of a Stack. The watches keep only rows, which are far smaller than whole Stacks.
 type row struct {
 	metav1.ObjectMeta
-	view.Situation
+	// State is the Stack's phase, except that a Stack which is stalled or has failed only because of a prerequisite is "held-up".
+	State     string
 	Attention view.Attention
 	Tags      []string
-	Revision  string
-	LastRun   time.Time
+	// Reason and Message are empty where they would tell a person nothing, so that the search matches only what is shown.
+	Reason, Message string
+	Revision        string
+	LastRun         time.Time
 	// PlanRun names the run whose plan awaits approval, if there is such a plan.
-	PlanRun       string
-	prerequisites []string
-	takes         []v1.OutputRef
+	PlanRun string
+
+	// waitingPlan is the Stack's own plan, while it awaits approval.
+	waitingPlan *v1.Plan
+	deleting    bool
+	// destroyHolds says what holds up the destroy of a deleted Stack.
+	destroyHolds []string
+	dependency   view.Dependency
+	stage        view.Stage
+	takes        []v1.OutputRef
+}
+
+func (r *row) stackName() view.StackName {
+	return view.StackName{Namespace: r.Namespace, Stack: r.Name}
+}
+
+// AttentionIsUnsaid reports whether neither the state nor a tag says why the Stack needs a person, as with the plan of a StackOperation.
+func (r *row) AttentionIsUnsaid() bool {
+	return r.Attention == view.AttentionApproval && r.State != string(view.PhaseAwaitingApproval)
 }
 
 func rowOf(stack *v1.Stack) *row {
@@ -41,21 +60,37 @@ func rowOf(stack *v1.Stack) *row {
 	s := view.StackOf(stack)
 	r := &row{
 		ObjectMeta: metav1.ObjectMeta{Namespace: stack.Namespace, Name: stack.Name, ResourceVersion: stack.ResourceVersion},
-		Situation:  s.Situation,
+		State:      string(s.Phase),
 		Attention:  view.AttentionOf(stack),
 		Tags:       s.Tags(),
-		takes:      view.OutputsTakenBy(stack),
+		Reason:     s.Reason,
+		Message:    s.Message,
+
+		waitingPlan: view.WaitingPlan(stack),
+		deleting:    stack.Deleting(),
+		dependency:  view.DependencyOf(stack),
+		stage:       view.StageOf(stack),
+		takes:       view.OutputsTakenBy(stack),
 	}
 	if last := stack.Status.LastUpdate; last != nil {
 		r.Revision = last.LastAttemptedCommit
 		r.LastRun = last.LastResyncTime.Time
 	}
-	for _, prerequisite := range stack.Spec.Prerequisites {
-		r.prerequisites = append(r.prerequisites, prerequisite.Name)
+	if r.deleting {
+		r.destroyHolds = view.DestroyHolds(stack)
+	}
+	if r.Reason == v1.ReasonCompleted {
+		r.Reason = ""
 	}
 
-	// Only the list "Needs attention" shows the message, and there it should say what the person has to look at.
+	// Only a Stack that needs attention shows its message, which should say what the person has to look at.
 	switch r.Attention {
+	case view.AttentionSuspended:
+		r.Reason = ""
+		r.Message = "The Stack has been deleted, but its destroy starts only when it is resumed."
+	case view.AttentionHeldUp:
+		r.State = string(view.AttentionHeldUp)
+		r.Reason = ""
 	case view.AttentionApproval:
 		if plan := planToReview(stack); plan != nil {
 			r.Reason = ""

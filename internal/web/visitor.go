@@ -41,6 +41,8 @@ type visitor struct {
 	notes *cache.Expiring
 	// outputs caches the masked outputs of Stacks, by stackVersion.
 	outputs *cache.Expiring
+	// shapes caches the shapes of the waiting plans, for the overview.
+	shapes shapeCache
 
 	mu sync.Mutex
 	// informers has a watch of Stacks for each namespace. The watch of all namespaces has the empty key.
