@@ -90,7 +90,7 @@ var _ = Describe("the page's overview", func() {
 		const overflows = `[...document.querySelectorAll(".graph text")].filter((text) =>
 			text.getBoundingClientRect().right > text.parentNode.querySelector("rect").getBoundingClientRect().right).length + " lines overflow"`
 		Expect(v.ask(overflows)).To(Equal("0 lines overflow"))
-		Expect(person{w, cliBinary(ctx)}.types(0, "status shop")).To(MatchRegexp(`Root cause: +network .* SpecInvalid`))
+		Expect(person{w, cliBinary(ctx)}.types(0, "status shop")).To(MatchRegexp(`Cause: +network .* SpecInvalid`))
 	})
 
 	It("tears a namespace down through a suspension and an approval", teardownTimeout, func(ctx context.Context) {

@@ -133,7 +133,7 @@ func describeStatus(stack *v1.Stack, status statusJSON) string {
 		fields.add("Why", s.Message)
 	}
 	for _, cause := range status.RootCauses {
-		fields.add("Root cause", cause.String())
+		fields.add("Cause", cause.String())
 	}
 	if stack.Spec.Suspend {
 		fields.add("Suspended", "by spec.suspend")

@@ -29,14 +29,14 @@ var _ = Describe("The status of a Stack that waits for prerequisites", func() {
 		w := newWorld(waitsOn("app", "db", "queue", "dns", "typo"), waitsOn("db", "net"), waitsOn("queue", "net", "keys"),
 			other("net", failed("No quota.")), other("keys", planned), other("dns", succeeded("dns-1"), deployed))
 		Expect(w.prints(ctx, "status", "app")).To(MatchRegexp(
-			`It waits.\nRoot cause: +net has failed with UpdateFailed\nRoot cause: +keys awaits approval\nRoot cause: +typo does not exist\n` +
+			`It waits.\nCause: +net has failed with UpdateFailed\nCause: +keys awaits approval\nCause: +typo does not exist\n` +
 				`\nNext:\n +stackjob status net +# see the root cause\n +stackjob status keys +# see the root cause\n +stackjob status db `))
 		Expect(w.prints(ctx, "status", "db", "-o", "json")).To(MatchRegexp(`"rootCauses": \[\s*\{\s*"stack": "net"`))
-		Expect(w.prints(ctx, "status", "net")).NotTo(ContainSubstring("Root cause"))
+		Expect(w.prints(ctx, "status", "net")).NotTo(ContainSubstring("Cause:"))
 	})
 
 	It("comes to an end in a cycle", func(ctx context.Context) {
 		w := newWorld(waitsOn("app", "db"), waitsOn("db", "app", "net"), other("net", planned))
-		Expect(w.prints(ctx, "status", "app")).To(MatchRegexp(`Root cause: +net awaits approval`))
+		Expect(w.prints(ctx, "status", "app")).To(MatchRegexp(`Cause: +net awaits approval`))
 	})
 })
