@@ -10,6 +10,7 @@ import (
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/e2e/browser"
 	"github.com/stackjob/stackjob/e2e/fixture"
+	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/internal/source/gittest"
 )
 
@@ -125,16 +126,27 @@ var _ = Describe("the page's overview", func() {
 		v.presses("[data-action=teardown] button")
 		v.sees("#note", "awaits approval", "Finish the teardown")
 		v.presses("#summary .holds a[href*='/runs/']")
+		p.hold(ledger.Delete, "a")
 		v.presses("[data-action=approve] button")
-		p.gone("app")
+		p.started(ledger.Delete, "a")
+
+		By("the rest, which outlasts its screen")
+		v.opens(namespace)
+		v.sees("#summary", "The teardown is under way", "Finish the teardown")
+		v.presses("[data-action=teardown] button")
+		v.presses("[data-action=teardown] button")
+		v.sees("#note", "goes on")
+		p.release(ledger.Delete, "a")
+		v.sees("#note", "is being deleted")
 		Expect(p.cloud()).To(BeEmpty())
 
-		By("the rest, with no Stack left")
-		v.opens(namespace)
+		By("a namespace in which no Stack is left")
+		emptied := newWorld(ctx)
+		v.opens("/?namespace=" + emptied.Name)
 		v.sees("#summary", "has no Stacks", "Finish the teardown")
 		v.presses("[data-action=teardown] button")
 		v.presses("[data-action=teardown] button")
 		v.sees("#note", "is being deleted")
-		p.namespaceGone()
+		emptied.namespaceGone()
 	})
 })

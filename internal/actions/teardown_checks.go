@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -35,17 +36,18 @@ func MissingTeardownRights(namespace string, stacks []string, lacks func(authori
 	return strings.Join(missing, ", ")
 }
 
-// teardownConfirmation has the holds before the list of all Stacks, so that they are not lost if a front end cuts a long text.
+// teardownConfirmation has the count and the holds before the list of all Stacks, so that they are not lost if a front end cuts the text.
 func teardownConfirmation(namespace string, stacks []*v1.Stack) string {
 	var holds, fates strings.Builder
-	destroysAny := false
+	destroyed := 0
 	for _, stack := range stacks {
 		for _, hold := range view.DestroyHolds(stack) {
 			holds.WriteString("\n  The Stack " + stack.Name + " " + hold + ".")
 		}
 		fate := "stay, and nothing will manage them"
 		if stack.Spec.Destroys() && !stack.Abandoned() {
-			fate, destroysAny = "are destroyed", true
+			fate = "are destroyed"
+			destroyed++
 		}
 		fates.WriteString("\n  The resources of the Stack " + stack.Name + " " + fate + ".")
 	}
@@ -54,13 +56,16 @@ func teardownConfirmation(namespace string, stacks []*v1.Stack) string {
 	if len(stacks) == 0 {
 		return text + " It has no Stacks."
 	}
+	if len(stacks) > 1 {
+		text += fmt.Sprintf(" It destroys the resources of %d of its %d Stacks.", destroyed, len(stacks))
+	}
 	if holds.Len() > 0 {
 		text += "\n\nThis will hold the teardown, and the namespace stays until it is seen to:" + holds.String() + "\n\nIn the end:"
 	}
 	text += fates.String()
-	if destroysAny {
-		text += "\n\nA protected resource, a state that a Stack of another namespace shares, or a destroy that fails shows only on the way, " +
-			"and holds the teardown too."
+	if destroyed > 0 {
+		text += "\n\nA teardown is also held by what shows only on the way: " +
+			"a protected resource, a state that a Stack of another namespace shares, or a destroy that fails."
 	}
 	return text
 }

@@ -121,7 +121,7 @@ var _ = Describe("The overview", func() {
 
 	DescribeTable("finds what its table shows, and nothing else", func(query string, names ...string) {
 		var found []string
-		for _, match := range regexp.MustCompile(`class="name" href="[^"]*">([^<]*)`).FindAllStringSubmatch(s.get("/?"+query), -1) {
+		for _, match := range regexp.MustCompile(`<td><a href="/secret/stacks/dev/(\w+)"`).FindAllStringSubmatch(s.get("/?"+query), -1) {
 			found = append(found, match[1])
 		}
 		Expect(found).To(HaveExactElements(names))

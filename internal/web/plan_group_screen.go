@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/actions"
+	"github.com/stackjob/stackjob/internal/cluster"
 	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/internal/view"
 )
@@ -81,10 +83,12 @@ func (v *visit) stacksWithShape(id string, query url.Values) ([]*v1.Stack, error
 	if err != nil {
 		return nil, err
 	}
-	rows, loading, err := v.rows(namespaces)
-	for err == nil && loading && v.ctx.Err() == nil {
+	var rows []*row
+	err = wait.PollUntilContextTimeout(v.ctx, cluster.RetryPause, patience, true, func(context.Context) (loaded bool, err error) {
+		var loading bool
 		rows, loading, err = v.rows(namespaces)
-	}
+		return !loading, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -161,6 +165,8 @@ func noteAboutApprovals(results []actions.BulkResult) note {
 	for _, result := range results {
 		name := result.Namespace + "/" + result.Stack
 		switch {
+		case errors.Is(result.Err, errAlreadyDone):
+			// An earlier send of the same form has approved the plan.
 		case result.Progress == actions.NotDone:
 			problems = append(problems, view.Line(name+" was not approved: "+result.Err.Error()+"."))
 		case result.Progress == actions.Unknown:
