@@ -86,12 +86,12 @@ var _ = Describe("the page's overview", func() {
 		v.sees("#promotion .own", "/prod", commit+" waits")
 
 		v.opens("~/shop")
-		v.sees("#picture", "Root cause: network", v1.ReasonSpecInvalid)
+		v.sees("#picture", "Root cause: network", v1.ReasonSourceUnavailable)
 		v.sees("#picture .root-cause", "network", "root cause")
 		const overflows = `[...document.querySelectorAll(".graph text")].filter((text) =>
 			text.getBoundingClientRect().right > text.parentNode.querySelector("rect").getBoundingClientRect().right).length + " lines overflow"`
 		Expect(v.ask(overflows)).To(Equal("0 lines overflow"))
-		Expect(person{w, cliBinary(ctx)}.types(0, "status shop")).To(MatchRegexp(`Cause: +network .* SpecInvalid`))
+		Expect(person{w, cliBinary(ctx)}.types(0, "status shop")).To(MatchRegexp(`Cause: +network .* SourceUnavailable`))
 	})
 
 	It("tears a namespace down through a suspension and an approval", teardownTimeout, func(ctx context.Context) {
