@@ -61,7 +61,7 @@ func PrepareTeardown(ctx context.Context, c *cluster.Client, namespace string) (
 	}
 	lacks := func(right authorizationv1.ResourceAttributes) bool { return c.Lacks(ctx, right) }
 	if missing := MissingTeardownRights(namespace, names, lacks); missing != "" {
-		return nil, notApplicable("nothing was deleted, since the teardown of %s needs rights that you lack: %s", view.Line(namespace), missing)
+		return nil, notApplicable("nothing was deleted, since the teardown needs rights that you lack: %s", missing)
 	}
 	confirmation := teardownConfirmation(namespace, stacks)
 	return &Teardown{Confirmation: confirmation, client: c, namespace: namespace, stacks: dependentsFirst(stacks)}, nil
