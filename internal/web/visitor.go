@@ -50,6 +50,8 @@ type visitor struct {
 	outputs *cache.Expiring
 	// shapes caches the shapes of the waiting plans, for the overview.
 	shapes shapeCache
+	// stackCaches keeps the history and the StackOperations of the Stacks whose screens are open.
+	stackCaches stackCaches
 
 	mu sync.Mutex
 	// informers has a watch of Stacks for each namespace. The watch of all namespaces has the empty key.
