@@ -1,13 +1,9 @@
 package view
 
 import (
-	"cmp"
-	"reflect"
-	"slices"
 	"strings"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
-	"github.com/stackjob/stackjob/internal/protocol"
 )
 
 // StackName names a Stack among those of several namespaces.
@@ -33,28 +29,12 @@ type Review struct {
 	StackOpPlans []ReviewedPlan `json:"operationPlans,omitempty"`
 }
 
-// Group is the plans that have one operation and one shape.
-type Group struct {
-	Operation v1.Operation   `json:"operation"`
-	Plans     []ReviewedPlan `json:"plans"`
-	// Counts says how many resources each kind of change affects in one plan.
-	Counts map[string]int32 `json:"counts"`
-	// Changes has the steps of the plans, with only the values that are the same in all of them. Varying names the other values.
-	Changes []protocol.Change `json:"changes"`
-	Varying []string          `json:"varying,omitempty"`
-	// Cut says that Changes is incomplete. Unreadable says why there is no list of changes at all. With either, the group has one plan.
-	Cut        bool   `json:"cut"`
-	Unreadable string `json:"unreadable,omitempty"`
-	// Difference says how the shape differs from that of the first group.
-	Difference Difference `json:"difference,omitzero"`
-
-	shape Shape
-}
-
 // ReviewedPlan is one Stack's plan in a Review.
 type ReviewedPlan struct {
 	StackName
 	Plan
+	// Run names the run that has made the plan.
+	Run string `json:"-"`
 	// Remarks has what a reviewer should know of this plan apart from its steps, such as the advice of a policy.
 	Remarks []string `json:"remarks,omitempty"`
 }
@@ -82,7 +62,10 @@ func WaitingPlan(stack *v1.Stack) *v1.Plan {
 // ReviewOf groups the waiting plans of these Stacks. It calls readRun for each Stack with such a plan. That function returns the run that
 // has made the plan, or nil if its logbook has gone.
 func ReviewOf(stacks []*v1.Stack, readRun func(*v1.Stack, *v1.Plan) (*Run, error)) Review {
-	review := Review{Groups: []Group{}}
+	var (
+		review Review
+		plans  []Group
+	)
 	for _, stack := range stacks {
 		if plan := UnapprovedStackOpPlan(stack); plan != nil {
 			review.StackOpPlans = append(review.StackOpPlans, ReviewedPlan{StackName: NameOf(stack), Plan: PlanOf(stack, plan)})
@@ -93,9 +76,9 @@ func ReviewOf(stacks []*v1.Stack, readRun func(*v1.Stack, *v1.Plan) (*Run, error
 			continue
 		}
 		run, err := readRun(stack, plan)
-		review.add(groupOfOne(stack, plan, run, err))
+		plans = append(plans, groupOfOne(reviewedPlan(stack, plan, run), plan, run, err))
 	}
-	slices.SortStableFunc(review.Groups, func(a, b Group) int { return cmp.Compare(b.rank(), a.rank()) })
+	review.Groups = GroupByShape(plans)
 	for i, group := range review.Groups {
 		if group.IsComplete() {
 			review.Groups[i].Difference = group.shape.Against(review.Groups[0].shape)
@@ -105,32 +88,8 @@ func ReviewOf(stacks []*v1.Stack, readRun func(*v1.Stack, *v1.Plan) (*Run, error
 	return review
 }
 
-// groupOfOne makes a group of one plan. The arguments run and readErr are what reading the plan's logbook has given.
-func groupOfOne(stack *v1.Stack, plan *v1.Plan, run *Run, readErr error) Group {
-	group := Group{
-		Operation: plan.Operation, Counts: plan.Changes, Changes: []protocol.Change{},
-		Plans: []ReviewedPlan{reviewedPlan(stack, plan, run)},
-	}
-	if readErr != nil {
-		group.Unreadable = Line(readErr.Error())
-		return group
-	}
-	changes, err := run.Changes()
-	switch extent := shapeExtent(run, changes); {
-	case err != nil:
-		group.Unreadable = Line(err.Error())
-	case extent == Unknown:
-		group.Unreadable = Line("the ConfigMap " + plan.Run + " no longer shows the plan")
-	default:
-		group.Cut = extent == Partial
-		group.Changes = append(group.Changes, inShapeOrder(changes.List)...)
-		group.shape = ShapeOf(changes.List)
-	}
-	return group
-}
-
 func reviewedPlan(stack *v1.Stack, plan *v1.Plan, run *Run) ReviewedPlan {
-	reviewed := ReviewedPlan{StackName: NameOf(stack), Plan: PlanOf(stack, plan)}
+	reviewed := ReviewedPlan{StackName: NameOf(stack), Plan: PlanOf(stack, plan), Run: plan.Run}
 	if plan.Note != "" {
 		reviewed.Remarks = append(reviewed.Remarks, Line(plan.Note))
 	}
@@ -150,62 +109,6 @@ func reviewedPlan(stack *v1.Stack, plan *v1.Plan, run *Run) ReviewedPlan {
 		reviewed.Remarks = append(reviewed.Remarks, "advice: "+Line(violation.String()))
 	}
 	return reviewed
-}
-
-// add puts a group of one plan into the group of its shape, or else after the other groups.
-func (r *Review) add(one Group) {
-	i := slices.IndexFunc(r.Groups, func(group Group) bool {
-		return group.IsComplete() && one.IsComplete() && group.Operation == one.Operation && slices.Equal(group.shape, one.shape)
-	})
-	if i < 0 {
-		r.Groups = append(r.Groups, one)
-		return
-	}
-	group := &r.Groups[i]
-	group.Plans = append(group.Plans, one.Plans...)
-	for step, change := range one.Changes {
-		group.keepSharedValues(step, change)
-	}
-}
-
-// keepSharedValues leaves a step of the group with only the values that the same step of another plan has too,
-// so that one Stack's value is never shown as that of all.
-func (g *Group) keepSharedValues(step int, other protocol.Change) {
-	own := &g.Changes[step]
-	own.Name = g.shape[step].Name
-	own.ValuesCut = own.ValuesCut || other.ValuesCut
-	var shared []protocol.PropertyChange
-	for _, value := range own.Values {
-		if slices.ContainsFunc(other.Values, func(v protocol.PropertyChange) bool { return reflect.DeepEqual(v, value) }) {
-			shared = append(shared, value)
-		}
-	}
-	for _, value := range slices.Concat(own.Values, other.Values) {
-		isShared := slices.ContainsFunc(shared, func(v protocol.PropertyChange) bool { return v.Path == value.Path })
-		name := Line(value.Path + " of " + cmp.Or(own.Name, "the stack"))
-		if !isShared && !slices.Contains(g.Varying, name) {
-			g.Varying = append(g.Varying, name)
-		}
-	}
-	own.Values = shared
-}
-
-// IsComplete reports whether the group's list has all the steps of its plans.
-func (g Group) IsComplete() bool { return !g.Cut && g.Unreadable == "" }
-
-func (g Group) rank() int {
-	if !g.IsComplete() {
-		return 0
-	}
-	return len(g.Plans)
-}
-
-// Stacks names the Stacks whose plans are in the group.
-func (g Group) Stacks() (names []StackName) {
-	for _, plan := range g.Plans {
-		names = append(names, plan.StackName)
-	}
-	return names
 }
 
 func destructiveSteps(groups []Group) (steps []DestructiveStep) {

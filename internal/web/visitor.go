@@ -48,6 +48,8 @@ type visitor struct {
 	denials *cache.Expiring
 	// outputs caches the masked outputs of Stacks, by stackVersion.
 	outputs *cache.Expiring
+	// shapes caches the shapes of the waiting plans, for the overview.
+	shapes shapeCache
 	// stackCaches keeps the history and the StackOperations of the Stacks whose screens are open.
 	stackCaches stackCaches
 
