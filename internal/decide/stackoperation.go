@@ -91,6 +91,8 @@ func (d *draft) takeUpStackOp() {
 		d.endStackOp(v1.OutcomeFailed, v1.ReasonOutcomeUnknown, fmt.Sprintf(
 			"The Stack's status has lost track of run %s, as after a restore. "+
 				"The operation is not repeated. That run's ConfigMap has its result, if it began.", stackOp.Status.Run))
+	} else if d.mayBeReplay(stackOp) {
+		d.endStackOp(v1.OutcomeFailed, v1.ReasonOperationInvalid, describeReplay(stackOp))
 	}
 }
 

@@ -23,6 +23,8 @@ type task struct {
 	heeded bool
 	// carriedOut is the run that did what it asks for.
 	carriedOut *run
+	// cameWith is the UID of a Stack that had not run yet when the task was created, as after a rebuild from git.
+	cameWith types.UID
 }
 
 // A stateCopy is what an edit keeps before it changes the state.
@@ -58,7 +60,17 @@ func (w *world) ask(m *member, verb opv1.Verb) {
 		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), Generation: 1, CreationTimestamp: metav1.NewTime(w.now)},
 		Spec:       opv1.Spec{Stack: m.name, Verb: verb},
 	}})
+	if m.stack != nil && m.stack.Status.Sequence == 0 && len(m.openTasks()) == 1 {
+		m.tasks[len(m.tasks)-1].cameWith = m.stack.UID
+	}
 	m.source, m.woken = resolving, true
+}
+
+// checkNoReplay looks at an edit that is about to change the state.
+func checkNoReplay(r *run) {
+	m := r.owner
+	exempt := m.stack == nil || m.stack.Deleting() || m.tampered
+	require(r.task.cameWith != r.uid || exempt, decidedOnce, "%s came with its Stack, and is carried out", r.task.Name)
 }
 
 func (m *member) openTasks() []*task {
@@ -127,6 +139,7 @@ func (w *world) edit(r *run, s *state) *protocol.Result {
 	default:
 		return failed(v1.ReasonOperationInvalid)
 	}
+	checkNoReplay(r)
 	r.spendDecisions()
 	w.forgetWriters(s.resource)
 	result.Touched = true
