@@ -17,17 +17,22 @@ func WantsPruneLast(stack *v1.Stack) bool {
 	return bearsOnDestroy && !stack.Deleting() && gitops.PruneOrderOf(stack) == gitops.NoOptions
 }
 
-// mayBePrunedEarly reports whether a run is the destroy of a Stack that Argo CD may have pruned ahead of its successor.
-// Only a person can tell that from a removal, so the destroy needs an approval.
+// mayBePrunedEarly reports whether a run is the destroy of a Stack that Argo CD may have deleted ahead of its successor, which under the
+// option Force is a Stack of the same name. Only a person can tell that from a removal, so the destroy needs an approval.
 func (f facts) mayBePrunedEarly(run v1.CurrentUpdate) bool {
 	order := gitops.PruneOrderOf(f.Stack)
-	return run.Purpose == v1.PurposeFinalize && (order == gitops.NoOptions || order == gitops.OtherOptions)
+	lacksPruneLast := order == gitops.NoOptions || order == gitops.OtherOptions
+	return run.Purpose == v1.PurposeFinalize && (lacksPruneLast || gitops.MayBeRecreated(f.Stack))
 }
 
 // explainEarlyPrune says why a destroy that mayBePrunedEarly waits for approval. It is empty for any other run.
 func (f facts) explainEarlyPrune(run v1.CurrentUpdate) string {
 	if !f.mayBePrunedEarly(run) {
 		return ""
+	}
+	if gitops.MayBeRecreated(f.Stack) {
+		return "\nThe Stack has " + gitops.Force + ", so Argo CD may have deleted it only to create it again. " +
+			"If git still has it, take that option out, and leave the resources to the new Stack." + f.orAbandon()
 	}
 	return "\nThe Stack lacks " + gitops.PruneLast + ", so Argo CD may have pruned it before applying its successor. " +
 		"If it was renamed, leave its resources to the new Stack." + f.orAbandon()

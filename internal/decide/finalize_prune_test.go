@@ -34,17 +34,23 @@ var _ = Describe("A Stack under Argo CD", func() {
 		Expect(deployed(tracked, options(gitops.PruneLast)).after(deleted).run().Purpose).To(Equal(v1.PurposeFinalize))
 	})
 
-	DescribeTable("is destroyed only once a person approves, and warns once meanwhile", func(order edit) {
+	It("is destroyed at once despite Force=true if Argo CD does not track it", func() {
+		Expect(deployed(options(gitops.Force)).after(deleted).run().Purpose).To(Equal(v1.PurposeFinalize))
+	})
+
+	DescribeTable("is destroyed only once a person approves, and warns once meanwhile", func(order edit, cause string) {
 		s := deployed(tracked, order).after(deleted)
 		Expect(s.run().Purpose).To(Equal(v1.PurposePlan))
 		warning := ContainElement(And(HaveField("Warning", true), HaveField("Reason", v1.ReasonAwaitingApproval)))
 		Expect(s.end(planOf("delete")).decided.Events).To(warning)
-		Expect(s.says()).To(And(ContainSubstring(gitops.PruneLast), ContainSubstring(v1.AnnotationAbandon)))
+		Expect(s.says()).To(And(ContainSubstring(cause), ContainSubstring(v1.AnnotationAbandon)))
 		Expect(s.after().decided.Events).To(BeEmpty())
 		Expect(s.after(annotation(v1.AnnotationApprove, s.Stack.Status.PendingPlan.ID)).run().Purpose).To(Equal(v1.PurposeFinalize))
 	},
-		Entry("if git owns its options", options("Validate=false")),
-		Entry("if it was pruned before the operator gave it the option", nothing),
+		Entry("if git owns its options", options("Validate=false"), gitops.PruneLast),
+		Entry("if it was pruned before the operator gave it the option", nothing, gitops.PruneLast),
+		Entry("if Argo CD may mean to create it again", options("PruneLast=true, Force=true,Replace=true"), gitops.Force),
+		Entry("also if it is never pruned", options("Prune=false,Force=true"), gitops.Force),
 	)
 })
 

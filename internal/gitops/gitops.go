@@ -14,6 +14,8 @@ const (
 	SyncOptions = "argocd.argoproj.io/sync-options"
 	// PruneLast is the option by which Argo CD prunes an object after it has applied all the others, and not before.
 	PruneLast = "PruneLast=true"
+	// Force is the option by which Argo CD may delete an object in order to create it again.
+	Force = "Force=true"
 
 	trackingID = "argocd.argoproj.io/tracking-id"
 
@@ -74,20 +76,28 @@ const (
 
 // PruneOrderOf returns the PruneOrder of an object.
 func PruneOrderOf(object metav1.Object) PruneOrder {
-	options, annotated := object.GetAnnotations()[SyncOptions]
-	// Prune=confirm is not among these, because a person who confirms a rename does not mean the resources to be destroyed.
-	choosesOrder := func(option string) bool {
-		return slices.Contains([]string{PruneLast, "PruneLast=false", "Prune=false"}, strings.TrimSpace(option))
-	}
+	_, annotated := object.GetAnnotations()[SyncOptions]
 	switch {
 	case !OwnerOf(object).ArgoCD:
 		return NotPruned
 	case !annotated:
 		return NoOptions
-	case slices.ContainsFunc(strings.Split(options, ","), choosesOrder):
+	// Prune=confirm is not among these, because a person who confirms a rename does not mean the resources to be destroyed.
+	case hasAnyOption(object, PruneLast, "PruneLast=false", "Prune=false"):
 		return OrderChosen
 	}
 	return OtherOptions
+}
+
+// MayBeRecreated reports whether Argo CD may delete an object that git still has, whatever its PruneOrder. Under the option Force it
+// does so when a patch is refused, and in every sync of the object if Replace=true is set too.
+func MayBeRecreated(object metav1.Object) bool {
+	return OwnerOf(object).ArgoCD && hasAnyOption(object, Force)
+}
+
+func hasAnyOption(object metav1.Object, wanted ...string) bool {
+	options := strings.Split(object.GetAnnotations()[SyncOptions], ",")
+	return slices.ContainsFunc(options, func(option string) bool { return slices.Contains(wanted, strings.TrimSpace(option)) })
 }
 
 // LineToAdd returns the annotation as the object's manifest should have it, in YAML.

@@ -16,6 +16,9 @@ var argoCD = []move{
 	{"the manifest of STACK gets sync options of its own", 1, onLive(func(_ *world, m *member) {
 		m.annotate(gitops.SyncOptions, "Validate=false")
 	})},
+	{"the manifest of STACK lets Argo CD create it again", 1, onLive(func(_ *world, m *member) {
+		m.annotate(gitops.SyncOptions, gitops.PruneLast+","+gitops.Force)
+	})},
 	{"STACK is replaced by its manifest", 1, (*world).replace},
 	deletion, suspension,
 }
@@ -47,7 +50,8 @@ func (w *world) addPruneLast(m *member) {
 
 // prunedFirst reports whether Argo CD would have deleted a Stack before it applied the Stack's successor.
 func prunedFirst(stack *v1.Stack) bool {
-	return stack.Annotations[trackingID] != "" && !strings.Contains(stack.Annotations[gitops.SyncOptions], gitops.PruneLast)
+	options := stack.Annotations[gitops.SyncOptions]
+	return stack.Annotations[trackingID] != "" && (!strings.Contains(options, gitops.PruneLast) || strings.Contains(options, gitops.Force))
 }
 
 func (w *world) newcomersBeside(m *member) (newcomers []decide.Newcomer) {
