@@ -55,6 +55,11 @@ func Build(stack *v1.Stack, run *v1.CurrentUpdate, found Found, options Options)
 		return nil, err
 	}
 	found.Source.Header, found.Source.Shared = protocol.Current, shared
+	if found.Source.Git != nil {
+		git := *found.Source.Git
+		git.Base = stack.Annotations[v1.AnnotationPreviewBase]
+		found.Source.Git = &git
+	}
 	launch := &Launch{Logbook: Logbook(stack, run), Delivery: Delivery{Request: request, Source: &found.Source}, Job: job}
 
 	var readable, writable []string

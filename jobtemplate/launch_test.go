@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "github.com/stackjob/stackjob/apis/v1"
+	"github.com/stackjob/stackjob/internal/protocol"
 	"github.com/stackjob/stackjob/jobtemplate"
 )
 
@@ -47,6 +48,16 @@ var _ = Describe("A launch", func() {
 		Entry("a plan", v1.PurposePlan, v1.OperationUp, kept, secrets{made: []string{plan}, readable: []string{retained}, writable: []string{plan}}),
 		Entry("a drift check", v1.PurposeDriftCheck, v1.OperationRefresh, kept, secrets{readable: []string{retained}}),
 	)
+
+	It("tells the fetch of a preview which branch limits its git credential", func() {
+		preview := stackOf("")
+		preview.Annotations = map[string]string{v1.AnnotationPreviewBase: "main"}
+		found := jobtemplate.Found{Source: protocol.Source{Git: &protocol.Git{}}}
+		launch, err := jobtemplate.Build(preview, runOf(preview, v1.PurposePullRequest, v1.OperationPreview), found, options)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(launch.Delivery.Source.Git.Base).To(Equal("main"))
+		Expect(build(runOf(stack, v1.PurposeApply, v1.OperationUp), found).Delivery.Source.Git.Base).To(BeEmpty())
+	})
 
 	It("makes a pod use the copies of what has been deleted, and leaves the Stack as it is", func() {
 		deleted := stackOf("{envSecrets: [cloud, other], envs: [cloud], " + podPatch("volumes: [{name: keys, secret: {secretName: cloud}}]") + "}")

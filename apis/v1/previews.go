@@ -15,6 +15,10 @@ const AnnotationPreviewCredentials = "stackjob.io/preview-credentials"
 // either that head, or a commit in which the forge has merged it into the base branch.
 const AnnotationPreviewHead = "stackjob.io/preview-head"
 
+// AnnotationPreviewBase is on a Stack that previews a pull request without trustBranches, and names the pull request's base branch.
+// The git credential then goes only to the submodules and LFS servers that this branch has too.
+const AnnotationPreviewBase = "stackjob.io/preview-base"
+
 // AnnotationPreviewState is on a Stack that previews a pull request. It holds the parent Stack's status.stateChangedBy at the time
 // when the preview was asked to run, so that the preview can run again when the state changes.
 const AnnotationPreviewState = "stackjob.io/preview-state"

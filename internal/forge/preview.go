@@ -23,6 +23,9 @@ func previewOf(parent *v1.Stack, pull pullRequest, commit string, repository Rep
 		v1.AnnotationPreviewHead:        pull.head,
 		v1.AnnotationPreviewState:       parent.Status.StateChangedBy,
 	}
+	if !parent.Spec.PullRequests.TrustBranches {
+		metadata.Annotations[v1.AnnotationPreviewBase] = pull.base
+	}
 	return &v1.Stack{ObjectMeta: metadata, Spec: preview.PullRequestSpec(&parent.Spec, commit)}
 }
 

@@ -94,6 +94,7 @@ var _ = Describe("A preview", func() {
 		specify(withCredentials, "{cache: {claimName: writer}, destroyOnFinalize: true}", standIns, more)
 		stack, launch := preview()
 		Expect(yaml.Marshal(stack)).NotTo(ContainSubstring("writer"))
+		Expect(stack.Annotations).To(HaveKeyWithValue(v1.AnnotationPreviewBase, "main"))
 		Expect(stack.Spec.Backend).To(Equal("postgres://db.example/state?sslmode=require"))
 		Expect(stack.Spec.OutputsRef).To(HaveKeyWithValue("password", HaveField("Stack", "staging")))
 		for _, text := range append(inJob, "serviceAccountName: reader") {
@@ -123,6 +124,7 @@ workspaceTemplate: {spec: {podTemplate: {spec: {initContainers: [{name: fetch, c
 			HaveField("Backend", app.Spec.Backend), HaveField("Secrets", app.Spec.Secrets), HaveField("SecretsRef", BeEmpty()),
 			HaveField("OutputsRef", HaveLen(2)), HaveField("EnvSecrets", ConsistOf("read-only")), HaveField("EnvRefs", BeEmpty())))
 		Expect(yaml.Marshal(launch.Job)).NotTo(ContainSubstring("theirs"))
+		Expect(stack.Annotations).NotTo(HaveKey(v1.AnnotationPreviewBase))
 	})
 
 	const reader = "pullRequests: {serviceAccountName: reader}\n"

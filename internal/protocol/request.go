@@ -183,6 +183,8 @@ type Git struct {
 	Ref     string  `json:"ref,omitempty"`
 	Shallow bool    `json:"shallow,omitempty"`
 	Auth    GitAuth `json:"auth"`
+	// Base is the base branch of a pull request whose author is not trusted. Auth is used only for the URLs that this branch has too.
+	Base string `json:"base,omitempty"`
 }
 
 // GitAuth holds credentials for a repository.

@@ -44,7 +44,7 @@ func Fetch(ctx context.Context, source *protocol.Source, sourceDir, workspace st
 		return os.Symlink(source.Local, workspace)
 	case source.Git != nil:
 		remote := git.Remote{URL: source.Git.URL, Auth: git.Auth(source.Git.Auth)}
-		options := git.CheckoutOptions{Shallow: source.Git.Shallow, Ref: source.Git.Ref}
+		options := git.CheckoutOptions{Shallow: source.Git.Shallow, Ref: source.Git.Ref, Base: source.Git.Base}
 		err = git.Checkout(ctx, remote, source.Git.Commit, sourceDir, options)
 	case source.Artifact != nil:
 		err = artifact.Fetch(ctx, source.Artifact.URL, source.Artifact.Digest, sourceDir, source.Artifact.MaxBytes)

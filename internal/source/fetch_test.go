@@ -43,3 +43,25 @@ var _ = DescribeTable("A Git LFS pointer in a Flux artifact",
 	Entry("is let be if the variable is on", "app/logo.png", "1", Succeed()),
 	Entry("is let be outside the project", "docs/logo.png", "", Succeed()),
 )
+
+var _ = DescribeTable("A private submodule that only a branch has", func(ctx SpecContext, base string, outcome OmegaMatcher) {
+	server, err := gittest.Start(gittest.Options{Dir: GinkgoT().TempDir()})
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(server.Close)
+	var commit string
+	for _, name := range []string{"app", "lib"} {
+		Expect(server.CreateRepo(ctx, name, gittest.RepoOptions{Token: "s3cret"})).To(Succeed())
+		commit, err = server.Commit(ctx, name, gittest.Change{Files: map[string]string{"name": name}})
+		Expect(err).NotTo(HaveOccurred())
+	}
+	lib := gittest.Submodule{Path: "lib", URL: "../lib", Commit: commit}
+	commit, err = server.Commit(ctx, "app", gittest.Change{Branch: "topic", Submodules: []gittest.Submodule{lib}})
+	Expect(err).NotTo(HaveOccurred())
+
+	dir := GinkgoT().TempDir()
+	from := &protocol.Source{Git: &protocol.Git{URL: server.HTTPURL("app"), Commit: commit, Auth: protocol.GitAuth{Token: "s3cret"}, Base: base}}
+	Expect(source.Fetch(ctx, from, filepath.Join(dir, "source"), filepath.Join(dir, "workspace"))).To(outcome)
+},
+	Entry("is fetched if the branch is trusted", "", Succeed()),
+	Entry("is not fetched otherwise", gittest.DefaultBranch, MatchError(ContainSubstring("credential was not sent"))),
+)

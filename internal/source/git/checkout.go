@@ -22,6 +22,9 @@ type CheckoutOptions struct {
 	// Ref is the branch or tag at which the commit was seen, if known. If the server does not serve commits by ID, the history of this ref
 	// is searched for the commit before that of all other refs.
 	Ref string
+	// Base is set for the commit of a pull request whose author is not trusted, and names its base branch. The credential then goes only
+	// to the submodules and LFS servers that this branch has too.
+	Base string
 }
 
 // Checkout puts the commit, its submodules and their LFS files in dir, with HEAD detached and no credential recorded.
@@ -46,7 +49,16 @@ func Checkout(ctx context.Context, remote Remote, commit, dir string, opts Check
 		return fmt.Errorf("cannot check out %s: %s is not empty", remote, dir)
 	}
 	c := checkout{root: root, shallow: opts.Shallow}
+	if opts.Base != "" {
+		if c.base, err = openBaseBranch(root, opts.Base); err != nil {
+			return err
+		}
+		defer c.base.close()
+	}
 	if err := c.repository(ctx, root, plumbing.NewHash(commit), opts.Ref, dir); err != nil {
+		if c.base != nil {
+			err = c.base.explain(err)
+		}
 		return errors.Join(err, empty(dir))
 	}
 	return nil
@@ -57,6 +69,17 @@ func Checkout(ctx context.Context, remote Remote, commit, dir string, opts Check
 type checkout struct {
 	root    endpoint
 	shallow bool
+	// base is nil unless the commit is that of a pull request whose author is not trusted.
+	base *baseBranch
+}
+
+// endpointOf decides where a URL in .gitmodules or .lfsconfig leads, and whether it gets the credential.
+func (c checkout) endpointOf(ctx context.Context, parent address, url string) (endpoint, error) {
+	e, err := submoduleEndpoint(c.root, parent, url)
+	if err != nil || c.base == nil {
+		return e, err
+	}
+	return c.base.limit(ctx, e)
 }
 
 // repository checks out one repository, and then its submodules.
@@ -88,7 +111,7 @@ func (c checkout) repository(ctx context.Context, e endpoint, hash plumbing.Hash
 		return err
 	}
 	for _, m := range modules {
-		sub, err := submoduleEndpoint(c.root, e.address, m.url)
+		sub, err := c.endpointOf(ctx, e.address, m.url)
 		if err == nil {
 			err = c.repository(ctx, sub, m.commit, m.branch, filepath.Join(dir, m.path))
 		}

@@ -108,6 +108,11 @@ func listed(patterns, path string) bool {
 	})
 }
 
+// lfsURL returns the URL of the server that .lfsconfig names, or "" if it names none.
+func lfsURL(settings *config.Config) string {
+	return cmp.Or(settings.Section("lfs").Option("url"), settings.Section("remote").Subsection("origin").Option("lfsurl"))
+}
+
 // lfsServer works out the repository's LFS server, and the credential for it. Anyone who can commit can name another server in
 // .lfsconfig, so that URL is treated like a submodule's: it gets the credential only if it is on the same server as the top repository.
 func (c checkout) lfsServer(ctx context.Context, e endpoint, settings *config.Config) (server lfsServer, err error) {
@@ -116,12 +121,8 @@ func (c checkout) lfsServer(ctx context.Context, e endpoint, settings *config.Co
 	if !strings.HasSuffix(e.path, ".git") {
 		suffix = ".git" + suffix
 	}
-	url := settings.Section("lfs").Option("url")
-	if url == "" {
-		url = settings.Section("remote").Subsection("origin").Option("lfsurl")
-	}
-	if url != "" {
-		if e, err = submoduleEndpoint(c.root, e.address, url); err != nil {
+	if url := lfsURL(settings); url != "" {
+		if e, err = c.endpointOf(ctx, e.address, url); err != nil {
 			return server, fmt.Errorf("the URL in .lfsconfig: %w", err)
 		}
 		suffix = ""

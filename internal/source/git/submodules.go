@@ -82,7 +82,7 @@ func submoduleEndpoint(root endpoint, parent address, url string) (endpoint, err
 		addr.scheme, addr.port = root.scheme, root.port
 	}
 	switch {
-	case addr.scheme == root.scheme && addr.hostPort() == root.hostPort():
+	case addr.onServerOf(root.address):
 		root.path = addr.path
 		return root, nil
 	case addr.isSSH():
@@ -91,6 +91,10 @@ func submoduleEndpoint(root endpoint, parent address, url string) (endpoint, err
 	default:
 		return endpoint{address: addr, network: root.network}, nil
 	}
+}
+
+func (a address) onServerOf(other address) bool {
+	return a.scheme == other.scheme && a.hostPort() == other.hostPort()
 }
 
 func submoduleAddress(parent address, url string) (address, error) {
