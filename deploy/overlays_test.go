@@ -44,6 +44,7 @@ spec:
   programRef: {name: the-program}
   fluxSource: {sourceRef: {apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, name: the-source}}
   prerequisites: [{name: the-stack}]
+  promoteAfter: [{stack: the-stack}, {status: tests}]
   serviceAccountName: the-account
   cache: {claimName: the-claim}
   envs: [the-settings]
@@ -127,6 +128,18 @@ var _ = Describe("The component name-references", func() {
 		for _, name := range names {
 			Expect(objects).To(HaveKey(HaveSuffix("/"+name)), "%s", objects["Stack/dev-app"])
 		}
+	})
+
+	It("renames a gate by the name alone, whatever namespace it gives", func(ctx context.Context) {
+		objects := withComponent(ctx, "name-references", "namePrefix: prod-", `
+apiVersion: pulumi.com/v1
+kind: Stack
+metadata: {name: app}
+spec:
+  promoteAfter: [{stack: staging-app, namespace: staging}, {stack: app, namespace: canary}]
+`)
+		gates := strictly[v1.Stack](objects, "Stack/prod-app").Spec.PromoteAfter
+		Expect(gates).To(HaveExactElements(HaveField("Stack", "staging-app"), HaveField("Stack", "prod-app")))
 	})
 
 	It("leaves alone an object that is made elsewhere, and a map's key that it was not told of", func(ctx context.Context) {

@@ -7,6 +7,7 @@ nameReference:
     group: pulumi.com
     fieldSpecs:
       - {group: pulumi.com, kind: Stack, path: spec/prerequisites/name}
+      - {group: pulumi.com, kind: Stack, path: spec/promoteAfter/stack}
   - kind: Secret
     version: v1
     fieldSpecs:
