@@ -59,6 +59,15 @@ spec:
       it, needs the verb "approve" on this Stack: ask someone who is bound to the
       ClusterRole stackjob-approver'
     reason: Forbidden
+  - expression: '!variables.dropsGate || variables.mayApprove'
+    message: 'removing or changing a gate of spec.promoteAfter needs the verb "approve"
+      on this Stack: ask someone who is bound to the ClusterRole stackjob-approver'
+    reason: Forbidden
+  - expression: '!variables.pinsPastGates || variables.mayApprove'
+    message: 'under spec.promoteAfter, a pin at a commit that is not in status.deployed
+      needs the verb "approve" on this Stack: ask someone who is bound to the ClusterRole
+      stackjob-approver'
+    reason: Forbidden
   - expression: oldObject != null || variables.manual || !variables.requiredByNamespace
       || variables.mayApprove
     message: 'this namespace has the label stackjob.io/require-approval=true: set
@@ -94,6 +103,18 @@ spec:
     name: mergers
   - expression: size(variables.mergers[0]) > 0 && variables.mergers[0] != variables.mergers[1]
     name: trustsNewMerges
+  - expression: 'oldObject == null ? [] : oldObject.?spec.?promoteAfter.orValue([])'
+    name: formerGates
+  - expression: variables.formerGates.exists(gate, !(gate in object.spec.?promoteAfter.orValue([])))
+    name: dropsGate
+  - expression: object.metadata.?annotations[?'stackjob.io/pin'].orValue('')
+    name: pin
+  - expression: size(variables.formerGates) > 0 && variables.pin != '' && variables.pin
+      != oldObject.metadata.?annotations[?'stackjob.io/pin'].orValue('') && variables.pin
+      != oldObject.?status.?keptAnnotations[?'stackjob.io/pin'].orValue('') && variables.pin
+      != oldObject.?status.?promotion.?passed.orValue('') && !oldObject.?status.?deployed.orValue([]).exists(deployment,
+      deployment.revision == variables.pin)
+    name: pinsPastGates
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

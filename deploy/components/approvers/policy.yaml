@@ -44,6 +44,21 @@ spec:
           [dyn(stack.spec.?forge.orValue({})), dyn(stack.spec.?projectRepo.orValue('')), dyn(stack.spec.?branch.orValue(''))])
     - name: trustsNewMerges
       expression: size(variables.mergers[0]) > 0 && variables.mergers[0] != variables.mergers[1]
+    - name: formerGates
+      expression: "oldObject == null ? [] : oldObject.?spec.?promoteAfter.orValue([])"
+    - name: dropsGate
+      expression: variables.formerGates.exists(gate, !(gate in object.spec.?promoteAfter.orValue([])))
+    - name: pin
+      expression: object.metadata.?annotations[?'stackjob.io/pin'].orValue('')
+    # A pin goes before the gates. It is free if it stays as it is, if the operator puts it back after the Stack was replaced,
+    # or if its commit has passed or has been deployed, as in a rollback.
+    - name: pinsPastGates
+      expression: >-
+        size(variables.formerGates) > 0 && variables.pin != '' &&
+        variables.pin != oldObject.metadata.?annotations[?'stackjob.io/pin'].orValue('') &&
+        variables.pin != oldObject.?status.?keptAnnotations[?'stackjob.io/pin'].orValue('') &&
+        variables.pin != oldObject.?status.?promotion.?passed.orValue('') &&
+        !oldObject.?status.?deployed.orValue([]).exists(deployment, deployment.revision == variables.pin)
   validations:
     - expression: "!variables.decides || variables.mayApprove"
       reason: Forbidden
@@ -64,6 +79,16 @@ spec:
       reason: Forbidden
       message: >-
         switching approveOnMerge on, or changing the forge or the branch under it, needs the verb "approve" on this Stack:
+        ask someone who is bound to the ClusterRole stackjob-approver
+    - expression: "!variables.dropsGate || variables.mayApprove"
+      reason: Forbidden
+      message: >-
+        removing or changing a gate of spec.promoteAfter needs the verb "approve" on this Stack:
+        ask someone who is bound to the ClusterRole stackjob-approver
+    - expression: "!variables.pinsPastGates || variables.mayApprove"
+      reason: Forbidden
+      message: >-
+        under spec.promoteAfter, a pin at a commit that is not in status.deployed needs the verb "approve" on this Stack:
         ask someone who is bound to the ClusterRole stackjob-approver
     # Without this, deleting a Stack and creating it again would switch its approval off.
     - expression: oldObject != null || variables.manual || !variables.requiredByNamespace || variables.mayApprove
