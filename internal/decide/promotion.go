@@ -68,6 +68,11 @@ func (d *draft) promote() {
 			promotion.Until = new(metav1.NewTime(head.until))
 		}
 	}
+	// The Stack stays Ready at its old commit until a pass is given the new one. Without a waiting commit, that would read as the new
+	// commit's success.
+	if len(waiting) == 0 && promotion.Passed != d.Source.Revision && promotionIn(&d.Status).Waiting != "" {
+		promotion.Waiting, promotion.WaitsFor = promotion.Passed, "it has passed, and is about to be taken"
+	}
 	d.promotionChanges = d.firstSoakEnd(waiting)
 	d.showPromotion(promotion)
 

@@ -22,17 +22,20 @@ var _ = Describe("Promotion", func() {
 	commit := func(n int) string { return fmt.Sprintf("%040x", n) }
 	at := func(n int) edit { return func(s *scene) { s.Source = decide.Source{ID: "repo", Revision: commit(n)} } }
 	gates := func(gates ...v1.Gate) edit { return spec(func(s *v1.StackSpec) { s.PromoteAfter = gates }) }
-	// look takes the two passes that prod needs to choose a commit and to act on it, when the branch has the commits 1 to head.
-	look := func(head int, edits ...edit) *scene {
-		GinkgoHelper()
-		observe := func(s *scene) {
+	// observe shows prod the Stack dev, and a branch with the commits 1 to head.
+	observe := func(head int) edit {
+		return func(s *scene) {
 			s.now, s.Gates.Stacks = dev.now, map[types.NamespacedName]*decide.PromotionOutline{devKey: decide.OutlineOf(dev.Stack).Promotion}
 			s.Source = decide.Source{ID: "repo", Revision: decide.PromotedCommit(s.Stack)}
 			for n := head; n > 0; n-- {
 				s.Source.History = append(s.Source.History, commit(n))
 			}
 		}
-		return prod.after(append([]edit{observe}, edits...)...).after(observe)
+	}
+	// look takes the two passes that prod needs to choose a commit and to act on it.
+	look := func(head int, edits ...edit) *scene {
+		GinkgoHelper()
+		return prod.after(append([]edit{observe(head)}, edits...)...).after(observe(head))
 	}
 	waitsFor := func() string { return prod.Stack.Status.Promotion.WaitsFor }
 	BeforeEach(func() {
@@ -62,6 +65,17 @@ var _ = Describe("Promotion", func() {
 		waiting := meta.FindStatusCondition(prod.Stack.Status.Conditions, v1.ConditionPromotionWaiting)
 		Expect(waiting.Message).To(And(ContainSubstring(commit(2)), ContainSubstring("Stack dev has failed on it")))
 		Expect(look(2, specEdited).run().Commit).To(Equal(commit(1)))
+	})
+
+	It("shows a commit as waiting until the Stack has stopped being Ready for the one before", func() {
+		promoteFirst()
+		dev.after(at(2)).end(success())
+		Expect(look(2).Stack.Status.Promotion.Waiting).To(Equal(commit(2)))
+		dev.after(later(time.Hour))
+		Expect(prod.after(observe(2)).shows()).To(Equal("Ready"))
+		Expect(prod.Stack.Status.Promotion.Waiting).To(Equal(commit(2)))
+		Expect(prod.after(observe(2)).run().Commit).To(Equal(commit(2)))
+		Expect(prod.Stack.Status.Promotion.Waiting).To(BeEmpty())
 	})
 
 	It("drops the plan of a commit that dev is rolled back from", func() {

@@ -91,7 +91,7 @@ var _ = Describe("A preview", func() {
 	}
 
 	DescribeTable("has none of the Stack's credentials, and nothing that writes,", func(more string, inJob ...string) {
-		specify(withCredentials, "{cache: {claimName: writer}, destroyOnFinalize: true}", standIns, more)
+		specify(withCredentials, "{cache: {claimName: packages}, destroyOnFinalize: true}", standIns, more)
 		stack, launch := preview()
 		Expect(yaml.Marshal(stack)).NotTo(ContainSubstring("writer"))
 		Expect(stack.Annotations).To(HaveKeyWithValue(v1.AnnotationPreviewBase, "main"))

@@ -110,7 +110,7 @@ func (r *recovery) importCreate(ctx context.Context, state *pulumi.State, create
 	err := r.importer.importCreate(ctx, state, create, id)
 	if failed, isFailure := errors.AsType[*failure.Error](err); isFailure && failed.Reason == v1.ReasonUpdateFailed {
 		return failure.New(v1.ReasonPendingOperations,
-			"%s cannot be imported with the ID %s; correct the annotation %s. %v", create.URN, id, v1.AnnotationResolvePending, err)
+			"%s cannot be imported with the ID %s; check the ID, and answer again. %v", create.URN, id, err)
 	}
 	return err
 }
@@ -148,8 +148,8 @@ func (r *recovery) checkImports(ctx context.Context, imported map[string]string)
 		return nil
 	}
 	return failure.Final(v1.ReasonPendingOperations, "Nothing was imported, because the update would then:%s\n"+
-		"Check that each ID is the right resource's. If they are, answer again with `stackjob resolve --allow-delete`, "+
-		`or with "allowDelete": true in the annotation %s.`, listed(destructive), v1.AnnotationResolvePending)
+		"Check that each ID is the right resource's. If they are, answer again and let the update delete or replace what is imported. "+
+		"That is a box on the page, `stackjob resolve --allow-delete`, or \"allowDelete\": true in the annotation %s.", listed(destructive), v1.AnnotationResolvePending)
 }
 
 // undoImports takes back the imports of an answer that was only half applied: it removes from the state the resources that pending lists

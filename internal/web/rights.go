@@ -46,6 +46,8 @@ func (v *visit) rightFor(effect actions.Effect) authorizationv1.ResourceAttribut
 		return authorizationv1.ResourceAttributes{Verb: "patch", Group: v1.GroupVersion.Group, Resource: "stacks", Name: v.name}
 	case actions.DeletesNamespace:
 		return authorizationv1.ResourceAttributes{Verb: "delete", Resource: "namespaces", Name: v.namespace}
+	case actions.DeletesStackOperation:
+		return authorizationv1.ResourceAttributes{Verb: "delete", Group: opv1.GroupVersion.Group, Resource: "stackoperations"}
 	default:
 		return authorizationv1.ResourceAttributes{Verb: "create", Group: opv1.GroupVersion.Group, Resource: "stackoperations"}
 	}

@@ -3,10 +3,8 @@ package web
 import (
 	"time"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	opv1 "github.com/stackjob/stackjob/apis/operations/v1"
 	v1 "github.com/stackjob/stackjob/apis/v1"
 	"github.com/stackjob/stackjob/internal/actions"
 	"github.com/stackjob/stackjob/internal/cluster"
@@ -55,6 +53,5 @@ func (v *visit) stackOpRows(stack *v1.Stack, cached *cluster.StackCache) ([]stac
 func (v *visit) withdrawForm(stack *v1.Stack, stackOp string) *form {
 	withdraw := &actions.Withdraw{Operation: stackOp}
 	f := v.form(stack, withdraw.Describe())
-	f.Denial = v.rbacDenial(authorizationv1.ResourceAttributes{Verb: "delete", Group: opv1.GroupVersion.Group, Resource: "stackoperations"})
 	return &f
 }
