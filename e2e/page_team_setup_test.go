@@ -150,7 +150,8 @@ func (t *team) startProxy(ctx context.Context, flags ...string) string {
 
 	// The socket is open already, so this request waits for the proxy to start, or fails if the proxy ends.
 	must(errors.Join(listener.Close(), socket.Close()))
-	ping := value(http.DefaultClient.Do(value(http.NewRequestWithContext(ctx, http.MethodGet, address+"/ping", nil))))
+	ping, err := http.DefaultClient.Do(value(http.NewRequestWithContext(ctx, http.MethodGet, address+"/ping", nil)))
+	must(err)
 	must(ping.Body.Close())
 	return address
 }

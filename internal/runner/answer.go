@@ -149,7 +149,8 @@ func (r *recovery) checkImports(ctx context.Context, imported map[string]string)
 	}
 	return failure.Final(v1.ReasonPendingOperations, "Nothing was imported, because the update would then:%s\n"+
 		"Check that each ID is the right resource's. If they are, answer again and let the update delete or replace what is imported. "+
-		"That is a box on the page, `stackjob resolve --allow-delete`, or \"allowDelete\": true in the annotation %s.", listed(destructive), v1.AnnotationResolvePending)
+		"That is a box on the page, `stackjob resolve --allow-delete`, or \"allowDelete\": true in the annotation %s.",
+		listed(destructive), v1.AnnotationResolvePending)
 }
 
 // undoImports takes back the imports of an answer that was only half applied: it removes from the state the resources that pending lists
