@@ -92,7 +92,7 @@ var _ = Describe("the page", func() {
 		w.ready("app")
 		v := w.openPage()
 		v.opens("/?namespace=" + w.Name)
-		v.sees("#needs", "Nothing awaits")
+		v.sees("#needs", "Nothing in "+w.Name+" awaits approval")
 		w.whileSuspended("app", func() {
 			edit(w, "app", heldForApproval)
 			w.setProgram("app", program("two", ""))
