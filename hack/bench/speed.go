@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -63,8 +64,9 @@ func (b *bench) speed(ctx context.Context) error {
 		table.row(what+" to Job Complete", bare[version], untilComplete(ours[version]), 1.15)
 		table.row("  a bare Job with an empty init container", bare[version], withInit[version], 1.15)
 	}
-	table.row("the start of a pod", b.until(ctx, podStarted, bare[0]), b.until(ctx, podStarted, ours[0]), 1.5)
-	table.row("  with an empty init container", b.until(ctx, podStarted, bare[0]), b.until(ctx, podStarted, withInit[0]), 1.5)
+	if err := b.comparePodStarts(ctx, table, bare[0], withInit[0], ours[0]); err != nil {
+		return err
+	}
 	fmt.Fprintln(table, "\nmedian seconds\tnew\tchanged")
 	if err := b.breakDown(ctx, table.Writer, ours); err != nil {
 		return err
@@ -139,13 +141,41 @@ func untilComplete(all []sample) (stretched []sample) {
 	return stretched
 }
 
-// until returns samples that end at an earlier milestone.
-func (b *bench) until(ctx context.Context, what milestone, all []sample) (shortened []sample) {
+// comparePodStarts sets a run's claim against the first command of a bare Job. A pod's status cannot tell when either happens, because
+// the kubelet reports a container as running up to two seconds late.
+func (b *bench) comparePodStarts(ctx context.Context, table comparison, bare, withInit, ours []sample) error {
+	bareStarts, err := b.untilFirstLine(ctx, bare)
+	if err != nil {
+		return err
+	}
+	initStarts, err := b.untilFirstLine(ctx, withInit)
+	if err != nil {
+		return err
+	}
+	var claims []sample
+	for _, s := range ours {
+		s.ended, _ = b.timeline.await(ctx, s.job, claimed) // measure has seen a later milestone
+		claims = append(claims, s)
+	}
+	table.row("the start of a pod", bareStarts, claims, 1.5)
+	table.row("  a bare Job with an empty init container", bareStarts, initStarts, 1.5)
+	return nil
+}
+
+// untilFirstLine returns samples that end at the time of the first line in their Job's log.
+func (b *bench) untilFirstLine(ctx context.Context, all []sample) (shortened []sample, err error) {
 	for _, s := range all {
-		s.ended, _ = b.timeline.await(ctx, s.job, what) // measure has seen a later one
+		log, err := b.Kubectl(ctx, "logs", "--timestamps", "--container", v1.PulumiContainer, "job/"+s.job)
+		if err != nil {
+			return nil, err
+		}
+		stamp, _, _ := strings.Cut(log, " ")
+		if s.ended, err = time.Parse(time.RFC3339Nano, stamp); err != nil {
+			return nil, err
+		}
 		shortened = append(shortened, s)
 	}
-	return shortened
+	return shortened, nil
 }
 
 func medianTime(all []sample) time.Duration {
@@ -200,7 +230,7 @@ func (b *bench) stack(ctx context.Context, name string, version int) (string, mi
 
 // bareJob is the yardstick: the same image, backend and program, and nothing else but an init container for each command.
 func (b *bench) bareJob(commands ...string) contender {
-	const script = `cd /tmp && printf %s "$PROGRAM" >Pulumi.yaml && pulumi stack select -c dev && pulumi up -y -f`
+	const script = `echo started && cd /tmp && printf %s "$PROGRAM" >Pulumi.yaml && pulumi stack select -c dev && pulumi up -y -f`
 	return func(ctx context.Context, name string, version int) (string, milestone, error) {
 		pod := b.barePod(script, corev1.EnvVar{Name: "PROGRAM", Value: fmt.Sprintf("name: %s\nruntime: yaml\n%s", name, program(name, version))})
 		for _, command := range commands {

@@ -24,7 +24,6 @@ type milestone string
 
 const (
 	jobCreated milestone = "Job created"
-	podStarted milestone = "pod started"
 	claimed    milestone = "claimed"
 	reported   milestone = "reported"
 	ready      milestone = "Ready"
@@ -76,7 +75,6 @@ func (t *timeline) take(object runtime.Object) {
 			t.failed = fmt.Errorf("the Job %s failed", object.Name)
 		}
 	case *corev1.Pod:
-		note(object.Labels[batchv1.JobNameLabel], podStarted, object.Status.Phase != corev1.PodPending)
 		note(object.Labels[batchv1.JobNameLabel], podEnded, pods.Finished(object))
 	case *corev1.ConfigMap:
 		logbook := protocol.ReadLogbook(object)
