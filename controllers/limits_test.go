@@ -45,6 +45,15 @@ var _ = Describe("--max-concurrent-runs", func() {
 		Expect(w.begun).To(Equal([]string{"first up 1", "c up 1", "a up 1", "b up 1"}))
 	})
 
+	It("starts the next run once a result is recorded, without waiting for its pod to exit", func() {
+		w.holding, w.lingering = true, true
+		w.stack("first")
+		w.awaitBegun("first up 1")
+		next := queued("next")
+		w.holding = false
+		w.await(next, "Ready")
+	})
+
 	DescribeTable("holds, also right after a restart,",
 		func(occupy func(first *v1.Stack)) {
 			w.lingering = true

@@ -24,7 +24,7 @@ const (
 	samples = 5
 	singles = 7
 	burst   = 30
-	bursts  = 3
+	bursts  = 5
 )
 
 // A contender deploys a program with one resource, as its first or second version, and returns

@@ -116,7 +116,7 @@ func (s *sweeper) sweepSecrets() {
 
 func (s *sweeper) needsSecret(secret *metav1.ObjectMeta) bool {
 	if s.stackHasGone(secret) {
-		return len(s.inSlot) > 0 // a run that outlives its Stack still writes to the Secret
+		return len(s.living) > 0 // a run that outlives its Stack still writes to the Secret
 	}
 	if !s.runIsOver(secret) {
 		return true

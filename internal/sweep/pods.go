@@ -16,8 +16,8 @@ import (
 // that ignores SIGTERM would keep its Job from finishing for the pod's whole grace period.
 const sidecarGrace = 15 * time.Second
 
-// sweepPod adds the chores for a pod, and counts its run as taking up a slot if the pod lives on. It does nothing until the run's outcome
-// is recorded or its Stack has gone: the status of a pod lags, so it cannot prove that Pulumi is not running in the pod.
+// sweepPod adds the chores for a pod, and notes whether its run lives on and takes up a slot. It does nothing until the run's outcome is
+// recorded or its Stack has gone: the status of a pod lags, so it cannot prove that Pulumi is not running in the pod.
 func (s *sweeper) sweepPod(pod *corev1.Pod) {
 	if !s.runIsOver(pod) {
 		return
@@ -32,7 +32,11 @@ func (s *sweeper) sweepPod(pod *corev1.Pod) {
 		return
 	}
 	run := pod.Labels[v1.LabelRun]
-	s.inSlot[run] = true
+	s.living[run] = true
+	// Any other pod has reported and is about to exit. Its kubelet takes over a second to notice, and the next run need not wait for that.
+	if deleting || s.stackHasGone(pod) {
+		s.inSlot[run] = true
+	}
 	if s.stackHasGone(pod) && slices.Contains(pod.Finalizers, v1.OutcomeFinalizer) {
 		s.UnfinalizePods = append(s.UnfinalizePods, pod.Name)
 	}

@@ -69,9 +69,9 @@ type JobEnd struct {
 // Decide says what to clean up. The argument stack is nil if the Stack does not exist. Its status must be the one that the API server has
 // stored. Otherwise a run could be swept before its result is safely recorded.
 func Decide(stack *v1.Stack, have Objects, now time.Time) Chores {
-	s := sweeper{stack: stack, have: have, now: now, inSlot: map[string]bool{}}
+	s := sweeper{stack: stack, have: have, now: now, inSlot: map[string]bool{}, living: map[string]bool{}}
 	if run := RunInSlot(stack, now); run != "" {
-		s.inSlot[run] = true
+		s.inSlot[run], s.living[run] = true, true
 	}
 	for i := range have.Pods {
 		s.RelabelPods = append(s.RelabelPods, s.relabel(&have.Pods[i])...)
@@ -99,6 +99,8 @@ type sweeper struct {
 	now   time.Time
 	// inSlot has the names of the runs that take up a slot.
 	inSlot map[string]bool
+	// living has those names too, and the names of all runs that are over but have a pod that has not ended.
+	living map[string]bool
 }
 
 // longestWaitInSlot is how long a pod that cannot be scheduled keeps its slot. It is enough for a cluster to get another node.
@@ -142,7 +144,7 @@ func (s *sweeper) runIsOver(object metav1.Object) bool {
 // mayHavePod reports whether a pod of the run is running or may yet start. A Job that is suspended and
 // resumed starts a second pod, which needs the run's Role to learn how the first one ended.
 func (s *sweeper) mayHavePod(run string) bool {
-	return s.inSlot[run] || slices.ContainsFunc(s.have.Jobs, func(job batchv1.Job) bool {
+	return s.living[run] || slices.ContainsFunc(s.have.Jobs, func(job batchv1.Job) bool {
 		return job.Name == run && !pods.JobFinished(&job) && job.DeletionTimestamp == nil
 	})
 }

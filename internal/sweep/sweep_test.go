@@ -1,6 +1,8 @@
 package sweep_test
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	batchv1 "k8s.io/api/batch/v1"
@@ -45,6 +47,8 @@ var _ = Describe("Sweep", func() {
 	}
 	withSidecar := killedStatus()
 	withSidecar.Phase = corev1.PodRunning
+	terminating := live("r-8", runningStatus())
+	terminating.Pods[0].Spec.NodeName, terminating.Pods[0].DeletionTimestamp = "node", &metav1.Time{Time: epoch.Add(time.Hour)}
 	eighth := []string{"r-8"}
 	podAhead := func(change func(*batchv1.Job, *corev1.Pod)) sweep.Objects {
 		have := live("r-8", killedStatus())
@@ -65,9 +69,11 @@ var _ = Describe("Sweep", func() {
 			sweep.Chores{SlotsUsed: 1, UnwatchPods: eighth}),
 		Entry("keeps a Job whose pod was deleted, as by a suspension that is over",
 			podAhead(func(_ *batchv1.Job, pod *corev1.Pod) { pod.DeletionTimestamp = &metav1.Time{Time: epoch} }), sweep.Chores{SlotsUsed: 1, UnwatchPods: eighth}),
-		Entry("counts a recorded run whose pod is still there", live("r-8", runningStatus()), sweep.Chores{SlotsUsed: 2}),
+		Entry("frees the slot of a recorded run whose pod is about to exit, and keeps its Role", live("r-8", runningStatus()),
+			sweep.Chores{SlotsUsed: 1}),
+		Entry("counts a recorded run whose pod is terminating", terminating, sweep.Chores{SlotsUsed: 2}),
 		Entry("does not wait for a sidecar", live("r-8", withSidecar),
-			sweep.Chores{SlotsUsed: 2, EndJobs: []sweep.JobEnd{{Job: "r-8"}}, ForceDeletePods: eighth}),
+			sweep.Chores{SlotsUsed: 1, EndJobs: []sweep.JobEnd{{Job: "r-8"}}, ForceDeletePods: eighth}),
 		Entry("buries a pod that no kubelet will end", live("r-7", runningStatus()), sweep.Chores{SlotsUsed: 1, ForceDeletePods: []string{"r-7"}}),
 		Entry("prunes the oldest runs that the status does not name",
 			sweep.Objects{Logbooks: runs(v1.PurposeApply, "r-1", "r-2", "r-6", "r-8", "r-9")}, sweep.Chores{SlotsUsed: 1, Prune: []string{"r-2"}}),
