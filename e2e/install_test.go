@@ -120,7 +120,7 @@ var _ = Describe("pulumi install", func() {
 		Eventually(ctx, func() (string, error) {
 			return w.Kubectl(ctx, "logs", "--selector", v1.LabelRun, "--container", v1.PulumiContainer)
 		}).WithPolling(time.Second).Should(ContainSubstring("waiting for another run's install"))
-		Eventually(ctx, w.State.Read).WithArguments("command-lines").Should(MatchRegexp(`^(version.*\n)*install.*\n$`), "only one install has begun")
+		Eventually(ctx, w.State.Read).WithArguments("command-lines").Should(MatchRegexp(`^(version.*\n)*install.*\n(version.*\n)*$`), "only one install has begun")
 
 		must(w.State.Remove(ctx, "hold-install"))
 		w.ready("a")
