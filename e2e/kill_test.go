@@ -186,7 +186,6 @@ var _ = Describe("after a kill", func() {
 
 	It("of a node, a Stack waits for the out-of-service taint or for the user's word", specTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
-		w.newStack("any") // loads the image, which a node gets only at its start
 		node := cluster.SpareNode(ctx)
 		w.hold(ledger.Check, ledger.AnyItem)
 		pods := map[string]string{}

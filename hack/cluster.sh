@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # A real Kubernetes cluster that needs no Docker, no registry and no change to the system.
 #
-#   hack/cluster.sh up               start it, unless it is running
-#   hack/cluster.sh down             end it and remove its state
-#   hack/cluster.sh status           list its nodes; fails if it is down
-#   hack/cluster.sh kubeconfig       print the path of its kubeconfig
-#   hack/cluster.sh load ARCHIVE...  give every node, present and future, these images
-#   hack/cluster.sh node-up NAME     add a node tainted stackjob.io/e2e-spare=NAME:NoSchedule
-#   hack/cluster.sh node-kill NAME   pull that node's plug; its Node object stays
+#   hack/cluster.sh up                   start it, unless it is running
+#   hack/cluster.sh down                 end it and remove its state
+#   hack/cluster.sh status               list its nodes; fails if it is down
+#   hack/cluster.sh kubeconfig           print the path of its kubeconfig
+#   hack/cluster.sh load ARCHIVE...      give the first node these images
+#   hack/cluster.sh node-up NAME TAG...  add a node tainted stackjob.io/e2e-spare=NAME:NoSchedule, with these of the loaded images
+#   hack/cluster.sh node-kill NAME       pull that node's plug; its Node object stays
 #
 # KUBERNETES_VERSION names another version than the one that hack/tools.sh pins.
 set -euo pipefail
@@ -61,25 +61,17 @@ ctr() {
 
 archive_tag() { tar -xOf "$1" manifest.json | sed -n 's/.*"RepoTags": *\["\([^"]*\)".*/\1/p'; }
 
-# import NODE ARCHIVE. Tags are taken to name content: one that the node has is not loaded again.
+# import ARCHIVE. Tags are taken to name content: one that the first node has is not loaded again.
 import() {
-  [[ -n $(ctr "$1" images list -q "name==$(archive_tag "$2")") ]] || ctr "$1" images import - <"$2" >/dev/null
-}
-
-# keep ARCHIVE: holds on to the last version of each image, for the nodes that come later.
-keep() {
-  local tag kept
+  local tag
   tag=$(archive_tag "$1")
   [[ -n $tag ]] || die "$1 is not an archive of a tagged image, as docker save writes them"
-  tag=${tag%:*}
-  kept=$state/images/${tag//\//_}.tar
-  [[ $1 -ef $kept ]] || ln -f "$1" "$kept" 2>/dev/null || cp --remove-destination "$1" "$kept"
+  [[ -n $(ctr "$first_node" images list -q "name==$tag") ]] || ctr "$first_node" images import - <"$1" >/dev/null
 }
 
 node_ready() {
-  local node=$1 archive
+  local node=$1
   await "$node" containerd ctr "$node" --connect-timeout 1s version
-  for archive in "$state"/images/*.tar; do import "$node" "$archive"; done
   await "$node" "its kubelet" kubectl get --raw "/api/v1/nodes/$node/proxy/healthz"
   await "$node" "the Ready condition" kubectl wait "node/$node" --for=condition=Ready --timeout=5s
 }
@@ -91,7 +83,7 @@ up() {
   if alive "$first_node" && [[ -e $state/ready ]]; then return; fi
   teardown
   "$repo/hack/tools.sh" kubernetes etcd containerd 9>&-
-  mkdir -p "$state"/{images,shared}
+  mkdir -p "$state/shared"
   chmod 700 "$state"
   # Nodes that join later run this version too, whichever one has been asked for since.
   dirname "$(readlink "$bin/kubelet")" >"$state/kubernetes"
@@ -99,11 +91,11 @@ up() {
   go build -C "$repo" -buildvcs=false -o "$state/forward" ./hack/forward
   pause=$(go run -C "$repo" ./hack/image pause)
   echo "${pause%% *}" >"$state/pause"
-  keep "${pause#* }"
 
   start_node "$first_node" 0
   await "$first_node" "the API server" kubectl get --raw /readyz
   node_ready "$first_node"
+  import "${pause#* }"
   await "$first_node" "the controller manager" kubectl get serviceaccount default
   touch "$state/ready"
 }
@@ -130,14 +122,8 @@ load() {
   need_root
   lock
   need_cluster
-  local archive node
-  for archive; do
-    keep "$archive"
-    for node in $(nodes); do
-      # A spare node may be killed at any moment, and then needs no image.
-      if alive "$node" && ! import "$node" "$archive" && alive "$node"; then die "node $node could not load $archive"; fi
-    done
-  done
+  local archive
+  for archive; do import "$archive"; done
 }
 
 spare_name() {
@@ -161,6 +147,7 @@ node_up() {
       ip link add "spare$number" up master cni0 type veth peer name uplink netns "$(init_pid "$node")"
   fi
   node_ready "$node"
+  ctr "$first_node" images export - "$(<"$state/pause")" "${@:2}" | ctr "$node" images import - >/dev/null
 }
 
 node_kill() {
@@ -173,7 +160,7 @@ case ${1:-}:$# in
 up:1 | down:1 | status:1) "$1" ;;
 kubeconfig:1) echo "$state/kubeconfig" ;;
 load:*) load "${@:2}" ;;
-node-up:2) node_up "$2" ;;
+node-up:*) node_up "${2:-}" "${@:3}" ;;
 node-kill:2) node_kill "$2" ;;
 *) die "$(sed -n '2,10s/^# \?//p' "$0")" ;;
 esac

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 	"time"
 
@@ -120,20 +119,6 @@ var _ = Describe("the cluster", func() {
 			Eventually(ctx, func() error { return cluster.Client.Get(ctx, client.ObjectKey{Name: ns.Name}, object) }).
 				Should(Satisfy(apierrors.IsNotFound))
 		}
-	})
-
-	It("goes on loading images when a spare node is killed meanwhile", specTimeout, func(ctx context.Context) {
-		node := cluster.SpareNode(ctx)
-		archive, err := image.Builder{Workspace: cluster.Workspace()}.Build(ctx, image.Pause)
-		Expect(err).NotTo(HaveOccurred())
-		killed := make(chan error, 1)
-		time.AfterFunc(time.Second, func() { killed <- node.Kill(ctx) })
-		// A long list keeps the script busy in the nodes nearly all of the time.
-		load := append([]string{"load"}, slices.Repeat([]string{archive.Path}, 20)...)
-		for len(killed) == 0 {
-			Expect(cluster.Workspace().Script(ctx, "cluster.sh", load...)).Error().NotTo(HaveOccurred())
-		}
-		Expect(<-killed).To(Succeed())
 	})
 
 	It("loses a spare node in mid-update, with the lock left behind", specTimeout, func(ctx context.Context) {

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/stackjob/stackjob/e2e/image"
 )
 
 // ErrNoSpareNodes is why AddNode fails on any cluster but the local one.
@@ -19,13 +21,21 @@ type Node struct {
 	cluster *Cluster
 }
 
-// AddNode returns a Ready node that has every image loaded so far.
-func (c *Cluster) AddNode(ctx context.Context) (*Node, error) {
+// AddNode returns a Ready node that has these images and no others.
+func (c *Cluster) AddNode(ctx context.Context, images ...image.Name) (*Node, error) {
 	if !c.Local() {
 		return nil, ErrNoSpareNodes
 	}
 	node := &Node{Name: "spare-" + utilrand.String(5), cluster: c}
-	if _, err := c.setup.Workspace.Script(ctx, "cluster.sh", "node-up", node.Name); err != nil {
+	args := []string{"node-up", node.Name}
+	for _, name := range images {
+		tag, err := c.Image(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, tag)
+	}
+	if _, err := c.setup.Workspace.Script(ctx, "cluster.sh", args...); err != nil {
 		return nil, errors.Join(err, node.Delete(context.WithoutCancel(ctx)))
 	}
 	return node, nil

@@ -76,10 +76,10 @@ func (s *Suite) Namespace(ctx context.Context) *harness.Namespace {
 	return namespace
 }
 
-// SpareNode gives the running spec a node of its own, or skips the spec where there can be none.
+// SpareNode gives the running spec a node of its own with the images of a plain run, or skips the spec where there can be none.
 func (s *Suite) SpareNode(ctx context.Context) *harness.Node {
 	ginkgo.GinkgoHelper()
-	node, err := s.AddNode(ctx)
+	node, err := s.AddNode(ctx, image.Stackjob, image.Pulumi)
 	if errors.Is(err, harness.ErrNoSpareNodes) {
 		// Ginkgo shows a skip only when it is verbose, and a report entry always.
 		ginkgo.AddReportEntry("NOT TESTED", err.Error())
