@@ -19,7 +19,7 @@ var _ = Describe("A review in bulk", func() {
 		w := newWorld(ctx)
 		stackjob := func(command string) *gexec.Session {
 			GinkgoHelper()
-			return startAsUser(ctx, nil, cliBinary(ctx), strings.Fields(command+" -l tier=prod -n "+w.Name)...)
+			return startAsUser(ctx, nil, cluster.Binary(), strings.Fields(command+" -l tier=prod -n "+w.Name)...)
 		}
 		prod := func(stack *v1.Stack) { stack.Labels = map[string]string{"tier": "prod"} }
 		program := func(region string) string {

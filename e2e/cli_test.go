@@ -13,21 +13,9 @@ import (
 	"github.com/onsi/gomega/gexec"
 
 	"github.com/stackjob/stackjob/e2e/harness"
-	"github.com/stackjob/stackjob/e2e/image"
 	"github.com/stackjob/stackjob/e2e/ledger"
 	"github.com/stackjob/stackjob/e2e/workspace"
 )
-
-var builtCLI string
-
-// cliBinary is the checkout's binary.
-func cliBinary(ctx context.Context) string {
-	GinkgoHelper()
-	if builtCLI == "" {
-		builtCLI = value(image.Builder{Workspace: cluster.Workspace()}.Binary(ctx))
-	}
-	return builtCLI
-}
 
 var _ = Describe("The CLI, as a kubectl plugin", func() {
 	var (
@@ -37,7 +25,7 @@ var _ = Describe("The CLI, as a kubectl plugin", func() {
 	BeforeEach(func(ctx context.Context) {
 		ns, bin = cluster.Namespace(ctx), GinkgoT().TempDir()
 		binary := filepath.Join(bin, "stackjob")
-		value(workspace.Output(exec.CommandContext(ctx, "cp", cliBinary(ctx), binary)))
+		value(workspace.Output(exec.CommandContext(ctx, "cp", cluster.Binary(), binary)))
 		exitsWith(0, startAsUser(ctx, []string{bin}, binary, "install-plugin"))
 	})
 

@@ -40,7 +40,7 @@ type person struct {
 
 func newPerson(ctx context.Context) person {
 	GinkgoHelper()
-	return person{newWorld(ctx), cliBinary(ctx)}
+	return person{newWorld(ctx), cluster.Binary()}
 }
 
 // types runs a command of the CLI, and returns what it prints.

@@ -25,7 +25,7 @@ func (w *world) userWithRole(name, verbs, resources string) string {
 // switchesTo goes on in the same browser with the page of another user.
 func (v *visitor) switchesTo(userFlag string) {
 	GinkgoHelper()
-	v.address = strings.TrimSuffix(value(browser.Serve(v.ctx, cliBinary(v.ctx), "--kubeconfig", cluster.Kubeconfig(), userFlag)), "/")
+	v.address = strings.TrimSuffix(value(browser.Serve(v.ctx, cluster.Binary(), "--kubeconfig", cluster.Kubeconfig(), userFlag)), "/")
 }
 
 var _ = Describe("the page's overview", func() {
@@ -91,7 +91,7 @@ var _ = Describe("the page's overview", func() {
 		const overflows = `[...document.querySelectorAll(".graph text")].filter((text) =>
 			text.getBoundingClientRect().right > text.parentNode.querySelector("rect").getBoundingClientRect().right).length + " lines overflow"`
 		Expect(v.ask(overflows)).To(Equal("0 lines overflow"))
-		Expect(person{w, cliBinary(ctx)}.types(0, "status shop")).To(MatchRegexp(`Cause: +network .* SourceUnavailable`))
+		Expect(person{w, cluster.Binary()}.types(0, "status shop")).To(MatchRegexp(`Cause: +network .* SourceUnavailable`))
 	})
 
 	It("tears a namespace down through a suspension and an approval", teardownTimeout, func(ctx context.Context) {

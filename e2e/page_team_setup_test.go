@@ -68,7 +68,7 @@ func startTeam(ctx context.Context) *team {
 	}, kubeconfig))
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	DeferCleanup(stop)
-	t.page = value(browser.Serve(serving, cliBinary(ctx), "--behind-proxy", "--kubeconfig", kubeconfig))
+	t.page = value(browser.Serve(serving, cluster.Binary(), "--behind-proxy", "--kubeconfig", kubeconfig))
 	return t
 }
 

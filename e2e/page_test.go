@@ -41,7 +41,7 @@ func (w *world) browse(address string) visitor {
 
 func (w *world) openPage() visitor {
 	GinkgoHelper()
-	return w.browse(value(browser.Serve(w.ctx, cliBinary(w.ctx), "--kubeconfig", cluster.Kubeconfig())))
+	return w.browse(value(browser.Serve(w.ctx, cluster.Binary(), "--kubeconfig", cluster.Kubeconfig())))
 }
 
 func (v visitor) do(actions ...chromedp.Action[chromedp.Void]) {

@@ -39,7 +39,7 @@ func (r gitRepo) clone(script string) string {
 // previewAsDeveloper starts `stackjob preview app` as a user with few rights.
 func (w *world) previewAsDeveloper(args ...string) *gexec.Session {
 	GinkgoHelper()
-	return startAsUser(w.ctx, nil, cliBinary(w.ctx), append([]string{"preview", "app", "-n", w.Name, "--as=developer"}, args...)...)
+	return startAsUser(w.ctx, nil, cluster.Binary(), append([]string{"preview", "app", "-n", w.Name, "--as=developer"}, args...)...)
 }
 
 // objectsOfPreviews lists all that is left of the previews of the Stack app.

@@ -68,7 +68,7 @@ func leaveStatesOfSecondRelease(ctx context.Context, old version) func() func() 
 				expectNoRun()
 			}
 			unstable.ready("app")
-			operated.binary, pinned.binary = cliBinary(ctx), cliBinary(ctx)
+			operated.binary, pinned.binary = cluster.Binary(), cluster.Binary()
 			operated.release(ledger.Read, "a")
 			Eventually(ctx, held.existing).WithArguments("secret/" + fixture.PassphraseSecret).Should(BeEmpty())
 			held.condition("app", v1.ConditionCopiesKept, v1.ReasonOriginalDeleted)

@@ -21,8 +21,7 @@ type version struct{ source, binary, image string }
 
 func loadCheckout(ctx context.Context) version {
 	GinkgoHelper()
-	ws := cluster.Workspace()
-	return version{source: ws.Repo, binary: value(image.Builder{Workspace: ws}.Binary(ctx)), image: cluster.Tag(ctx, image.Stackjob)}
+	return version{source: cluster.Workspace().Repo, binary: cluster.Binary(), image: cluster.Tag(ctx, image.Stackjob)}
 }
 
 // loadPastRelease builds a commit of the repository's history, unless the cache has it.

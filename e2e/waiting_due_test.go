@@ -58,7 +58,7 @@ var _ = Describe("a run that is due", func() {
 			return w.kubectl("get", "stack", "typo", "-o", `jsonpath={.status.conditions[?(@.type=="Stalled")].message}`)
 		}).
 			Should(ContainSubstring("resources.limits[memory] cannot be read"))
-		Expect(exitsWith(0, startAsUser(ctx, nil, cliBinary(ctx), "status", "--namespace", w.Name))).To(MatchRegexp(`typo .*SpecInvalid`))
+		Expect(exitsWith(0, startAsUser(ctx, nil, cluster.Binary(), "status", "--namespace", w.Name))).To(MatchRegexp(`typo .*SpecInvalid`))
 		w.kubectl("delete", "stack", "typo")
 		stillPending()
 

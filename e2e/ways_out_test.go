@@ -34,7 +34,7 @@ func (w *world) printed(stack, reason, pattern string) string {
 	var status string
 	command := regexp.MustCompile(`(?m)\b(` + pattern + `.*?)(?: +# .*)?$`)
 	Eventually(w.ctx, func() string {
-		status = exitsWith(0, startAsUser(w.ctx, nil, cliBinary(w.ctx), "status", stack, "-n", w.Name))
+		status = exitsWith(0, startAsUser(w.ctx, nil, cluster.Binary(), "status", stack, "-n", w.Name))
 		return status
 	}).Should(And(MatchRegexp(`(?m)^(Reason: +|Last run: .* with )`+reason+`$`), MatchRegexp(command.String())))
 	return command.FindStringSubmatch(status)[1]
@@ -52,7 +52,7 @@ func (w *world) typeIn(line string, edit ...string) string {
 		line += " --yes"
 	}
 	script := `stackjob() { "$0" "$@"; }; export KUBE_EDITOR="sed -i '$1'"; ` + line
-	return exitsWith(0, startAsUser(w.ctx, nil, "sh", "-c", script, cliBinary(w.ctx), strings.Join(edit, ";")))
+	return exitsWith(0, startAsUser(w.ctx, nil, "sh", "-c", script, cluster.Binary(), strings.Join(edit, ";")))
 }
 
 // The reasons that take more to bring about are followed in the specs of their own subjects.

@@ -51,6 +51,8 @@ type Setup struct {
 	// LoadImage is the command that loads an archive. It is empty for the local cluster.
 	LoadImage string
 	Kubectl   string
+	// Binary is the checkout's stackjob, unless the setup is without the operator.
+	Binary string
 	// Images has the tags of the images that are loaded.
 	Images     map[image.Name]string
 	TestbedPod string
@@ -97,6 +99,9 @@ func Prepare(ctx context.Context, options Options) (Setup, error) {
 		if err := c.startTestbed(ctx); err != nil || options.WithoutOperator {
 			return err
 		}
+		if c.setup.Binary, err = (image.Builder{Workspace: setup.Workspace}).Binary(ctx); err != nil {
+			return err
+		}
 		return c.installOperator(ctx)
 	})
 	c.setup.Started = time.Now()
@@ -120,6 +125,9 @@ func (c *Cluster) Close() { c.OperatorLog.Stop() }
 
 // Kubeconfig is the path of the cluster's kubeconfig.
 func (c *Cluster) Kubeconfig() string { return c.setup.Kubeconfig }
+
+// Binary is the path of the checkout's stackjob.
+func (c *Cluster) Binary() string { return c.setup.Binary }
 
 // Workspace is the checkout under test.
 func (c *Cluster) Workspace() workspace.Workspace { return c.setup.Workspace }
@@ -204,7 +212,7 @@ func (c *Cluster) Image(ctx context.Context, name image.Name) (string, error) {
 	return c.setup.Images[name], err
 }
 
-// Load gives the cluster's nodes an image.
+// Load gives the cluster an image. A spare node gets only the images that AddNode names.
 func (c *Cluster) Load(ctx context.Context, archive image.Archive) error {
 	cmd := exec.CommandContext(ctx, "sh", "-c", c.setup.LoadImage+` "$0"`, archive.Path)
 	if c.Local() {
