@@ -2,6 +2,8 @@
 CACHE := $(or $(STACKJOB_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/stackjob)
 export PATH := $(CACHE)/bin:$(PATH)
 export CGO_ENABLED := 0
+# Without its path in what it compiles, a new clone finds its packages in Go's build cache and its images in ours.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 export GOLANGCI_LINT_CACHE := $(CACHE)/golangci-lint/cache
 
 IMAGE ?= stackjob

@@ -126,13 +126,13 @@ flux_controller() {
 }
 
 # past_release COMMIT: unpacks that commit of this repository, and builds its binary beside its source.
-# The compiler gets no flags, so that the libraries come from the build cache that the checkout has filled.
+# The compiler gets the same flags as for the checkout, so that the libraries come from the build cache that the checkout has filled.
 past_release() {
   git -C "$repo" cat-file -e "$1^{commit}" 2>/dev/null ||
     die "the upgrade test builds the release $1 from git history, and this checkout lacks that commit: use a full clone, or run 'git fetch --unshallow'"
   mkdir -p "$dir"
   git -C "$repo" archive "$1" | tar -x -C "$dir"
-  CGO_ENABLED=0 go build -C "$dir" -buildvcs=false -ldflags '-s -w' -o "stackjob-$1" .
+  CGO_ENABLED=0 go build -C "$dir" -buildvcs=false -trimpath -ldflags '-s -w' -o "stackjob-$1" .
 }
 
 # npm_packages NAME PACKAGE@VERSION...: installs packages in a project of that name, for the testbed's registry to serve.

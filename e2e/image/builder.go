@@ -41,8 +41,8 @@ const (
 	Testbed Name = "testbed"
 )
 
-// goFlags are the Dockerfile's too. Without the VCS stamp, a commit that changes no code changes no image.
-var goFlags = []string{"-buildvcs=false", "-ldflags=-s -w"}
+// goFlags are the Dockerfile's too. Without the VCS stamp and the checkout's path, the same code always makes the same image.
+var goFlags = []string{"-buildvcs=false", "-trimpath", "-ldflags=-s -w"}
 
 // Builder makes images for this machine's architecture from the checkout and the pinned tools.
 type Builder struct {

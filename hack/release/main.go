@@ -131,7 +131,7 @@ func binaryName(platform v1.Platform) string {
 
 func (r *release) writeBinaries(ctx context.Context) error {
 	for _, platform := range r.platforms {
-		cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w -X main.version="+r.version,
+		cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w -X main.version="+r.version,
 			"-o", r.add(binaryName(platform)), ".")
 		cmd.Dir, cmd.Env = r.Repo, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture)
 		if _, err := workspace.Output(cmd); err != nil {
