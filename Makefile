@@ -50,10 +50,11 @@ verify: ## Fail if a generated file or go.mod is out of date
 generate: ## Write the generated files
 	hack/generate.sh
 
+# Many tests mostly wait, so more packages run at once than there are cores. They are vetted by lint.
 # The simulation has one goroutine, and the race detector would make it ten times as slow.
 unit: ## Run the unit tests with the race detector, and the controller against a real API server
 	hack/tools.sh kubernetes etcd helm promtool
-	CGO_ENABLED=1 go test -race -timeout 30m $$(go list ./... | grep -vE '/(e2e|e2e/harness|sim)$$')
+	CGO_ENABLED=1 go test -race -vet=off -p 4 -timeout 30m $$(go list ./... | grep -vE '/(e2e|e2e/harness|sim)$$')
 	go test ./internal/decide/sim
 
 e2e: ## Run the end-to-end suite; ARGS='--focus drift' narrows it

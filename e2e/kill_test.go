@@ -184,7 +184,7 @@ var _ = Describe("after a kill", func() {
 		Expect(w.effects()).To(HaveExactElements("create a", "update a"))
 	})
 
-	It("of a node, a Stack waits for the out-of-service taint or for the user's word", specTimeout, func(ctx context.Context) {
+	It("of a node, a Stack waits for the out-of-service taint or for the user's word", specTimeout, early, func(ctx context.Context) {
 		w := newWorld(ctx)
 		node := cluster.SpareNode(ctx)
 		w.hold(ledger.Check, ledger.AnyItem)

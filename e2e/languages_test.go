@@ -107,7 +107,7 @@ var _ = DescribeTable("a Python program is installed once, and then needs no ind
 	Entry("with uv", teardownTimeout, "uv"),
 )
 
-var _ = Describe("a Go program", func() {
+var _ = Describe("a Go program", early, func() {
 	It("is downloaded and compiled once, and linked once for each change", teardownTimeout, func(ctx context.Context) {
 		w := newWorld(ctx)
 		repo := w.deployProject(value(languages.NewGo(ctx, w.Namespace, "app")), onCache)

@@ -78,7 +78,7 @@ func (p person) inState() (items []string) {
 	return items
 }
 
-var _ = Describe("a StackOperation", func() {
+var _ = Describe("a StackOperation", early, func() {
 	It("edits the state, keeps a copy with its secrets encrypted, and takes the edit back", specTimeout, func(ctx context.Context) {
 		p := newPerson(ctx)
 		p.deploy("app", "outputs: {password: {fn::secret: "+planted+"}}\n"+fixture.Items("one", "a", "b"))

@@ -74,7 +74,7 @@ resources:
 		Expect(w.State.Read(ctx, ".pulumi/stacks/app/dev.json")).NotTo(Or(ContainSubstring("pending_operations"), ContainSubstring(`"protect"`)))
 	})
 
-	It("and another beside it are answered whole or not at all, and no import is deleted", specTimeout, func(ctx context.Context) {
+	It("and another beside it are answered whole or not at all, and no import is deleted", specTimeout, early, func(ctx context.Context) {
 		p := newPerson(ctx)
 		p.hold(ledger.Create, "a")
 		p.hold(ledger.Create, "gate")

@@ -116,7 +116,7 @@ var _ = Describe("an approved plan", func() {
 		Expect(p.programRuns(plan.Run, p.ready("app").Status.LastUpdate.Name)).To(Equal(3))
 	})
 
-	It("stops at a resource made inside apply(), and goes on by itself under Steps and Destructive", teardownTimeout, func(ctx context.Context) {
+	It("stops at a resource made inside apply(), and goes on by itself under Steps and Destructive", teardownTimeout, early, func(ctx context.Context) {
 		w := newWorld(ctx)
 		repo := w.newNodeRepo("app")
 		declare := func(name string) {

@@ -10,6 +10,10 @@ set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 cd "$repo"
 
+# Under the batch policy a process that wakes does not interrupt the one that is running. With dozens of them on two cores, that
+# saves a tenth of the processor's time. The cluster and its pods inherit the policy. Only Linux has it.
+if [[ $(uname -s) == Linux ]]; then chrt --batch --pid 0 $$; fi
+
 beside=()
 if [[ ${1:-} == --beside ]]; then beside=("${@:2}"); fi
 disposable=
@@ -37,7 +41,7 @@ fi
 hack/tools.sh kubernetes etcd containerd rclone gitea oauth2-proxy helm nodejs pnpm-package python pulumi pulumi-kubernetes
 
 # Specs mostly wait, so there are more processes than cores.
-ginkgo() { go tool ginkgo --procs "${E2E_PROCS:-6}" --timeout 90m --keep-going "$@"; }
+ginkgo() { go tool ginkgo --procs "${E2E_PROCS:-8}" --timeout 90m --keep-going "$@"; }
 
 if [[ ${1:-} == --interop ]]; then
   [[ -z ${E2E_KUBECONFIG:-} ]] || die "Argo CD and Flux are started only on the local cluster: unset E2E_KUBECONFIG"
@@ -52,11 +56,14 @@ if ((${#beside[@]} == 0)); then
 fi
 
 # The command is given the weight of the cluster, which would otherwise starve it. Its output is held back until it ends.
-failed=0 output=$(mktemp)
+failed=0 output=$(mktemp) harness_output=$(mktemp)
 nice -n -5 "${beside[@]}" &>"$output" &
-ginkgo ./e2e/harness || failed=1
+command=$!
+ginkgo ./e2e/harness &>"$harness_output" &
+harness=$!
 ginkgo --label-filter Serial ./e2e || failed=1
-wait $! || failed=1
-cat "$output" && rm "$output"
+wait $command || failed=1
+wait $harness || failed=1
+cat "$output" "$harness_output" && rm "$output" "$harness_output"
 E2E_DISPOSABLE=$disposable ginkgo --label-filter '!Serial' ./e2e || failed=1
 exit $failed

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -81,8 +82,8 @@ func (n *Namespace) closeTestbed(ctx context.Context) error {
 func (n *Namespace) purge(ctx context.Context, kind schema.GroupVersionKind) error {
 	var list metav1.PartialObjectMetadataList
 	list.SetGroupVersionKind(kind)
-	if err := n.Cluster.Client.List(ctx, &list, client.InNamespace(n.Name)); meta.IsNoMatchError(err) {
-		return nil
+	if err := n.Cluster.Client.List(ctx, &list, client.InNamespace(n.Name)); meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
+		return nil // The kind is not installed, or no longer.
 	} else if err != nil {
 		return err
 	}

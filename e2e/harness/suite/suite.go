@@ -39,7 +39,8 @@ func Register(options harness.Options) *Suite {
 		gomega.Expect(err).NotTo(gomega.HaveOccurred())
 		s.Cluster = cluster
 		gomega.SetDefaultEventuallyTimeout(2 * time.Minute)
-		gomega.SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
+		// Each look takes processor time from the pods that the specs wait for.
+		gomega.SetDefaultEventuallyPollingInterval(500 * time.Millisecond)
 		// A spec's context would otherwise lift the timeout.
 		gomega.EnforceDefaultTimeoutsWhenUsingContexts()
 	})
