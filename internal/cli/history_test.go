@@ -25,9 +25,12 @@ var _ = It("A run can be named as the page shows it", func(ctx context.Context) 
 	Expect(list.Items).To(ConsistOf(HaveField("Spec.Run", "3")))
 })
 
-var _ = It("The history says that a run cannot start, and keeps its state for scripts", func(ctx context.Context) {
+var _ = It("The history and the status say that a run cannot start, and keep its state for scripts", func(ctx context.Context) {
 	stuck := func(s *v1.Stack) { s.Status.Conditions[0].Reason = v1.ReasonPodCannotStart }
 	w := newWorld(newStack(running("app-4"), stuck), results("app-4", v1.PurposeApply, ""))
 	Expect(w.prints(ctx, "history", "app")).To(MatchRegexp(`app-4 +up +cannot-start +PodCannotStart`))
 	Expect(w.prints(ctx, "history", "app", "-o", "json")).To(MatchRegexp(`(?s)"state": "running".*"kind": "cannot-start"`))
+	Expect(w.prints(ctx, "status")).To(MatchRegexp(`app +cannot-start +PodCannotStart`))
+	Expect(w.prints(ctx, "status", "app")).To(MatchRegexp(`State: +cannot-start\n`))
+	Expect(w.prints(ctx, "status", "app", "-o", "json")).To(ContainSubstring(`"phase": "running"`))
 })

@@ -85,7 +85,7 @@ func waitingPlans(stack *v1.Stack) string {
 
 // phaseWithTags returns, for example, "ready, pinned, drifted".
 func phaseWithTags(s view.Stack) string {
-	return strings.Join(append([]string{string(s.Phase)}, s.Tags()...), ", ")
+	return strings.Join(append([]string{s.Standing()}, s.Tags()...), ", ")
 }
 
 // statusJSON is what `stackjob status STACK -o json` prints.

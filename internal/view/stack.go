@@ -30,6 +30,8 @@ type Stack struct {
 	// Drift is the message of the last drift check. It is also set if that check found no drift.
 	Drift    string   `json:"-"`
 	Warnings []string `json:"-"`
+	// Holdup is set if the Stack's conditions say that its run is getting nowhere.
+	Holdup *Holdup `json:"-"`
 }
 
 // warningConditions lists the conditions that are shown as warnings while they are true.
@@ -56,6 +58,7 @@ func StackOf(stack *v1.Stack) Stack {
 		PendingOperations: stack.Status.PendingOperations,
 		Operation:         stack.Status.Operation,
 		Features:          featuresOf(stack),
+		Holdup:            HoldupIn(stack.Status.Conditions),
 	}
 	if drift := meta.FindStatusCondition(stack.Status.Conditions, v1.ConditionDrifted); drift != nil {
 		s.Drift = Paragraph(drift.Message)
@@ -66,6 +69,14 @@ func StackOf(stack *v1.Stack) Stack {
 		}
 	}
 	return s
+}
+
+// Standing is the Stack's phase, unless that would say "running" of a run that is held up.
+func (s Stack) Standing() string {
+	if s.Phase == PhaseRunning && s.Holdup != nil {
+		return string(s.Holdup.Kind)
+	}
+	return string(s.Phase)
 }
 
 // Tags returns the words that are shown beside the phase, such as "pinned" in "ready, pinned".

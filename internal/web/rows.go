@@ -25,7 +25,7 @@ const loadingAfter = 700 * time.Millisecond
 // row is what the overview and the picture show of a Stack. The watches keep only rows, which are far smaller than whole Stacks.
 type row struct {
 	metav1.ObjectMeta
-	// State is the Stack's phase, except that a Stack which is stalled or has failed only because of a prerequisite is "held-up".
+	// State is the Stack's standing, except that a Stack which is stalled or has failed only because of a prerequisite is "held-up".
 	State     string
 	Attention view.Attention
 	Tags      []string
@@ -60,7 +60,7 @@ func rowOf(stack *v1.Stack) *row {
 	s := view.StackOf(stack)
 	r := &row{
 		ObjectMeta: metav1.ObjectMeta{Namespace: stack.Namespace, Name: stack.Name, ResourceVersion: stack.ResourceVersion},
-		State:      string(s.Phase),
+		State:      s.Standing(),
 		Attention:  view.AttentionOf(stack),
 		Tags:       s.Tags(),
 		Reason:     s.Reason,

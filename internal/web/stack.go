@@ -25,8 +25,6 @@ func (s *server) addStackRoutes(routes *http.ServeMux) {
 type stackScreen struct {
 	frame
 	Stack view.Stack
-	// Standing is the Stack's phase, unless that would say "running" of a run that is held up.
-	Standing string
 	// Current is the run in progress, if there is one.
 	Current *view.Run
 	Plans   []pendingPlan
@@ -104,9 +102,8 @@ func (v *visit) currentRun(stack *v1.Stack, history []view.Run) *view.Run {
 
 func (s *stackScreen) addState(stack *v1.Stack, current *view.Run) {
 	s.Stack, s.Current = view.StackOf(stack), current
-	s.Standing = string(s.Stack.Phase)
-	if s.Stack.Phase == view.PhaseRunning && current != nil && current.Holdup != nil {
-		s.Standing = current.Standing()
+	if current != nil {
+		s.Stack.Holdup = current.Holdup // The run's pods may know of one that the conditions do not.
 	}
 	for _, plan := range stack.Status.Plans() {
 		pending := pendingPlan{Plan: view.PlanOf(stack, plan), Run: plan.Run, Counts: protocol.DescribeChanges(plan.Changes)}

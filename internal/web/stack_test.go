@@ -100,6 +100,16 @@ var _ = Describe("A Stack's screen", func() {
 		Expect(newSite(objects...).get(appScreen)).To(And(containAll(`title="a"`, `title="c"`), Not(ContainSubstring(`title="b"`))))
 	})
 
+	It("and the overview agree that a run cannot start", func() {
+		stack := appAtRest()
+		stack.Status.CurrentUpdate = &v1.CurrentUpdate{Name: "app-4", Purpose: v1.PurposeApply, Type: v1.OperationUp}
+		stack.Status.Settled, stack.Status.Conditions = nil, conditionHolds(v1.ConditionReconciling, v1.ReasonPodCannotStart, "No node fits.")
+		s := newSite(stack)
+		for _, path := range []string{appScreen, "/", "/?state=cannot-start"} {
+			Expect(s.get(path)).To(And(ContainSubstring(`class="badge cannot-start"`), Not(ContainSubstring("badge running"))), path)
+		}
+	})
+
 	DescribeTable("and the run's say why a run gets nowhere",
 		func(purpose v1.Purpose, badge, why string, setUp func(*v1.Stack) []client.Object) {
 			stack := appAtRest()
