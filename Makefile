@@ -9,7 +9,7 @@ export GOLANGCI_LINT_CACHE := $(CACHE)/golangci-lint/cache
 IMAGE ?= stackjob
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-.PHONY: help build cluster demo down test check lint verify generate unit e2e interop chaos bench bench-page bench-large bench-scale release packaging
+.PHONY: help build cluster demo down test check lint verify generate unit race sim e2e interop chaos bench bench-page bench-large bench-scale release packaging
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -27,9 +27,12 @@ demo: ## Start a local cluster and run an example on it
 down: ## Stop the local cluster
 	hack/cluster.sh down
 
-# verify goes first, since it rewrites files that the tests read.
+# verify goes first, since it rewrites files that the tests read. The libraries are compiled next, because on a new machine the
+# targets that run side by side would each compile them, and starve the cluster meanwhile.
 test: verify ## Run every check and every test
-	@hack/e2e.sh --beside $(MAKE) lint unit
+	go build ./...
+	CGO_ENABLED=1 go build -race ./...
+	@hack/e2e.sh --beside lint race sim
 
 check: lint verify ## Run the checks that need no API server
 
@@ -50,11 +53,15 @@ verify: ## Fail if a generated file or go.mod is out of date
 generate: ## Write the generated files
 	hack/generate.sh
 
-# Many tests mostly wait, so more packages run at once than there are cores. They are vetted by lint.
-# The simulation has one goroutine, and the race detector would make it ten times as slow.
-unit: ## Run the unit tests with the race detector, and the controller against a real API server
+unit: race sim ## Run the tests that need no cluster
+
+# Many tests mostly wait, so more packages run at once than there are cores. Vetting them is left to lint.
+race: ## Run the unit tests with the race detector, and the controller against a real API server
 	hack/tools.sh kubernetes etcd helm promtool
 	CGO_ENABLED=1 go test -race -vet=off -p 4 -timeout 30m $$(go list ./... | grep -vE '/(e2e|e2e/harness|sim)$$')
+
+# The simulation has one goroutine, and the race detector would make it ten times as slow.
+sim: ## Run the simulation
 	go test ./internal/decide/sim
 
 e2e: ## Run the end-to-end suite; ARGS='--focus drift' narrows it

@@ -80,7 +80,7 @@ with contextlib.suppress(OSError):
     open("/var/cache/stackjob/installs/intruder", "w").close()
 `
 
-var _ = DescribeTable("a Python program is installed once, and then needs no index", func(ctx context.Context, toolchain string) {
+var _ = DescribeTable("a Python program is installed once, and then needs no index", early, func(ctx context.Context, toolchain string) {
 	w := newWorld(ctx)
 	repo := w.deployProject(value(languages.Python{Toolchain: toolchain}.New(ctx, w.Namespace, "app")), onCache)
 	repo.loseIndex()

@@ -3,8 +3,8 @@
 # Arguments go to Ginkgo. A local cluster that this script starts, it also stops.
 #
 #   hack/e2e.sh --focus drift
-#   hack/e2e.sh --interop                   the specs that need real Argo CD and Flux, which the suite leaves out
-#   hack/e2e.sh --beside make lint unit     the whole suite, and that command while the suite leaves the processor idle
+#   hack/e2e.sh --interop            the specs that need real Argo CD and Flux, which the suite leaves out
+#   hack/e2e.sh --beside lint sim    the whole suite, and these targets of make while the suite leaves the processor idle
 set -euo pipefail
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -22,7 +22,7 @@ if [[ -z ${E2E_KUBECONFIG:-} ]] && ! hack/cluster.sh status &>/dev/null; then
   trap 'hack/cluster.sh down' EXIT
   disposable=true
   if ! hack/cluster.sh up; then
-    "${beside[@]}"
+    for target in "${beside[@]}"; do make "$target"; done
     cat >&2 <<'TEXT'
 
 ################################################################################
@@ -55,15 +55,26 @@ if ((${#beside[@]} == 0)); then
   exit
 fi
 
-# The command is given the weight of the cluster, which would otherwise starve it. Its output is held back until it ends.
-failed=0 output=$(mktemp) harness_output=$(mktemp)
-nice -n -5 "${beside[@]}" &>"$output" &
-command=$!
-ginkgo ./e2e/harness &>"$harness_output" &
-harness=$!
-ginkgo --label-filter Serial ./e2e || failed=1
-wait $command || failed=1
-wait $harness || failed=1
-cat "$output" "$harness_output" && rm "$output" "$harness_output"
-E2E_DISPOSABLE=$disposable ginkgo --label-filter '!Serial' ./e2e || failed=1
-exit $failed
+# The serial specs leave the processor mostly idle, so the targets and the harness's specs run beside them.
+# The output of those is held back until the end.
+serial_specs() (
+  # This gives them all about the weight of the cluster, which would otherwise starve them. Only root may do it.
+  renice -n -5 -p $BASHPID &>/dev/null || true
+  outputs=$(mktemp -d) others=() failed=0
+  for target in "${beside[@]}"; do
+    make "$target" &>"$outputs/$target" &
+    others+=($!)
+  done
+  ginkgo ./e2e/harness &>"$outputs/harness" &
+  others+=($!)
+  ginkgo --label-filter Serial ./e2e || failed=1
+  for other in "${others[@]}"; do wait "$other" || failed=1; done
+  cat "$outputs"/*
+  rm -r "$outputs"
+  exit $failed
+)
+
+status=0
+serial_specs || status=1
+E2E_DISPOSABLE=$disposable ginkgo --label-filter '!Serial' ./e2e || status=1
+exit $status
