@@ -27,11 +27,11 @@ demo: ## Start a local cluster and run an example on it
 down: ## Stop the local cluster
 	hack/cluster.sh down
 
-# verify goes first, since it rewrites files that the tests read. The libraries are compiled next, because on a new machine the
-# targets that run side by side would each compile them, and starve the cluster meanwhile.
+# verify goes first, since it rewrites files that the tests read. go list -export compiles without linking. On a new machine the
+# targets that run side by side would otherwise each compile the libraries, and starve the cluster meanwhile.
 test: verify ## Run every check and every test
-	go build ./...
-	CGO_ENABLED=1 go build -race ./...
+	go list -export ./... >/dev/null
+	CGO_ENABLED=1 go list -export -race ./... >/dev/null
 	@hack/e2e.sh --beside lint race sim
 
 check: lint verify ## Run the checks that need no API server

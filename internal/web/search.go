@@ -17,8 +17,8 @@ const (
 var filters = []string{
 	filterAll, filterNeedsAttention,
 	string(view.PhaseAwaitingApproval), string(view.PhaseFailed), string(view.PhaseStalled), string(view.PhaseRejected), "drifted",
-	string(view.AttentionHeldUp), string(view.HoldupCannotStart), string(view.PhaseRunning), string(view.PhaseWaiting), string(view.PhaseUnseen),
-	string(view.PhaseSuspended), string(view.PhaseExpired), string(view.PhaseReady),
+	string(view.AttentionHeldUp), string(view.HoldupCannotStart), string(view.PhaseRunning), string(view.PhaseWaiting),
+	string(view.PhaseUnseen), string(view.PhaseSuspended), string(view.PhaseExpired), string(view.PhaseReady),
 }
 
 // keep returns the rows that pass a test.
