@@ -51,8 +51,6 @@ type Setup struct {
 	// LoadImage is the command that loads an archive. It is empty for the local cluster.
 	LoadImage string
 	Kubectl   string
-	// Binary is the checkout's stackjob, unless the setup is without the operator.
-	Binary string
 	// Images has the tags of the images that are loaded.
 	Images     map[image.Name]string
 	TestbedPod string
@@ -99,9 +97,6 @@ func Prepare(ctx context.Context, options Options) (Setup, error) {
 		if err := c.startTestbed(ctx); err != nil || options.WithoutOperator {
 			return err
 		}
-		if c.setup.Binary, err = (image.Builder{Workspace: setup.Workspace}).Binary(ctx); err != nil {
-			return err
-		}
 		return c.installOperator(ctx)
 	})
 	c.setup.Started = time.Now()
@@ -126,8 +121,8 @@ func (c *Cluster) Close() { c.OperatorLog.Stop() }
 // Kubeconfig is the path of the cluster's kubeconfig.
 func (c *Cluster) Kubeconfig() string { return c.setup.Kubeconfig }
 
-// Binary is the path of the checkout's stackjob.
-func (c *Cluster) Binary() string { return c.setup.Binary }
+// Binary is the path of the checkout's stackjob, which Prepare builds for the operator's image.
+func (c *Cluster) Binary() string { return image.Builder{Workspace: c.setup.Workspace}.Binary() }
 
 // Workspace is the checkout under test.
 func (c *Cluster) Workspace() workspace.Workspace { return c.setup.Workspace }

@@ -82,16 +82,18 @@ func (b Builder) Build(ctx context.Context, name Name) (Archive, error) {
 func native() v1.Platform { return v1.Platform{OS: "linux", Architecture: runtime.GOARCH} }
 
 func (b Builder) operator(ctx context.Context) (Spec, error) {
-	binary, err := b.Binary(ctx)
+	binary, err := b.compile(ctx, string(Stackjob), ".")
 	return Operator(native(), binary), err
 }
 
-// Binary compiles the checkout's stackjob for Linux, and returns its path.
-func (b Builder) Binary(ctx context.Context) (string, error) { return b.compile(ctx, "stackjob", ".") }
+// Binary is the path of the checkout's stackjob, once the image Stackjob has been built.
+func (b Builder) Binary() string { return b.compiled(string(Stackjob)) }
+
+func (b Builder) compiled(name string) string { return filepath.Join(b.Cache, "build", name) }
 
 // compile keeps the binary in the cache, where the go command finds it up to date and does not link it again.
 func (b Builder) compile(ctx context.Context, name, pkg string) (string, error) {
-	binary := filepath.Join(b.Cache, "build", name)
+	binary := b.compiled(name)
 	cmd := exec.CommandContext(ctx, "go", append(append([]string{"build"}, goFlags...), "-o", binary, pkg)...)
 	cmd.Dir = b.Repo
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux")
